@@ -1,0 +1,13 @@
+/* From a lowered module to C source files. */
+#ifndef TENON_CODEGEN_C_GENERATE_H
+#define TENON_CODEGEN_C_GENERATE_H
+
+#include "pipeline/options.h"
+
+/* N.h, N.c and N_weights.c, for a module that has been through standard_passes(). */
+FileSet generate_c(Context *ctx, const Options *options, const Module *lowered);
+
+/* The C type that holds an element in memory: "float", "int64_t", and "uint8_t" for bool. */
+const char *c_element_type(DType dtype);
+
+#endif

@@ -1,0 +1,30 @@
+AC_INIT([tenon], [0.1.0])
+AC_CONFIG_SRCDIR([lib/ir/node.h])
+AC_CONFIG_AUX_DIR([build-aux/autotools])
+AC_CONFIG_MACRO_DIRS([build-aux/autotools])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT
+
+AC_SEARCH_LIBS([exp], [m])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; on Debian it is in uthash-dev])])
+
+# Only the tests need Check, so it is looked up without making pkg-config's macros a build requirement.
+AC_MSG_CHECKING([for Check])
+if CHECK_LIBS=$(pkg-config --libs check 2>/dev/null); then
+    CHECK_CFLAGS=$(pkg-config --cflags check)
+    have_check=yes
+else
+    have_check=no
+fi
+AC_MSG_RESULT([$have_check])
+AC_SUBST([CHECK_CFLAGS])
+AC_SUBST([CHECK_LIBS])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

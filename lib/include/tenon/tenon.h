@@ -1,0 +1,33 @@
+/* tenon: compile a tensor program to C. */
+#ifndef TENON_TENON_H
+#define TENON_TENON_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum TenonStatus {
+    TENON_OK = 0,
+    TENON_INVALID_INPUT, /* a file is missing or malformed, or a tensor does not fit the model */
+    TENON_UNSUPPORTED,   /* the input is valid, but uses something that tenon cannot compile */
+    TENON_BAD_USAGE,     /* an option or its value is wrong */
+    TENON_TOOL_FAILED,   /* an outside tool, such as the C compiler, is missing or failed */
+    TENON_SYSTEM_ERROR,  /* memory ran out, or a file could not be written */
+    TENON_INTERNAL_ERROR /* a fault in tenon itself */
+} TenonStatus;
+
+/* Owns all memory and the last error. One thread may use a context at a time. */
+typedef struct TenonContext TenonContext;
+
+/* Returns NULL if memory has run out. */
+TenonContext *tenon_context_new(void);
+void tenon_context_free(TenonContext *context);
+
+/* The message of the last failure, valid until the next call on this context. */
+const char *tenon_error(const TenonContext *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

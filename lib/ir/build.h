@@ -1,0 +1,99 @@
+/* Constructors for expressions, stages and statements, and the accessors of their operands. */
+#ifndef TENON_IR_BUILD_H
+#define TENON_IR_BUILD_H
+
+#include "ir/type.h"
+
+const Node *make_var(Context *ctx, const char *name, const Type *type);
+const Node *make_index_var(Context *ctx, const char *name);
+
+const Node *make_literal(Context *ctx, DType dtype, Scalar value);
+const Node *make_index(Context *ctx, int64_t value);
+const Node *make_bool(Context *ctx, bool value);
+
+/* A literal of any type, from a number that the type can hold. */
+const Node *make_number(Context *ctx, DType dtype, double value);
+
+/* Any operation without attributes. Nothing is folded or broadcast. */
+const Node *make_op(Context *ctx, Op op, Nodes operands);
+const Node *make_unary(Context *ctx, Op op, const Node *a);
+const Node *make_binary(Context *ctx, Op op, const Node *a, const Node *b);
+
+/* `value` itself if it has that element type already. */
+const Node *make_convert(Context *ctx, const Node *value, DType dtype);
+
+/* All of the conditions, leaving out those that are literally true; and the reverse. */
+const Node *make_all(Context *ctx, Nodes conditions);
+void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditions);
+
+const Node *make_load(Context *ctx, const Node *buffer, Nodes indices);
+const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes);
+const Node *make_splat(Context *ctx, const Node *value, int lanes);
+
+const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node *value);
+
+/* A fold, taken apart. */
+typedef struct Fold {
+    Op combiner;
+    const Node *initial, *term, *condition;
+    NodeVector axes, extents;
+} Fold;
+
+const Node *make_fold(Context *ctx, const Fold *fold);
+Fold fold_parts(Context *ctx, const Node *fold);
+
+/* Nested sequences are spliced in, and one statement that declares nothing stands for itself. */
+const Node *make_seq(Context *ctx, Nodes statements);
+const Node *make_nothing(Context *ctx);
+bool is_nothing(const Node *statement);
+
+/* The statements of a sequence, or else the one statement. */
+Nodes statements_of(Context *ctx, const Node *statement);
+
+/* A loop, taken apart. */
+typedef struct Loop {
+    const Node *var, *begin, *end, *body;
+    LoopKind kind;
+    int lanes;
+} Loop;
+
+const Node *make_for(Context *ctx, Loop loop);
+Loop loop_parts(const Node *loop);
+
+/* `then` itself if the condition is literally true. */
+const Node *make_if(Context *ctx, const Node *condition, const Node *then);
+const Node *make_store(Context *ctx, const Node *buffer, Nodes indices, const Node *value);
+
+/* An assert, an invoke or a note. */
+const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands);
+
+static inline bool is_declaration(const Node *node)
+{
+    return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_VIEW;
+}
+
+/* Loads, stores and stages all name an element of a buffer. */
+static inline bool is_access(const Node *node)
+{
+    return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_STAGE;
+}
+
+static inline const Node *access_buffer(const Node *access)
+{
+    return access->in.at[0];
+}
+
+static inline Nodes access_indices(const Node *access)
+{
+    return nodes_from(access->in, access->op == OP_LOAD ? 1 : 2);
+}
+
+static inline const Node *stored_value(const Node *store_or_stage)
+{
+    return store_or_stage->in.at[1];
+}
+
+/* The same kind of access, to another element. */
+const Node *access_with(Context *ctx, const Node *access, const Node *buffer, Nodes indices);
+
+#endif

@@ -1,0 +1,59 @@
+/* Functions and modules. A pass never changes them: it makes new ones. */
+#ifndef TENON_IR_MODULE_H
+#define TENON_IR_MODULE_H
+
+#include "ir/node.h"
+#include "ir/step.h"
+
+typedef enum Form {
+    FORM_GRAPH = 1 << 0,  /* `results` are operations on whole tensors */
+    FORM_STAGES = 1 << 1, /* `body` is a sequence of stages, with a `schedule` */
+    FORM_LOOPS = 1 << 2   /* `body` is a statement */
+} Form;
+
+/* A fact about a function that one pass leaves for another. It holds `text`, or if that is NULL, `number`. */
+typedef struct Property {
+    const char *key; /* an identifier */
+    const char *text;
+    int64_t number;
+} Property;
+
+/* A symbolic size is an index variable that is, by itself, the size of some axis of an input or an output. */
+typedef struct Function {
+    const char *name; /* an identifier, unique in the module */
+    const Origin *origin;
+    Form form;
+    Nodes inputs, outputs; /* tensor variables; a graph's outputs give only names and types */
+    Nodes scratch;         /* of loops: buffers that the caller lends, whose contents mean nothing to it */
+    Nodes results;         /* of a graph: the value of each output. What they do not reach is not in the graph */
+    const Node *body;
+    Schedule schedule;
+    VECTOR(Property) properties;
+} Function;
+
+typedef struct Module {
+    VECTOR(const Function *) functions; /* callees before their callers */
+    const char *entry;                  /* the name of the function that users call */
+} Module;
+
+/* A graph with one output for each result, under `output_names`. */
+Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes results, const char *const *output_names);
+
+/* A copy that the caller may change. */
+Function *function_copy(Context *ctx, const Function *function);
+
+/* Inputs, outputs and scratch, in that order. */
+Nodes function_parameters(Context *ctx, const Function *function);
+
+/* Every tensor that the roots depend on, variables and constants included, each after its operands. */
+Nodes graph_order(Context *ctx, Nodes roots);
+
+const Property *function_property(const Function *function, const char *key); /* or NULL */
+void function_set_property(Context *ctx, Function *function, Property property);
+
+/* A module whose entry is its only function. */
+Module *module_of(Context *ctx, const Function *function);
+const Function *module_find(const Module *module, const char *name); /* or NULL */
+const Function *module_entry(const Module *module);
+
+#endif

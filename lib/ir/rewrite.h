@@ -1,0 +1,49 @@
+/* The one traversal: walking and rewriting expressions, statements and graphs. */
+#ifndef TENON_IR_REWRITE_H
+#define TENON_IR_REWRITE_H
+
+#include "ir/module.h"
+#include "support/map.h"
+
+typedef struct Rewriter Rewriter;
+
+/* Either hook may be NULL. What no hook changes comes back as the same pointer. */
+struct Rewriter {
+    Context *ctx;
+    void *state;
+    /* Sees a node first. Returns its replacement, or NULL to have its operands rewritten. */
+    const Node *(*before)(Rewriter *rewriter, const Node *node);
+    /* Sees a node over its rewritten operands, and returns its replacement. */
+    const Node *(*after)(Rewriter *rewriter, const Node *node);
+    Map done; /* results so far, so that a shared node is visited once; a replacement may be put here beforehand */
+    const Node *original; /* during `after`: the node as it was */
+};
+
+/* For expressions and statements. Tensors inside them are leaves. */
+const Node *rewrite(Rewriter *rewriter, const Node *node);
+const Node *rewrite_operands(Rewriter *rewriter, const Node *node);
+
+/* A kernel with its body rewritten. */
+const Function *rewrite_body(Rewriter *rewriter, const Function *function);
+
+/* A graph with each tensor passed through `after`, operands first. It does not recurse. */
+const Function *rewrite_graph(Rewriter *rewriter, const Function *function);
+
+const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to);
+
+/* A copy of a statement with new variables for all that it binds. Whoever duplicates a statement uses this. */
+const Node *clone_statement(Context *ctx, const Node *statement);
+
+/* The distinct nodes inside an expression or statement, itself included, each before its operands. */
+Nodes subnodes(Context *ctx, const Node *node);
+
+/* Those of them that have this operation, and those that access this buffer. */
+Nodes find_nodes(Context *ctx, const Node *node, Op op);
+Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer);
+
+bool contains(Context *ctx, const Node *node, const Node *part);
+
+/* For each tensor of a graph, a map_counter of the operands and results that it is. */
+Map count_uses(Context *ctx, const Function *graph);
+
+#endif

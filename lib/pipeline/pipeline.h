@@ -1,0 +1,31 @@
+/* The pass runner, and the list of passes that takes a model to loops. */
+#ifndef TENON_PIPELINE_PIPELINE_H
+#define TENON_PIPELINE_PIPELINE_H
+
+#include "pipeline/options.h"
+
+/* A pass has one of the two actions. */
+typedef struct Pass {
+    const char *name;
+    const char *summary;
+    unsigned acts_on; /* the forms of function that `on_function` is given; the others pass through */
+    unsigned refuses; /* forms that earlier passes must have removed from the module */
+    const Function *(*on_function)(Context *ctx, const Options *options, const Function *function);
+    const Module *(*on_module)(Context *ctx, const Options *options, const Module *module);
+} Pass;
+
+typedef VECTOR(const Pass *) PassList;
+
+/* Every pass once, in the order that compilation first runs them. */
+PassList all_passes(Context *ctx);
+
+/* The passes of a list of names with commas between. An unknown name fails. */
+PassList parse_pass_list(Context *ctx, const char *names);
+
+/* What compilation runs. It leaves loops only, with the entry's memory planned (lower/plan.h). */
+PassList standard_passes(Context *ctx);
+
+/* Runs the passes in turn, verifying the module after each. */
+const Module *run_passes(Context *ctx, const Options *options, const Module *module, PassList passes);
+
+#endif

@@ -1,0 +1,29 @@
+/* Targets: what schedules know about a machine, and how to build and run code for it. */
+#ifndef TENON_PIPELINE_TARGET_H
+#define TENON_PIPELINE_TARGET_H
+
+#include "support/context.h"
+
+typedef struct Target {
+    const char *name;
+    const char *description;
+
+    bool has_vector_types; /* false for ISO C, where the system compiler is left to find the vectors */
+    int vector_bytes;
+    int vector_registers;
+    int busy_accumulators; /* independent sums that it takes to keep the multiply-add units busy */
+    int64_t l1_bytes, l2_bytes;
+    int alignment; /* of the workspace, the buffers in it and the weights */
+
+    const char *machine_flags;  /* for the C compiler, separated by spaces */
+    const char *cross_compiler; /* for a host of another architecture; or NULL */
+    const char *emulator;       /* the command and its arguments, for a host that cannot run the code; or NULL */
+} Target;
+
+/* "native" gives the best description that this machine can run. An unknown name fails, listing the known ones. */
+const Target *target_find(Context *ctx, const char *name);
+
+bool host_has_architecture(const Target *target);
+bool host_can_run(const Target *target);
+
+#endif

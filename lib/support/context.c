@@ -1,0 +1,168 @@
+#include "support/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define WITH_ADDRESS_SANITIZER
+#endif
+#endif
+
+/* Under AddressSanitizer, unused arena space is poisoned and allocations are spaced out, so overruns are seen. */
+#if defined(WITH_ADDRESS_SANITIZER) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+enum { ARENA_GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+enum { ARENA_GAP = 0 };
+#endif
+
+enum { ARENA_BLOCK_BYTES = 256 * 1024, ARENA_ALIGN = _Alignof(max_align_t) };
+
+typedef struct Block {
+    struct Block *previous, *next;
+    max_align_t memory[];
+} Block;
+
+TenonContext *tenon_context_new(void)
+{
+    return calloc(1, sizeof(Context));
+}
+
+void tenon_context_free(TenonContext *context)
+{
+    if (!context)
+        return;
+    for (Block *block = context->blocks; block;) {
+        Block *next = block->next;
+        free(block);
+        block = next;
+    }
+    free(context);
+}
+
+const char *tenon_error(const TenonContext *context)
+{
+    return context->error;
+}
+
+void *block_alloc(Context *ctx, size_t size)
+{
+    Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
+    if (!block)
+        fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", size);
+    block->next = ctx->blocks;
+    if (block->next)
+        block->next->previous = block;
+    ctx->blocks = block;
+    return block->memory;
+}
+
+void block_free(Context *ctx, void *memory)
+{
+    Block *block = (Block *)((char *)memory - offsetof(Block, memory));
+    if (block->previous)
+        block->previous->next = block->next;
+    else
+        ctx->blocks = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    free(block);
+}
+
+void *arena_alloc(Context *ctx, size_t count, size_t size)
+{
+    if (size != 0 && count > SIZE_MAX / 2 / size)
+        fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu items of %zu bytes were needed)", count, size);
+    size_t bytes = count * size;
+    if (bytes > ARENA_BLOCK_BYTES / 8)
+        return block_alloc(ctx, bytes);
+
+    size_t taken = (bytes + ARENA_GAP + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
+    if (!ctx->arena || taken > ctx->arena_left) {
+        ctx->arena = block_alloc(ctx, ARENA_BLOCK_BYTES);
+        ctx->arena_left = ARENA_BLOCK_BYTES;
+        ASAN_POISON_MEMORY_REGION(ctx->arena, ARENA_BLOCK_BYTES);
+    }
+    void *memory = ctx->arena;
+    ctx->arena += taken;
+    ctx->arena_left -= taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+void *arena_copy(Context *ctx, const void *source, size_t count, size_t size)
+{
+    void *copy = arena_alloc(ctx, count, size);
+    if (count > 0)
+        memcpy(copy, source, count * size);
+    return copy;
+}
+
+static void append_error(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3);
+static void append_error(Context *ctx, const char *format, ...)
+{
+    size_t used = strlen(ctx->error);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(ctx->error + used, sizeof ctx->error - used, format, arguments);
+    va_end(arguments);
+}
+
+static void append_origin(Context *ctx, const Origin *origin)
+{
+    if (origin->file && origin->line > 0)
+        append_error(ctx, "%s:%d:%d: ", origin->file, origin->line, origin->column);
+    else if (origin->file)
+        append_error(ctx, "%s: ", origin->file);
+    if (origin->node)
+        append_error(ctx, "node \"%.200s\"%s", origin->node, origin->kind ? " " : ": ");
+    if (origin->kind)
+        append_error(ctx, "(%.100s): ", origin->kind);
+}
+
+void fail(Context *ctx, TenonStatus status, const char *format, ...)
+{
+    /* Formatted aside, since an argument may be the previous error. */
+    char cause[ERROR_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+
+    ctx->status = status;
+    ctx->error[0] = '\0';
+    if (ctx->origin)
+        append_origin(ctx, ctx->origin);
+    if (status == TENON_INTERNAL_ERROR)
+        append_error(ctx, "internal error%s%s: ", ctx->pass ? " in pass " : "", ctx->pass ? ctx->pass : "");
+    append_error(ctx, "%s", cause);
+    fail_again(ctx);
+}
+
+void fail_again(Context *ctx)
+{
+    longjmp(*ctx->on_failure, 1);
+}
+
+TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), void *argument)
+{
+    jmp_buf here;
+    jmp_buf *outer = ctx->on_failure;
+    const Origin *origin = ctx->origin;
+    const char *pass = ctx->pass;
+
+    ctx->on_failure = &here;
+    if (setjmp(here) == 0) {
+        action(ctx, argument);
+        ctx->status = TENON_OK;
+    }
+    ctx->on_failure = outer;
+    ctx->origin = origin;
+    ctx->pass = pass;
+    return ctx->status;
+}

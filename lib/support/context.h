@@ -1,0 +1,68 @@
+/* The context: the owner of every allocation, and the way errors leave the library. */
+#ifndef TENON_SUPPORT_CONTEXT_H
+#define TENON_SUPPORT_CONTEXT_H
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tenon/tenon.h"
+
+#ifdef __GNUC__
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define PRINTF_LIKE(format_at, first_at)
+#endif
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* Where something came from: a place in a text, or a node of a model. Unknown parts are NULL or 0. */
+typedef struct Origin {
+    const char *file;
+    int line, column;          /* from 1 */
+    const char *node;          /* the model node's name, or failing that its first output's */
+    const char *kind;          /* the model node's operator, such as "Conv" */
+    int position;              /* the node's place in the model, from 1 */
+    const struct Origin *next; /* further sources of a fused layer */
+} Origin;
+
+enum { ERROR_CAPACITY = 8192 };
+
+typedef struct TenonContext {
+    struct Block *blocks; /* every live allocation */
+    char *arena;          /* the unused end of the newest arena block */
+    size_t arena_left;
+
+    struct MapEntry *interned; /* shared types and scalar expressions */
+    int node_count;
+    const Origin *origin; /* what is being worked on: new nodes inherit it and errors name it */
+    const char *pass;     /* the running pass, which internal errors name */
+
+    struct Options *options; /* set through the public API */
+
+    jmp_buf *on_failure;
+    TenonStatus status;
+    char error[ERROR_CAPACITY]; /* not allocated, so that running out of memory can be reported */
+} Context;
+
+/* Zeroed memory that lives as long as the context. Never NULL: running out of memory fails. */
+void *arena_alloc(Context *ctx, size_t count, size_t size);
+void *arena_copy(Context *ctx, const void *source, size_t count, size_t size);
+#define NEW(ctx, T) ((T *)arena_alloc(ctx, 1, sizeof(T)))
+#define NEW_ARRAY(ctx, T, count) ((T *)arena_alloc(ctx, (size_t)(count), sizeof(T)))
+
+/* Like arena_alloc, for large data that may be given back early. */
+void *block_alloc(Context *ctx, size_t size);
+void block_free(Context *ctx, void *memory);
+
+/* Records an error at ctx->origin and jumps to the innermost protect(). Hold no file or lock across it. */
+_Noreturn void fail(Context *ctx, TenonStatus status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Passes on the error that a nested protect() caught. */
+_Noreturn void fail_again(Context *ctx);
+
+/* Runs `action`, turning a failure inside it into a status. The message is then in ctx->error. */
+TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), void *argument);
+
+#endif

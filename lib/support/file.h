@@ -1,0 +1,30 @@
+/* Reading and writing whole files. */
+#ifndef TENON_SUPPORT_FILE_H
+#define TENON_SUPPORT_FILE_H
+
+#include "support/vector.h"
+
+typedef struct Bytes {
+    const uint8_t *at;
+    size_t size;
+} Bytes;
+
+typedef struct OutputFile {
+    const char *name; /* within the folder */
+    Bytes contents;
+} OutputFile;
+
+typedef VECTOR(OutputFile) FileSet;
+
+/* The contents are followed by a zero byte. Fails, naming the path and the cause, if it cannot be read. */
+Bytes read_file(Context *ctx, const char *path);
+
+/* Creates `folder` if need be. Every file is written in full before any replaces an earlier one. */
+void write_files(Context *ctx, const char *folder, const FileSet *files);
+
+/* For "a/b.tar.GZ": the name is "b.tar.GZ", the stem "b.tar" and the extension ".gz". */
+const char *path_name(const char *path);
+const char *path_stem(Context *ctx, const char *path);
+const char *path_extension(Context *ctx, const char *path);
+
+#endif
