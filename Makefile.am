@@ -21,7 +21,7 @@ include runtime_c/sources.am
 include tests/sources.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.
-AUTOCONF = autoconf -o build-aux/configure
+AUTOCONF = autoconf -o build-aux/configure && touch configure
 
 dist-hook:
 	if test -f $(srcdir)/build-aux/configure; then \

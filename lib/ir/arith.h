@@ -11,13 +11,6 @@ typedef struct Range {
 
 #define RANGE_LIMIT ((int64_t)1 << 62)
 
-/* What is known at some point of a program, innermost first. NULL knows nothing. */
-typedef struct Facts {
-    const Node *subject; /* a variable, or a sum without a constant */
-    Range range;
-    const struct Facts *outer;
-} Facts;
-
 /* An atom is anything that is not a sum or a multiple: a variable, a quotient, a product of variables. */
 typedef struct Term {
     int64_t factor;
@@ -29,12 +22,25 @@ typedef struct Sum {
     int64_t constant;
 } Sum;
 
+/* What is known at some point of a program, innermost first. NULL knows nothing. */
+typedef struct Facts {
+    const Node *subject; /* the atom that lies in `range`; or NULL if it is the sum of `parts` that does */
+    Sum parts;
+    Range range;
+    const struct Facts *outer;
+} Facts;
+
 const Facts *assume_range(Context *ctx, const Facts *facts, const Node *subject, Range range);
 const Facts *assume_loop(Context *ctx, const Facts *facts, const Node *var, const Node *begin, const Node *end);
 const Facts *assume_condition(Context *ctx, const Facts *facts, const Node *condition, bool holds);
 
 Sum sum_of(Context *ctx, const Facts *facts, const Node *index);
 const Node *sum_node(Context *ctx, const Sum *sum);
+void sum_add(Context *ctx, Sum *sum, const Sum *other, int64_t factor);
+int64_t sum_factor(const Sum *sum, const Node *atom); /* 0 if it has no such term */
+
+bool range_is_bounded(Range range);
+Range sum_range(Context *ctx, const Facts *facts, const Sum *sum);
 Range range_of(Context *ctx, const Facts *facts, const Node *index);
 
 /* The normal form of an index expression. */

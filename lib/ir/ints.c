@@ -41,6 +41,18 @@ Ints ints_inverse(Context *ctx, Ints permutation)
     return (Ints){items, permutation.count};
 }
 
+Ints ints_sorting_order(Context *ctx, Ints list)
+{
+    int64_t *order = NEW_ARRAY(ctx, int64_t, list.count);
+    for (int i = 0; i < list.count; i++) {
+        int smaller = 0;
+        for (int j = 0; j < list.count; j++)
+            smaller += list.at[j] < list.at[i] || (list.at[j] == list.at[i] && j < i);
+        order[smaller] = i;
+    }
+    return (Ints){order, list.count};
+}
+
 int ints_find(Ints list, int64_t value)
 {
     for (int i = 0; i < list.count; i++)

@@ -26,6 +26,9 @@ Ints ints_range(Context *ctx, int begin, int end);
 Ints ints_pick(Context *ctx, Ints list, Ints positions);
 Ints ints_inverse(Context *ctx, Ints permutation);
 
+/* The permutation that puts a list in increasing order. */
+Ints ints_sorting_order(Context *ctx, Ints list);
+
 /* The position of `value`, or -1. */
 int ints_find(Ints list, int64_t value);
 bool ints_equal(Ints a, Ints b);

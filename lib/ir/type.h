@@ -29,6 +29,7 @@ int64_t type_bytes(Context *ctx, const Type *type);
 
 /* For messages: "f32[n, 64]", "f32x8", "n + 1". */
 const char *type_text(Context *ctx, const Type *type);
+const char *shape_text(Context *ctx, Nodes shape);
 const char *size_text(Context *ctx, const Node *size);
 
 #endif

@@ -1,0 +1,183 @@
+#include "ir/build.h"
+
+const Node *make_var(Context *ctx, const char *name, const Type *type)
+{
+    return node_make(ctx, (Node){.op = OP_VAR, .type = type, .name = name});
+}
+
+const Node *make_index_var(Context *ctx, const char *name)
+{
+    return make_var(ctx, name, scalar_type(ctx, DTYPE_INDEX));
+}
+
+const Node *make_literal(Context *ctx, DType dtype, Scalar value)
+{
+    return node_make(ctx, (Node){.op = OP_LITERAL, .type = scalar_type(ctx, dtype), .value = value});
+}
+
+const Node *make_index(Context *ctx, int64_t value)
+{
+    return make_literal(ctx, DTYPE_INDEX, (Scalar){.integer = value});
+}
+
+const Node *make_bool(Context *ctx, bool value)
+{
+    return make_literal(ctx, DTYPE_BOOL, (Scalar){.integer = value});
+}
+
+const Node *make_number(Context *ctx, DType dtype, double value)
+{
+    if (dtype_is_float(dtype))
+        return make_literal(ctx, dtype, (Scalar){.real = value});
+    return make_literal(ctx, dtype, (Scalar){.integer = value > 0 ? (int64_t)(uint64_t)value : (int64_t)value});
+}
+
+const Node *make_op(Context *ctx, Op op, Nodes operands)
+{
+    return node_make(ctx, (Node){.op = op, .in = operands});
+}
+
+const Node *make_unary(Context *ctx, Op op, const Node *a)
+{
+    return make_op(ctx, op, NODES(a));
+}
+
+const Node *make_binary(Context *ctx, Op op, const Node *a, const Node *b)
+{
+    return make_op(ctx, op, NODES(a, b));
+}
+
+static const Node *make_with_attribute(Context *ctx, Op op, Nodes operands, int64_t attribute)
+{
+    return node_make(ctx, (Node){.op = op, .in = operands, .attributes = (Ints[]){INTS(attribute)}});
+}
+
+const Node *make_convert(Context *ctx, const Node *value, DType dtype)
+{
+    return dtype_of(value) == dtype ? value : make_with_attribute(ctx, OP_CONVERT, NODES(value), dtype);
+}
+
+const Node *make_all(Context *ctx, Nodes conditions)
+{
+    const Node *all = NULL;
+    for (int i = 0; i < conditions.count; i++)
+        if (!is_int(conditions.at[i], true))
+            all = all ? make_binary(ctx, OP_AND, all, conditions.at[i]) : conditions.at[i];
+    return all ? all : make_bool(ctx, true);
+}
+
+void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditions)
+{
+    if (condition->op == OP_AND) {
+        split_conjunction(ctx, condition->in.at[0], conditions);
+        split_conjunction(ctx, condition->in.at[1], conditions);
+    } else if (!is_int(condition, true)) {
+        PUSH(ctx, *conditions, condition);
+    }
+}
+
+const Node *make_load(Context *ctx, const Node *buffer, Nodes indices)
+{
+    return make_op(ctx, OP_LOAD, nodes_join(ctx, NODES(buffer), indices));
+}
+
+const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes)
+{
+    return make_with_attribute(ctx, OP_RAMP, NODES(base, stride, active), lanes);
+}
+
+const Node *make_splat(Context *ctx, const Node *value, int lanes)
+{
+    return make_with_attribute(ctx, OP_SPLAT, NODES(value), lanes);
+}
+
+const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node *value)
+{
+    return make_op(ctx, OP_STAGE, nodes_join(ctx, NODES(buffer, value), axes));
+}
+
+const Node *make_fold(Context *ctx, const Fold *fold)
+{
+    Nodes operands = NODES(fold->initial, fold->term, fold->condition);
+    for (int i = 0; i < fold->axes.count; i++)
+        operands = nodes_join(ctx, operands, NODES(fold->axes.at[i], fold->extents.at[i]));
+    return make_with_attribute(ctx, OP_FOLD, operands, fold->combiner);
+}
+
+Fold fold_parts(Context *ctx, const Node *fold)
+{
+    Fold parts = {(Op)node_int(fold, ATTR_COMBINER), fold->in.at[0], fold->in.at[1], fold->in.at[2]};
+    for (int i = 3; i < fold->in.count; i += 2) {
+        PUSH(ctx, parts.axes, fold->in.at[i]);
+        PUSH(ctx, parts.extents, fold->in.at[i + 1]);
+    }
+    return parts;
+}
+
+/* Splicing a nested sequence only lengthens the scope of its variables, which are objects and so cannot clash. */
+const Node *make_seq(Context *ctx, Nodes statements)
+{
+    NodeVector flat = {0};
+    for (int i = 0; i < statements.count; i++) {
+        Nodes inner = statements.at[i]->op == OP_SEQ ? statements.at[i]->in : (Nodes){statements.at + i, 1};
+        for (int j = 0; j < inner.count; j++)
+            PUSH(ctx, flat, inner.at[j]);
+    }
+    if (flat.count == 1 && !is_declaration(flat.at[0]))
+        return flat.at[0];
+    return make_op(ctx, OP_SEQ, AS_NODES(flat));
+}
+
+const Node *make_nothing(Context *ctx)
+{
+    return make_op(ctx, OP_SEQ, NO_NODES);
+}
+
+bool is_nothing(const Node *statement)
+{
+    return statement->op == OP_SEQ && statement->in.count == 0;
+}
+
+Nodes statements_of(Context *ctx, const Node *statement)
+{
+    return statement->op == OP_SEQ ? statement->in : nodes_copy(ctx, NODES(statement));
+}
+
+const Node *make_for(Context *ctx, Loop loop)
+{
+    return node_make(ctx, (Node){.op = OP_FOR,
+                                 .in = NODES(loop.var, loop.begin, loop.end, loop.body),
+                                 .attributes = (Ints[]){INTS(loop.kind), INTS(loop.lanes)}});
+}
+
+Loop loop_parts(const Node *loop)
+{
+    return (Loop){.var = loop->in.at[0],
+                  .begin = loop->in.at[1],
+                  .end = loop->in.at[2],
+                  .body = loop->in.at[3],
+                  .kind = (LoopKind)node_int(loop, ATTR_LOOP_KIND),
+                  .lanes = (int)node_int(loop, ATTR_LANES)};
+}
+
+const Node *make_if(Context *ctx, const Node *condition, const Node *then)
+{
+    return is_int(condition, true) ? then : make_op(ctx, OP_IF, NODES(condition, then, make_nothing(ctx)));
+}
+
+const Node *make_store(Context *ctx, const Node *buffer, Nodes indices, const Node *value)
+{
+    return make_op(ctx, OP_STORE, nodes_join(ctx, NODES(buffer, value), indices));
+}
+
+const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands)
+{
+    return node_make(ctx, (Node){.op = op, .in = operands, .text = text});
+}
+
+const Node *access_with(Context *ctx, const Node *access, const Node *buffer, Nodes indices)
+{
+    if (access->op == OP_LOAD)
+        return make_load(ctx, buffer, indices);
+    return node_with(ctx, access, nodes_join(ctx, NODES(buffer, stored_value(access)), indices));
+}

@@ -1,0 +1,98 @@
+#include "ir/module.h"
+
+#include "ir/build.h"
+#include "support/map.h"
+#include "support/text.h"
+
+Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes results, const char *const *output_names)
+{
+    NodeVector outputs = {0};
+    for (int i = 0; i < results.count; i++)
+        PUSH(ctx, outputs, make_var(ctx, output_names[i], results.at[i]->type));
+    Function *function = NEW(ctx, Function);
+    *function = (Function){.name = name, .origin = ctx->origin, .form = FORM_GRAPH, .outputs = AS_NODES(outputs)};
+    function->inputs = nodes_copy(ctx, inputs);
+    function->results = nodes_copy(ctx, results);
+    return function;
+}
+
+Function *function_copy(Context *ctx, const Function *function)
+{
+    Function *copy = arena_copy(ctx, function, 1, sizeof *function);
+    copy->properties.at = arena_copy(ctx, copy->properties.at, (size_t)copy->properties.count, sizeof(Property));
+    copy->properties.capacity = copy->properties.count;
+    copy->schedule.at = arena_copy(ctx, copy->schedule.at, (size_t)copy->schedule.count, sizeof(Step));
+    copy->schedule.capacity = copy->schedule.count;
+    return copy;
+}
+
+Nodes function_parameters(Context *ctx, const Function *function)
+{
+    return nodes_join(ctx, nodes_join(ctx, function->inputs, function->outputs), function->scratch);
+}
+
+Nodes graph_order(Context *ctx, Nodes roots)
+{
+    typedef struct Pending {
+        const Node *node;
+        int next_operand;
+    } Pending;
+    VECTOR(Pending) stack = {0};
+    Map seen = {0};
+    NodeVector order = {0};
+
+    const Node above_roots = {.in = roots};
+    PUSH(ctx, stack, (Pending){&above_roots, 0});
+    while (stack.count > 0) {
+        Pending *top = &LAST(stack);
+        if (top->next_operand == top->node->in.count) {
+            if (--stack.count > 0)
+                PUSH(ctx, order, top->node);
+            continue;
+        }
+        const Node *operand = top->node->in.at[top->next_operand++];
+        if (is_tensor(operand) && !map_get(&seen, operand)) {
+            map_put(ctx, &seen, operand, operand);
+            PUSH(ctx, stack, (Pending){operand, 0});
+        }
+    }
+    return AS_NODES(order);
+}
+
+const Property *function_property(const Function *function, const char *key)
+{
+    for (int i = 0; i < function->properties.count; i++)
+        if (string_equal(function->properties.at[i].key, key))
+            return &function->properties.at[i];
+    return NULL;
+}
+
+void function_set_property(Context *ctx, Function *function, Property property)
+{
+    const Property *old = function_property(function, property.key);
+    if (old)
+        function->properties.at[old - function->properties.at] = property;
+    else
+        PUSH(ctx, function->properties, property);
+}
+
+Module *module_of(Context *ctx, const Function *function)
+{
+    Module *module = NEW(ctx, Module);
+    PUSH(ctx, module->functions, function);
+    module->entry = function->name;
+    return module;
+}
+
+const Function *module_find(const Module *module, const char *name)
+{
+    for (int i = 0; i < module->functions.count; i++)
+        if (string_equal(module->functions.at[i]->name, name))
+            return module->functions.at[i];
+    return NULL;
+}
+
+const Function *module_entry(const Module *module)
+{
+    return module_find(module, module->entry);
+}

@@ -1,0 +1,162 @@
+#include "ir/rewrite.h"
+
+#include "ir/build.h"
+
+const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    const Node **operands = NULL;
+    for (int i = 0; i < node->in.count; i++) {
+        const Node *operand = rewrite(rewriter, node->in.at[i]);
+        if (operand != node->in.at[i] && !operands)
+            operands = arena_copy(ctx, node->in.at, (size_t)node->in.count, sizeof(const Node *));
+        if (operands)
+            operands[i] = operand;
+    }
+    if (!operands)
+        return node;
+    Nodes changed = {operands, node->in.count};
+    return node->op == OP_SEQ ? make_seq(ctx, changed) : node_with(ctx, node, changed);
+}
+
+const Node *rewrite(Rewriter *rewriter, const Node *node)
+{
+    const Node *result = map_get(&rewriter->done, node);
+    if (result || is_tensor(node))
+        return result ? result : node;
+    if (rewriter->before)
+        result = rewriter->before(rewriter, node);
+    if (!result) {
+        result = rewrite_operands(rewriter, node);
+        rewriter->original = node;
+        if (rewriter->after)
+            result = rewriter->after(rewriter, result);
+    }
+    if (node->in.count > 0)
+        map_put(rewriter->ctx, &rewriter->done, node, result);
+    return result;
+}
+
+const Function *rewrite_body(Rewriter *rewriter, const Function *function)
+{
+    const Node *body = rewrite(rewriter, function->body);
+    if (body == function->body)
+        return function;
+    Function *changed = function_copy(rewriter->ctx, function);
+    changed->body = body;
+    return changed;
+}
+
+const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
+{
+    Context *ctx = rewriter->ctx;
+    const Origin *origin = ctx->origin;
+    Nodes order = graph_order(ctx, function->results);
+    for (int i = 0; i < order.count; i++) {
+        const Node *node = order.at[i];
+        if (map_get(&rewriter->done, node))
+            continue;
+        ctx->origin = node->origin;
+        const Node *result = rewrite_operands(rewriter, node);
+        rewriter->original = node;
+        if (rewriter->after)
+            result = rewriter->after(rewriter, result);
+        map_put(ctx, &rewriter->done, node, node_name(result, node->name));
+    }
+    ctx->origin = origin;
+
+    NodeVector results = {0};
+    for (int i = 0; i < function->results.count; i++)
+        PUSH(ctx, results, rewrite(rewriter, function->results.at[i]));
+    Function *changed = function_copy(ctx, function);
+    changed->results = AS_NODES(results);
+    return changed;
+}
+
+const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to)
+{
+    Rewriter rewriter = {ctx};
+    for (int i = 0; i < from.count; i++)
+        map_put(ctx, &rewriter.done, from.at[i], to.at[i]);
+    return rewrite(&rewriter, node);
+}
+
+static const Node *renew_binder(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op != OP_FOR && !is_declaration(node))
+        return NULL;
+    /* A buffer's sizes may use variables that were renewed before it. */
+    const Node *old = node->in.at[0];
+    Type type = *old->type;
+    for (int axis = 0; axis < type.shape.count; axis++)
+        type.shape = nodes_replace(ctx, type.shape, axis, rewrite(rewriter, type.shape.at[axis]));
+    map_put(ctx, &rewriter->done, old, make_var(ctx, old->name, type_make(ctx, type)));
+    return NULL;
+}
+
+const Node *clone_statement(Context *ctx, const Node *statement)
+{
+    return rewrite(&(Rewriter){ctx, .before = renew_binder}, statement);
+}
+
+static void collect(Context *ctx, const Node *node, Map *seen, NodeVector *found)
+{
+    if (map_get(seen, node))
+        return;
+    map_put(ctx, seen, node, node);
+    PUSH(ctx, *found, node);
+    for (int i = 0; i < node->in.count && !is_tensor(node); i++)
+        collect(ctx, node->in.at[i], seen, found);
+}
+
+Nodes subnodes(Context *ctx, const Node *node)
+{
+    NodeVector found = {0};
+    collect(ctx, node, &(Map){0}, &found);
+    return AS_NODES(found);
+}
+
+Nodes find_nodes(Context *ctx, const Node *node, Op op)
+{
+    Nodes all = subnodes(ctx, node);
+    NodeVector found = {0};
+    for (int i = 0; i < all.count; i++)
+        if (all.at[i]->op == op)
+            PUSH(ctx, found, all.at[i]);
+    return AS_NODES(found);
+}
+
+Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer)
+{
+    Nodes all = subnodes(ctx, node);
+    NodeVector found = {0};
+    for (int i = 0; i < all.count; i++)
+        if (is_access(all.at[i]) && access_buffer(all.at[i]) == buffer)
+            PUSH(ctx, found, all.at[i]);
+    return AS_NODES(found);
+}
+
+bool contains(Context *ctx, const Node *node, const Node *part)
+{
+    /* Shallow trees are the common case, and are cheaper to walk than to remember. */
+    enum { SHALLOW = 6 };
+    if (node->depth > SHALLOW)
+        return nodes_find(subnodes(ctx, node), part) >= 0;
+    for (int i = 0; i < node->in.count && node->depth > 0; i++)
+        if (contains(ctx, node->in.at[i], part))
+            return true;
+    return node == part;
+}
+
+Map count_uses(Context *ctx, const Function *graph)
+{
+    Map uses = {0};
+    Nodes order = graph_order(ctx, graph->results);
+    for (int i = 0; i < order.count; i++)
+        for (int j = 0; j < order.at[i]->in.count; j++)
+            ++*map_counter(ctx, &uses, order.at[i]->in.at[j]);
+    for (int i = 0; i < graph->results.count; i++)
+        ++*map_counter(ctx, &uses, graph->results.at[i]);
+    return uses;
+}

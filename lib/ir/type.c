@@ -1,0 +1,151 @@
+#include "ir/type.h"
+
+#include <inttypes.h>
+
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "support/text.h"
+
+const Type *statement_type(Context *ctx)
+{
+    return type_make(ctx, (Type){TYPE_STATEMENT, DTYPE_BOOL, 1, NO_NODES});
+}
+
+const Type *scalar_type(Context *ctx, DType dtype)
+{
+    return vector_type(ctx, dtype, 1);
+}
+
+const Type *vector_type(Context *ctx, DType dtype, int lanes)
+{
+    return type_make(ctx, (Type){TYPE_SCALAR, dtype, lanes, NO_NODES});
+}
+
+const Type *tensor_type(Context *ctx, DType dtype, Nodes shape)
+{
+    return type_make(ctx, (Type){TYPE_TENSOR, dtype, 1, shape});
+}
+
+bool type_equal(Context *ctx, const Type *a, const Type *b)
+{
+    return a == b ||
+           (a->kind == b->kind && a->dtype == b->dtype && a->lanes == b->lanes && shape_equal(ctx, a->shape, b->shape));
+}
+
+bool shape_equal(Context *ctx, Nodes a, Nodes b)
+{
+    for (int axis = 0; axis < a.count && axis < b.count; axis++)
+        if (!index_equal(ctx, a.at[axis], b.at[axis]))
+            return false;
+    return a.count == b.count;
+}
+
+Nodes shape_from_ints(Context *ctx, Ints sizes)
+{
+    NodeVector shape = {0};
+    for (int axis = 0; axis < sizes.count; axis++)
+        PUSH(ctx, shape, make_index(ctx, sizes.at[axis]));
+    return AS_NODES(shape);
+}
+
+bool shape_is_fixed(Nodes shape)
+{
+    for (int axis = 0; axis < shape.count; axis++)
+        if (!is_literal(shape.at[axis]))
+            return false;
+    return true;
+}
+
+const Node *shape_product(Context *ctx, Nodes shape)
+{
+    const Node *product = make_index(ctx, 1);
+    for (int axis = 0; axis < shape.count; axis++)
+        product = index_op(ctx, OP_MUL, product, shape.at[axis]);
+    return product;
+}
+
+Ints shape_long_axes(Context *ctx, Nodes shape)
+{
+    IntVector axes = {0};
+    for (int axis = 0; axis < shape.count; axis++)
+        if (!is_int(shape.at[axis], 1))
+            PUSH(ctx, axes, axis);
+    return AS_INTS(axes);
+}
+
+int64_t fixed_size(Context *ctx, const Node *size)
+{
+    if (!is_literal(size))
+        size = simplify_index(ctx, NULL, size);
+    if (is_literal(size))
+        return size->value.integer;
+    Nodes symbols = find_nodes(ctx, size, OP_VAR);
+    fail(ctx, TENON_UNSUPPORTED, "the size %s must be known when compiling; fix it with --dim %s=N, or with --shape",
+         size_text(ctx, size), symbols.count > 0 ? size_text(ctx, symbols.at[0]) : "NAME");
+}
+
+Ints fixed_shape(Context *ctx, Nodes shape)
+{
+    int64_t *sizes = NEW_ARRAY(ctx, int64_t, shape.count);
+    for (int axis = 0; axis < shape.count; axis++)
+        sizes[axis] = fixed_size(ctx, shape.at[axis]);
+    return (Ints){sizes, shape.count};
+}
+
+int64_t type_elements(Context *ctx, const Type *type)
+{
+    return shape_elements(ctx, fixed_shape(ctx, type->shape));
+}
+
+int64_t type_bytes(Context *ctx, const Type *type)
+{
+    return type_elements(ctx, type) * type->lanes * dtype_bytes(type->dtype);
+}
+
+const char *type_text(Context *ctx, const Type *type)
+{
+    if (type->kind == TYPE_STATEMENT)
+        return "a statement";
+    Text text = {ctx};
+    text_add(&text, dtype_name(type->dtype));
+    if (type->lanes > 1)
+        text_printf(&text, "x%d", type->lanes);
+    if (type->kind == TYPE_TENSOR)
+        text_add(&text, shape_text(ctx, type->shape));
+    return text_string(&text);
+}
+
+const char *shape_text(Context *ctx, Nodes shape)
+{
+    Text text = {ctx};
+    for (int axis = 0; axis < shape.count; axis++)
+        text_printf(&text, "%s%s", axis > 0 ? ", " : "", size_text(ctx, shape.at[axis]));
+    return string_printf(ctx, "[%s]", text_string(&text));
+}
+
+static const char *factor_text(Context *ctx, const Node *size)
+{
+    return size->op == OP_ADD || size->op == OP_SUB ? string_printf(ctx, "(%s)", size_text(ctx, size))
+                                                    : size_text(ctx, size);
+}
+
+const char *size_text(Context *ctx, const Node *size)
+{
+    Nodes in = size->in;
+    switch (size->op) {
+    case OP_LITERAL:
+        return string_printf(ctx, "%" PRId64, size->value.integer);
+    case OP_VAR:
+        return size->name ? size->name : "?";
+    case OP_ADD:
+    case OP_SUB:
+        return string_printf(ctx, "%s %c %s", size_text(ctx, in.at[0]), size->op == OP_ADD ? '+' : '-',
+                             factor_text(ctx, in.at[1]));
+    case OP_MUL:
+    case OP_FLOOR_DIV:
+        return string_printf(ctx, "%s %c %s", factor_text(ctx, in.at[0]), size->op == OP_MUL ? '*' : '/',
+                             factor_text(ctx, in.at[1]));
+    default:
+        return string_printf(ctx, "%s(...)", op_text(size->op));
+    }
+}
