@@ -8,6 +8,7 @@
 typedef struct Options {
     ReadOptions read;
     const Target *target;
+    bool native;      /* the target was asked for as "native", so builds may use all that this machine has */
     const char *name; /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool disable_vectorize; /* tir.disable_vectorize */
@@ -20,8 +21,21 @@ typedef struct Options {
     StringVector recorded;   /* the options that shape the output, as typed but without folders, for the banner */
 } Options;
 
+typedef struct OptionKind {
+    const char *key;
+    const char *value_form; /* for help; NULL for a switch */
+    const char *help;
+    void (*set)(Context *ctx, Options *options, const char *value);
+} OptionKind;
+
+const OptionKind *option_kind_at(int position);      /* NULL past the last */
+const OptionKind *option_kind_find(const char *key); /* or NULL */
+
 /* Sets the option that the command line calls --`key`. `value` is NULL for a switch. */
 void options_set(Context *ctx, Options *options, const char *key, const char *value);
+
+/* A copy that may be given more settings, and read a model, without changing the original. */
+Options *options_copy(Context *ctx, const Options *options);
 
 /* Gives the name and the target their defaults if they are not set, and reads the model. */
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target);

@@ -15,9 +15,11 @@ typedef struct Target {
     int64_t l1_bytes, l2_bytes;
     int alignment; /* of the workspace, the buffers in it and the weights */
 
-    const char *machine_flags;  /* for the C compiler, separated by spaces */
-    const char *cross_compiler; /* for a host of another architecture; or NULL */
-    const char *emulator;       /* the command and its arguments, for a host that cannot run the code; or NULL */
+    const char *architecture;        /* as it starts a GNU triplet; NULL if any machine will do */
+    bool (*host_has_features)(void); /* asked on a host of that architecture; NULL if they all do */
+    const char *machine_flags;       /* for the C compiler, separated by spaces */
+    const char *cross_compiler;      /* for a host of another architecture; or NULL */
+    const char *emulator;            /* the command and its arguments, for a host that cannot run the code; or NULL */
 } Target;
 
 /* "native" gives the best description that this machine can run. An unknown name fails, listing the known ones. */

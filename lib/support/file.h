@@ -21,6 +21,14 @@ Bytes read_file(Context *ctx, const char *path);
 
 /* Creates `folder` if need be. Every file is written in full before any replaces an earlier one. */
 void write_files(Context *ctx, const char *folder, const FileSet *files);
+void write_file(Context *ctx, const char *path, Bytes contents);
+
+/* The string in place, without its zero byte. */
+Bytes string_bytes(const char *string);
+
+bool path_exists(const char *path);
+bool is_folder(const char *path);
+const char *path_join(Context *ctx, const char *folder, const char *name);
 
 /* For "a/b.tar.GZ": the name is "b.tar.GZ", the stem "b.tar" and the extension ".gz". */
 const char *path_name(const char *path);

@@ -88,6 +88,15 @@ bool string_starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+StringVector string_split(Context *ctx, const char *string, char separator)
+{
+    StringVector pieces = {0};
+    for (const char *end = NULL; (end = strchr(string, separator)); string = end + 1)
+        PUSH(ctx, pieces, string_copy(ctx, string, (size_t)(end - string)));
+    PUSH(ctx, pieces, string);
+    return pieces;
+}
+
 static const char *change_case(Context *ctx, const char *string, char from_a, char to_a)
 {
     char *changed = arena_copy(ctx, string, strlen(string) + 1, 1);

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-#include "support/context.h"
+#include "support/vector.h"
 
 /* A growing string, which may also hold binary data. Start one with `Text text = {ctx};`. */
 typedef struct Text {
@@ -25,6 +25,9 @@ const char *string_printf(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 
 const char *string_copy(Context *ctx, const char *bytes, size_t length);
 bool string_equal(const char *a, const char *b);
 bool string_starts_with(const char *string, const char *prefix);
+
+/* The pieces between the separators, empty ones included. */
+StringVector string_split(Context *ctx, const char *string, char separator);
 
 /* ASCII only, whatever the locale. */
 const char *string_lower(Context *ctx, const char *string);

@@ -1,0 +1,232 @@
+#include "pipeline/options.h"
+
+#include <string.h>
+
+#include "support/number.h"
+#include "support/text.h"
+
+/* Names go into every symbol, and generated lines must stay short. */
+enum { MAX_NAME_LENGTH = 40 };
+
+typedef struct Assignment {
+    const char *name, *value;
+} Assignment;
+
+/* `equals` is the sign to split at, or NULL if there is none. `form` is how the option should be written. */
+static Assignment split_assignment(Context *ctx, const char *text, const char *equals, const char *form)
+{
+    if (!equals || equals == text)
+        fail(ctx, TENON_BAD_USAGE, "expected %s, but got \"%s\"", form, text);
+    return (Assignment){string_copy(ctx, text, (size_t)(equals - text)), equals + 1};
+}
+
+static int64_t parse_size(Context *ctx, const char *key, const char *text)
+{
+    int64_t size = 0;
+    if (!parse_integer(text, &size) || size < 0 || size > MAX_TENSOR_ELEMENTS)
+        fail(ctx, TENON_BAD_USAGE, "--%s: \"%s\" is not a whole number from 0 to 2^40", key, text);
+    return size;
+}
+
+static void record(Context *ctx, Options *options, const char *key, const char *value)
+{
+    PUSH(ctx, options->recorded, string_printf(ctx, "--%s%s%s", key, value ? " " : "", value ? value : ""));
+}
+
+static bool is_word_character(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+
+/* Any text as an identifier. One that starts with an underscore would give macros that C reserves. */
+static const char *identifier_from(Context *ctx, const char *text)
+{
+    while (*text && !is_letter(*text) && !is_digit(*text))
+        text++;
+    Text name = {ctx};
+    if (!is_letter(*text))
+        text_add(&name, *text ? "model_" : "model");
+    for (; *text && name.length < MAX_NAME_LENGTH; text++)
+        text_append(&name, is_word_character(*text) ? text : "_", 1);
+    return text_string(&name);
+}
+
+static void set_name(Context *ctx, Options *options, const char *value)
+{
+    const char *identifier = identifier_from(ctx, value);
+    if (!string_equal(identifier, value))
+        fail(ctx, TENON_BAD_USAGE,
+             "--name must be a C identifier that starts with a letter and has at most %d characters; try %s",
+             MAX_NAME_LENGTH, identifier);
+    options->name = identifier;
+}
+
+static void set_target(Context *ctx, Options *options, const char *value)
+{
+    options->target = target_find(ctx, value);
+    options->native = string_equal(value, "native");
+}
+
+static void set_entry(Context *ctx, Options *options, const char *value)
+{
+    options->read.entry = value;
+    record(ctx, options, "entry", value);
+}
+
+static void set_dim(Context *ctx, Options *options, const char *value)
+{
+    Assignment dim = split_assignment(ctx, value, strrchr(value, '='), "--dim NAME=SIZE");
+    int64_t size = parse_size(ctx, "dim", dim.value);
+    for (int i = 0; i < options->read.dims.count; i++)
+        if (string_equal(options->read.dims.at[i].name, dim.name))
+            fail(ctx, TENON_BAD_USAGE, "--dim is given twice for \"%s\"", dim.name);
+    PUSH(ctx, options->read.dims, (DimSetting){dim.name, size});
+    record(ctx, options, "dim", value);
+}
+
+static void set_shape(Context *ctx, Options *options, const char *value)
+{
+    Assignment shape = split_assignment(ctx, value, strrchr(value, '='), "--shape INPUT=SIZE,SIZE...");
+    IntVector sizes = {0};
+    StringVector words = *shape.value ? string_split(ctx, shape.value, ',') : (StringVector){0};
+    for (int axis = 0; axis < words.count; axis++)
+        PUSH(ctx, sizes, parse_size(ctx, "shape", words.at[axis]));
+    PUSH(ctx, options->read.inputs, (InputSetting){.use = INPUT_SHAPE, .name = shape.name, .shape = AS_INTS(sizes)});
+    record(ctx, options, "shape", value);
+}
+
+static void set_bind(Context *ctx, Options *options, const char *value)
+{
+    Assignment bind = split_assignment(ctx, value, strchr(value, '='), "--bind INPUT=FILE");
+    const Tensor *tensor = read_tensor(ctx, bind.value);
+    PUSH(ctx, options->read.inputs, (InputSetting){INPUT_BOUND, bind.name, tensor->shape, tensor, bind.value});
+    record(ctx, options, "bind", string_printf(ctx, "%s=%s", bind.name, path_name(bind.value)));
+}
+
+static void set_io_in_workspace(Context *ctx, Options *options, const char *value)
+{
+    options->io_in_workspace = true;
+    record(ctx, options, "io-in-workspace", value);
+}
+
+static void set_config(Context *ctx, Options *options, const char *value)
+{
+    Assignment config = split_assignment(ctx, value, strchr(value, '='), "--config KEY=VALUE");
+    const struct {
+        const char *key;
+        bool *flag;
+    } flags[] = {
+        {"tir.disable_vectorize", &options->disable_vectorize},
+        {"tir.UnrollLoop.explicit_unroll", &options->explicit_unroll},
+    };
+    Text known = {ctx};
+    for (int i = 0; i < COUNT_OF(flags); i++) {
+        text_printf(&known, "%s%s", i > 0 ? ", " : "", flags[i].key);
+        if (!string_equal(config.name, flags[i].key))
+            continue;
+        bool on = string_equal(config.value, "true") || string_equal(config.value, "1");
+        if (!on && !string_equal(config.value, "false") && !string_equal(config.value, "0"))
+            fail(ctx, TENON_BAD_USAGE, "--config %s is true or false, not \"%s\"", config.name, config.value);
+        *flags[i].flag = on;
+        record(ctx, options, "config", value);
+        return;
+    }
+    fail(ctx, TENON_BAD_USAGE, "--config has no key \"%s\"; the keys are %s", config.name, text_string(&known));
+}
+
+static void set_print_after(Context *ctx, Options *options, const char *value)
+{
+    StringVector passes = string_split(ctx, value, ',');
+    for (int i = 0; i < passes.count; i++)
+        PUSH(ctx, options->print_after, passes.at[i]);
+}
+
+static void set_threads(Context *ctx, Options *options, const char *value)
+{
+    (void)options;
+    int64_t threads = 0;
+    if (!parse_integer(value, &threads) || threads < 1)
+        fail(ctx, TENON_BAD_USAGE, "--threads: \"%s\" is not a positive whole number", value);
+    if (threads > 1)
+        fail(ctx, TENON_UNSUPPORTED, "--threads %s is not available yet: generated code runs on one thread", value);
+}
+
+static void set_api(Context *ctx, Options *options, const char *value)
+{
+    (void)options;
+    if (string_equal(value, "packed"))
+        fail(ctx, TENON_UNSUPPORTED, "--api packed is not available yet; use --api unpacked");
+    if (!string_equal(value, "unpacked"))
+        fail(ctx, TENON_BAD_USAGE, "--api is unpacked or packed, not \"%s\"", value);
+}
+
+static void set_grad(Context *ctx, Options *options, const char *value)
+{
+    (void)options;
+    fail(ctx, TENON_UNSUPPORTED, "--grad %s is not available yet: tenon does not differentiate", value);
+}
+
+static const OptionKind option_kinds[] = {
+    {"target", "T", "c, native, avx2, avx512 or neon", set_target},
+    {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
+    {"entry", "F", "the function of a .tn file to use", set_entry},
+    {"dim", "NAME=N", "settle a symbolic size", set_dim},
+    {"shape", "INPUT=1,576", "settle the whole shape of an input", set_shape},
+    {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
+    {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
+    {"config", "KEY=VALUE", "tir.disable_vectorize or tir.UnrollLoop.explicit_unroll: true or false", set_config},
+    {"print-after", "PASS", "print the IR to standard error after a pass, or after \"all\"", set_print_after},
+    {"threads", "N", "only 1 is available", set_threads},
+    {"api", "API", "only unpacked is available", set_api},
+    {"grad", "K,K", "not available yet", set_grad},
+};
+
+const OptionKind *option_kind_at(int position)
+{
+    return position < COUNT_OF(option_kinds) ? &option_kinds[position] : NULL;
+}
+
+const OptionKind *option_kind_find(const char *key)
+{
+    for (int i = 0; i < COUNT_OF(option_kinds); i++)
+        if (string_equal(key, option_kinds[i].key))
+            return &option_kinds[i];
+    return NULL;
+}
+
+void options_set(Context *ctx, Options *options, const char *key, const char *value)
+{
+    const OptionKind *kind = option_kind_find(key);
+    if (!kind)
+        fail(ctx, TENON_BAD_USAGE, "there is no option --%s", key);
+    if (kind->value_form && !value)
+        fail(ctx, TENON_BAD_USAGE, "--%s needs a value: --%s %s", key, key, kind->value_form);
+    if (!kind->value_form && value)
+        fail(ctx, TENON_BAD_USAGE, "--%s takes no value", key);
+    kind->set(ctx, options, value ? string_copy(ctx, value, strlen(value)) : NULL);
+}
+
+#define UNSHARE(ctx, vector)                                                                  \
+    ((vector).at = arena_copy(ctx, (vector).at, (size_t)(vector).count, sizeof *(vector).at), \
+     (vector).capacity = (vector).count)
+
+Options *options_copy(Context *ctx, const Options *options)
+{
+    Options *copy = arena_copy(ctx, options, 1, sizeof *options);
+    UNSHARE(ctx, copy->read.dims);
+    UNSHARE(ctx, copy->read.inputs);
+    UNSHARE(ctx, copy->read.defaulted);
+    UNSHARE(ctx, copy->print_after);
+    UNSHARE(ctx, copy->recorded);
+    return copy;
+}
+
+const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
+{
+    if (!options->target)
+        set_target(ctx, options, default_target);
+    if (!options->name)
+        options->name = identifier_from(ctx, path_stem(ctx, path));
+    options->source_name = path_name(path);
+    return read_model(ctx, path, &options->read);
+}

@@ -1,0 +1,128 @@
+#include "pipeline/target.h"
+
+#include "support/text.h"
+
+#if defined(__x86_64__)
+#define HOST_ARCHITECTURE "x86_64"
+#elif defined(__aarch64__)
+#define HOST_ARCHITECTURE "aarch64"
+#else
+#define HOST_ARCHITECTURE "other"
+#endif
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define X86_HAS(feature) __builtin_cpu_supports(feature)
+#else
+#define X86_HAS(feature) false
+#endif
+
+enum { KIB = 1024, MIB = 1024 * 1024 };
+
+static bool host_has_avx2(void)
+{
+    return X86_HAS("avx2") && X86_HAS("fma");
+}
+
+static bool host_has_avx512(void)
+{
+    return host_has_avx2() && X86_HAS("avx512f") && X86_HAS("avx512vl") && X86_HAS("avx512dq") && X86_HAS("avx512bw");
+}
+
+/* "native" is the last of these that the host can run. */
+static const Target targets[] = {
+    {
+        .name = "c",
+        .description = "ISO C11, for any machine",
+        .vector_bytes = 16,
+        .vector_registers = 16,
+        .busy_accumulators = 8,
+        .l1_bytes = (int64_t)32 * KIB,
+        .l2_bytes = (int64_t)256 * KIB,
+        .alignment = 16,
+        .machine_flags = "",
+    },
+    {
+        .name = "avx2",
+        .description = "x86-64 with AVX2 and FMA",
+        .has_vector_types = true,
+        .vector_bytes = 32,
+        .vector_registers = 16,
+        .busy_accumulators = 8,
+        .l1_bytes = (int64_t)32 * KIB,
+        .l2_bytes = (int64_t)256 * KIB,
+        .alignment = 32,
+        .architecture = "x86_64",
+        .host_has_features = host_has_avx2,
+        .machine_flags = "-mavx2 -mfma",
+        .cross_compiler = "x86_64-linux-gnu-gcc",
+        .emulator = "qemu-x86_64 -cpu max",
+    },
+    {
+        .name = "avx512",
+        .description = "x86-64 with AVX-512",
+        .has_vector_types = true,
+        .vector_bytes = 64,
+        .vector_registers = 32,
+        .busy_accumulators = 8,
+        .l1_bytes = (int64_t)32 * KIB,
+        .l2_bytes = MIB,
+        .alignment = 64,
+        .architecture = "x86_64",
+        .host_has_features = host_has_avx512,
+        .machine_flags = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma",
+        .cross_compiler = "x86_64-linux-gnu-gcc",
+    },
+    {
+        .name = "neon",
+        .description = "AArch64 with NEON",
+        .has_vector_types = true,
+        .vector_bytes = 16,
+        .vector_registers = 32,
+        .busy_accumulators = 16,
+        .l1_bytes = (int64_t)32 * KIB,
+        .l2_bytes = (int64_t)512 * KIB,
+        .alignment = 16,
+        .architecture = "aarch64",
+        .machine_flags = "",
+        .cross_compiler = "aarch64-linux-gnu-gcc",
+        .emulator = "qemu-aarch64",
+    },
+};
+
+static const char *const unavailable_targets[] = {"cortex-m0", "cortex-m4", "cortex-m55", "rv32", "opencl"};
+
+bool host_has_architecture(const Target *target)
+{
+    return !target->architecture || string_equal(target->architecture, HOST_ARCHITECTURE);
+}
+
+bool host_can_run(const Target *target)
+{
+    return host_has_architecture(target) && (!target->host_has_features || target->host_has_features());
+}
+
+static const Target *native_target(void)
+{
+    int best = COUNT_OF(targets) - 1;
+    while (!host_can_run(&targets[best]))
+        best--;
+    return &targets[best];
+}
+
+const Target *target_find(Context *ctx, const char *name)
+{
+    if (string_equal(name, "native"))
+        return native_target();
+    Text known = {ctx};
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        if (string_equal(name, targets[i].name))
+            return &targets[i];
+        text_printf(&known, "%s, ", targets[i].name);
+    }
+    text_add(&known, "native");
+    for (int i = 0; i < COUNT_OF(unavailable_targets); i++)
+        if (string_equal(name, unavailable_targets[i]))
+            fail(ctx, TENON_UNSUPPORTED, "the target %s is not available yet; the targets are %s", name,
+                 text_string(&known));
+    fail(ctx, TENON_BAD_USAGE, "there is no target \"%s\"; the targets are %s", name, text_string(&known));
+}
