@@ -8,7 +8,8 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AR
-LT_INIT
+# A static libtenon could not hide the compiler's internal names.
+LT_INIT([disable-static])
 
 AC_SEARCH_LIBS([exp], [m])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; on Debian it is in uthash-dev])])
