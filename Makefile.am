@@ -9,6 +9,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 lib_LTLIBRARIES =
 TESTS =
+CLEANFILES =
 EXTRA_DIST = README.md docs examples
 
 # The whole compiler with its internal names visible, for the command and the tests.
@@ -16,8 +17,8 @@ noinst_LTLIBRARIES = libcompiler.la
 libcompiler_la_SOURCES =
 
 include lib/sources.am
-include codegen_c/sources.am
 include runtime_c/sources.am
+include codegen_c/sources.am
 include tests/sources.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.

@@ -26,6 +26,21 @@ void tenon_context_free(TenonContext *context);
 /* The message of the last failure, valid until the next call on this context. */
 const char *tenon_error(const TenonContext *context);
 
+/* The library's version, such as "0.1.0". */
+const char *tenon_version(void);
+
+/*
+ * Sets, for every later compilation on this context, the option that the command calls --`key`: "target", "name",
+ * "dim" and so on. `value` is as on the command line, and NULL for a switch. Both are copied.
+ */
+TenonStatus tenon_set_option(TenonContext *context, const char *key, const char *value);
+
+/*
+ * Does what `tenon compile` does: writes the model's C sources into `folder`, which is created if need be.
+ * A failure leaves earlier files as they were. The memory used is held until the context is freed.
+ */
+TenonStatus tenon_compile(TenonContext *context, const char *model_path, const char *folder);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,49 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "codegen_c/command/command.h"
+#include "codegen_c/command/costs.h"
+#include "codegen_c/command/report.h"
+#include "codegen_c/command/tensors.h"
+#include "codegen_c/lower_model.h"
+
+enum { TIMING_MILLISECONDS = 1000 };
+
+static int bench(Context *ctx, Arguments *arguments)
+{
+    Options *options = &arguments->options;
+    const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
+    const Module *lowered = lower_model(ctx, options, model);
+    TensorVector inputs = seeded_inputs(ctx, module_entry(model));
+    TenonRtTiming timing = run_once(ctx, options, lowered, inputs, TIMING_MILLISECONDS).timing;
+    Costs costs = model_costs(ctx, lowered);
+    bool emulated = !host_can_run(options->target);
+
+    if (arguments->flags & FLAG_JSON) {
+        printf(
+            "{\"target\": \"%s\", \"emulated\": %s, \"median_seconds\": %s, \"fastest_seconds\": %s, \"calls\": %.0f, "
+            "\"multiply_adds\": %" PRId64 ", \"workspace_bytes\": %" PRId64 ", \"weight_bytes\": %" PRId64 "}\n",
+            options->target->name, emulated ? "true" : "false", json_real(ctx, timing.median_seconds),
+            json_real(ctx, timing.fastest_seconds), timing.calls, costs.multiply_adds, costs.workspace_bytes,
+            costs.weight_bytes);
+        return EXIT_DONE;
+    }
+    printf("target:    %s%s\n", options->target->name,
+           emulated ? " (emulated, so the times are not a real chip's)" : "");
+    printf("median:    %s over %.0f calls\n", duration_text(ctx, timing.median_seconds), timing.calls);
+    printf("fastest:   %s\n", duration_text(ctx, timing.fastest_seconds));
+    if (costs.multiply_adds > 0 && timing.median_seconds > 0)
+        printf("rate:      %.1f GFLOP/s (%" PRId64 " multiply-adds)\n",
+               2e-9 * (double)costs.multiply_adds / timing.median_seconds, costs.multiply_adds);
+    printf("workspace: %" PRId64 " bytes\nweights:   %" PRId64 " bytes\n", costs.workspace_bytes, costs.weight_bytes);
+    return EXIT_DONE;
+}
+
+const Command bench_command = {
+    .name = "bench",
+    .usage = "MODEL",
+    .summary = "time a model",
+    .details =
+        "Builds the model, warms it up, and times calls on seeded inputs for a second. The default target is native.",
+    .run = bench,
+};

@@ -1,0 +1,32 @@
+#include <stdio.h>
+
+#include "codegen_c/command/command.h"
+#include "codegen_c/command/report.h"
+#include "codegen_c/driver/driver.h"
+#include "codegen_c/lower_model.h"
+
+static int build(Context *ctx, Arguments *arguments)
+{
+    const char *path = only_path(ctx, arguments);
+    const char *library = required_output(ctx, arguments, "FILE.so");
+    Options *options = &arguments->options;
+    const Module *model = options_read_model(ctx, options, path, "native");
+    print_message("", driver_build_library(ctx, options, lower_model(ctx, options, model), library));
+
+    if (arguments->flags & FLAG_JSON)
+        printf("{\"name\": \"%s\", \"target\": \"%s\", \"files\": [%s]}\n", options->name, options->target->name,
+               json_string(ctx, library));
+    else
+        printf("wrote %s, which exports %s_run\n", printable(ctx, library), options->name);
+    return EXIT_DONE;
+}
+
+const Command build_command = {
+    .name = "build",
+    .usage = "MODEL -o FILE.so",
+    .summary = "compile a model into a shared library",
+    .details = "Compiles the model's C with $CC and $CFLAGS into a shared library that exports N_run. For its header,\n"
+               "run \"tenon compile\" with the same options. The default target is native.",
+    .flags = FLAG_OUTPUT,
+    .run = build,
+};

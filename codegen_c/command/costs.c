@@ -1,0 +1,48 @@
+#include "codegen_c/command/costs.h"
+
+#include "ir/rewrite.h"
+#include "ir/type.h"
+#include "lower/plan.h"
+#include "support/number.h"
+
+static int64_t number_property(const Function *function, const char *key)
+{
+    const Property *property = function_property(function, key);
+    return property ? property->number : 0;
+}
+
+static LayerCost layer_cost(const Module *lowered, const Node *invoke)
+{
+    const Function *layer = module_find(lowered, invoke->text);
+    const Property *summary = function_property(layer, PROPERTY_SUMMARY);
+    return (LayerCost){layer->name, summary && summary->text ? summary->text : "", invoke->origin,
+                       number_property(layer, PROPERTY_MULTIPLY_ADDS)};
+}
+
+static int64_t weight_bytes(Context *ctx, const Module *lowered)
+{
+    int64_t bytes = 0;
+    Map uses = {0};
+    for (int i = 0; i < lowered->functions.count; i++) {
+        Nodes constants = find_nodes(ctx, lowered->functions.at[i]->body, OP_CONSTANT);
+        for (int k = 0; k < constants.count; k++)
+            if ((*map_counter(ctx, &uses, constants.at[k]))++ == 0)
+                bytes += type_bytes(ctx, constants.at[k]->type);
+    }
+    return bytes;
+}
+
+Costs model_costs(Context *ctx, const Module *lowered)
+{
+    const Function *entry = module_entry(lowered);
+    Costs costs = {.weight_bytes = weight_bytes(ctx, lowered),
+                   .live_bytes = number_property(entry, PROPERTY_LIVE_BYTES)};
+    for (int i = 0; i < entry->scratch.count; i++)
+        costs.workspace_bytes += type_bytes(ctx, entry->scratch.at[i]->type);
+    Nodes invokes = find_nodes(ctx, entry->body, OP_INVOKE);
+    for (int i = 0; i < invokes.count; i++) {
+        PUSH(ctx, costs.layers, layer_cost(lowered, invokes.at[i]));
+        costs.multiply_adds = checked_add(ctx, costs.multiply_adds, LAST(costs.layers).multiply_adds);
+    }
+    return costs;
+}

@@ -1,0 +1,107 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen_c/command/command.h"
+#include "codegen_c/command/costs.h"
+#include "codegen_c/command/report.h"
+#include "codegen_c/command/tensors.h"
+#include "codegen_c/lower_model.h"
+#include "ir/type.h"
+#include "support/number.h"
+
+static void print_tensors(Context *ctx, const char *heading, Nodes tensors)
+{
+    printf("\n%s:\n", heading);
+    for (int k = 0; k < tensors.count; k++)
+        printf("  %s: %s\n", printable(ctx, tensors.at[k]->name), type_text(ctx, tensors.at[k]->type));
+}
+
+static void print_layers(Context *ctx, const Costs *costs)
+{
+    int width = (int)strlen("function");
+    for (int i = 0; i < costs->layers.count; i++)
+        width = (int)max_int(width, (int64_t)strlen(costs->layers.at[i].function));
+    printf("\nlayers:\n  %-*s  %13s  %s\n", width, "function", "multiply-adds", "computes");
+    for (int i = 0; i < costs->layers.count; i++) {
+        const LayerCost *layer = &costs->layers.at[i];
+        printf("  %-*s  %13" PRId64 "  %s\n", width, layer->function, layer->multiply_adds,
+               printable(ctx, layer->summary));
+    }
+    printf("  %-*s  %13" PRId64 "\n", width, "total", costs->multiply_adds);
+}
+
+static void print_text(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
+{
+    printf("%s for target %s (%s)\n", printable(ctx, options->source_name), options->target->name,
+           options->target->description);
+    print_tensors(ctx, "inputs", entry->inputs);
+    print_tensors(ctx, "outputs", entry->outputs);
+    print_layers(ctx, costs);
+    printf("\nmemory:\n  weights:   %" PRId64 " bytes\n", costs->weight_bytes);
+    printf("  workspace: %" PRId64 " bytes, of which at most %" PRId64 " are live at once\n", costs->workspace_bytes,
+           costs->live_bytes);
+}
+
+static void print_tensors_json(Context *ctx, const char *key, Nodes tensors)
+{
+    printf("  \"%s\": [", key);
+    for (int k = 0; k < tensors.count; k++) {
+        const Node *tensor = tensors.at[k];
+        printf("%s{%s}", comma_before(k),
+               json_tensor_members(ctx, tensor->name, dtype_of(tensor), fixed_shape(ctx, shape_of(tensor))));
+    }
+    printf("],\n");
+}
+
+static void print_layer_json(Context *ctx, const LayerCost *layer)
+{
+    printf("{\"function\": \"%s\", \"summary\": %s, \"multiply_adds\": %" PRId64 ", \"nodes\": [", layer->function,
+           json_string(ctx, layer->summary), layer->multiply_adds);
+    int printed = 0;
+    for (const Origin *origin = layer->origin; origin; origin = origin->next)
+        if (origin->node)
+            printf("%s%s", comma_before(printed++), json_string(ctx, origin->node));
+    printf("]}");
+}
+
+static void print_json(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
+{
+    printf("{\n  \"name\": \"%s\",\n  \"target\": \"%s\",\n", options->name, options->target->name);
+    print_tensors_json(ctx, "inputs", entry->inputs);
+    print_tensors_json(ctx, "outputs", entry->outputs);
+    printf("  \"layers\": [");
+    for (int i = 0; i < costs->layers.count; i++) {
+        printf("%s\n    ", i > 0 ? "," : "");
+        print_layer_json(ctx, &costs->layers.at[i]);
+    }
+    printf("\n  ],\n  \"multiply_adds\": %" PRId64 ",\n  \"weight_bytes\": %" PRId64 ",\n", costs->multiply_adds,
+           costs->weight_bytes);
+    printf("  \"workspace_bytes\": %" PRId64 ",\n  \"live_bytes\": %" PRId64 "\n}\n", costs->workspace_bytes,
+           costs->live_bytes);
+}
+
+static int inspect(Context *ctx, Arguments *arguments)
+{
+    if (arguments->flags & FLAG_HTML)
+        fail(ctx, TENON_UNSUPPORTED, "--html is not available yet; --json gives the same facts");
+    Options *options = &arguments->options;
+    const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
+    Costs costs = model_costs(ctx, lower_model(ctx, options, model));
+    if (arguments->flags & FLAG_JSON)
+        print_json(ctx, options, module_entry(model), &costs);
+    else
+        print_text(ctx, options, module_entry(model), &costs);
+    return EXIT_DONE;
+}
+
+const Command inspect_command = {
+    .name = "inspect",
+    .usage = "MODEL",
+    .summary = "list a model's inputs, outputs, layers and memory",
+    .details =
+        "Lists the inputs, the outputs, the fused layers with their multiply-adds, and the memory that the generated\n"
+        "code needs. The default target is native.",
+    .flags = FLAG_HTML,
+    .run = inspect,
+};

@@ -1,0 +1,222 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "codegen_c/command/command.h"
+#include "codegen_c/command/compare.h"
+#include "codegen_c/command/report.h"
+#include "codegen_c/command/tensors.h"
+#include "codegen_c/lower_model.h"
+#include "support/text.h"
+
+typedef struct Verification {
+    const Arguments *arguments;
+    const char *path;
+    int sets_done;
+    double worst_error;
+} Verification;
+
+/* A test_data_set_K folder. */
+typedef struct DataSet {
+    Origin origin;
+    Options *options; /* with its inputs as samples */
+    TensorVector inputs, expected;
+} DataSet;
+
+typedef VECTOR(DataSet) DataSets;
+
+/* The path of the first of `stem`.`first` and `stem`.`second` that is in the folder, or NULL. */
+static const char *find_file(Context *ctx, const char *folder, const char *stem, const char *first, const char *second)
+{
+    const char *path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, first));
+    if (!path_exists(path))
+        path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, second));
+    return path_exists(path) ? path : NULL;
+}
+
+static const char *find_tensor(Context *ctx, const char *folder, const char *role, int position)
+{
+    return find_file(ctx, folder, string_printf(ctx, "%s_%d", role, position), "pb", "npy");
+}
+
+static DataSet read_data_set(Context *ctx, const Options *options, const char *folder)
+{
+    DataSet set = {.origin = {.file = path_name(folder)}, .options = options_copy(ctx, options)};
+    const char *path = NULL;
+    while ((path = find_tensor(ctx, folder, "input", set.inputs.count))) {
+        add_sample(ctx, set.options, NULL, path);
+        PUSH(ctx, set.inputs, LAST(set.options->read.inputs).value);
+    }
+    while ((path = find_tensor(ctx, folder, "output", set.expected.count)))
+        PUSH(ctx, set.expected, read_tensor(ctx, path));
+    return set;
+}
+
+static DataSets read_data_sets(Context *ctx, const Options *options, const char *folder)
+{
+    DataSets sets = {0};
+    for (;;) {
+        const char *set_folder = path_join(ctx, folder, string_printf(ctx, "test_data_set_%d", sets.count));
+        if (!is_folder(set_folder))
+            return sets;
+        PUSH(ctx, sets, read_data_set(ctx, options, set_folder));
+    }
+}
+
+static bool same_types(TensorVector a, TensorVector b)
+{
+    bool same = a.count == b.count;
+    for (int k = 0; same && k < a.count; k++)
+        same = a.at[k]->dtype == b.at[k]->dtype && ints_equal(a.at[k]->shape, b.at[k]->shape);
+    return same;
+}
+
+static TensorSets compute(Context *ctx, const Verification *verification, const Options *options, const Module *module,
+                          TensorSets inputs)
+{
+    if (verification->arguments->flags & FLAG_INTERPRET) {
+        TensorSets outputs = {0};
+        for (int set = 0; set < inputs.count; set++)
+            PUSH(ctx, outputs, eval_function(ctx, module, module_entry(module), inputs.at[set]));
+        return outputs;
+    }
+    RunResult result = driver_run(ctx, options, module, inputs, 0);
+    print_message("", result.messages);
+    return result.outputs;
+}
+
+static void check_set(Context *ctx, Verification *verification, const Module *model, TensorVector actual,
+                      TensorVector expected)
+{
+    double error = compare_outputs(ctx, module_entry(model)->outputs, actual, expected);
+    verification->worst_error = fmax(verification->worst_error, error);
+    verification->sets_done++;
+}
+
+/* Checks the next data set, and those after it that can share its build. */
+static void verify_next_sets(Context *ctx, Verification *verification, const char *model_path, DataSets sets)
+{
+    const DataSet *first = &sets.at[verification->sets_done];
+    const Module *model = options_read_model(ctx, first->options, model_path, "native");
+    TensorSets inputs = {0};
+    PUSH(ctx, inputs, sample_inputs(ctx, first->options, module_entry(model)));
+    bool no_sample_is_bound = inputs.at[0].count == first->inputs.count;
+    for (const DataSet *next = first + 1; no_sample_is_bound && next < sets.at + sets.count; next++) {
+        if (!same_types(first->inputs, next->inputs))
+            break;
+        PUSH(ctx, inputs, next->inputs);
+    }
+
+    bool interpreted = verification->arguments->flags & FLAG_INTERPRET;
+    const Module *module = interpreted ? model : lower_model(ctx, first->options, model);
+    TensorSets outputs = compute(ctx, verification, first->options, module, inputs);
+    for (int i = 0; i < outputs.count; i++) {
+        ctx->origin = &first[i].origin;
+        check_set(ctx, verification, model, outputs.at[i], first[i].expected);
+        ctx->origin = NULL;
+    }
+}
+
+static void verify_folder(Context *ctx, Verification *verification)
+{
+    const char *model_path = find_file(ctx, verification->path, "model", "onnx", "tn");
+    if (!model_path)
+        fail(ctx, TENON_INVALID_INPUT, "the folder has no model.onnx or model.tn");
+    DataSets sets = read_data_sets(ctx, &verification->arguments->options, verification->path);
+    if (sets.count == 0)
+        fail(ctx, TENON_INVALID_INPUT, "the folder has no test_data_set_0; to compare with the interpreter, verify %s",
+             model_path);
+    while (verification->sets_done < sets.count)
+        verify_next_sets(ctx, verification, model_path, sets);
+}
+
+static void verify_model(Context *ctx, Verification *verification)
+{
+    Options *options = options_copy(ctx, &verification->arguments->options);
+    const Module *model = read_with_default_sizes(ctx, options, verification->path);
+    const Module *lowered = lower_model(ctx, options, model);
+    TensorVector inputs = seeded_inputs(ctx, module_entry(model));
+    TensorVector expected = eval_function(ctx, model, module_entry(model), inputs);
+    TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
+    check_set(ctx, verification, model, outputs.at[0], expected);
+}
+
+static void verify_path(Context *ctx, void *argument)
+{
+    Verification *verification = argument;
+    if (is_folder(verification->path))
+        verify_folder(ctx, verification);
+    else
+        verify_model(ctx, verification);
+}
+
+/* `error` is NULL if the path passed. */
+static void print_verdict(Context *ctx, const Verification *verification, const char *error)
+{
+    const char *path = printable(ctx, verification->path);
+    if (verification->arguments->flags & FLAG_JSON) {
+        printf("{\"path\": %s, \"passed\": %s, ", json_string(ctx, verification->path), error ? "false" : "true");
+        if (error)
+            printf("\"message\": %s}", json_string(ctx, error));
+        else
+            printf("\"data_sets\": %d, \"largest_error\": %s}", verification->sets_done,
+                   json_real(ctx, verification->worst_error));
+    } else if (error) {
+        printf("FAIL %s: ", path);
+        StringVector lines = string_split(ctx, error, '\n');
+        for (int i = 0; i < lines.count; i++)
+            printf("%s%s\n", i > 0 ? "     " : "", printable(ctx, lines.at[i]));
+    } else {
+        printf("ok   %s: %d data set%s, largest error %.1e\n", path, verification->sets_done,
+               verification->sets_done == 1 ? "" : "s", verification->worst_error);
+    }
+    fflush(stdout);
+}
+
+/* Each path has a context of its own, so that its memory is given back. Returns the exit status. */
+static int verify_and_report(Context *ctx, const Arguments *arguments, const char *path)
+{
+    Context *own = tenon_context_new();
+    if (!own)
+        fail(ctx, TENON_SYSTEM_ERROR, "out of memory");
+    Verification verification = {arguments, path};
+    TenonStatus status = protect(own, verify_path, &verification);
+    char error[ERROR_CAPACITY];
+    snprintf(error, sizeof error, "%s", tenon_error(own));
+    tenon_context_free(own);
+    print_verdict(ctx, &verification, status == TENON_OK ? NULL : error);
+    return exit_status_of(status);
+}
+
+static int verify(Context *ctx, Arguments *arguments)
+{
+    if (arguments->paths.count == 0)
+        fail(ctx, TENON_BAD_USAGE, "no folder or model is given");
+    bool json = arguments->flags & FLAG_JSON;
+    int worst_status = EXIT_DONE, failed = 0;
+    fputs(json ? "{\"results\": [" : "", stdout);
+    for (int i = 0; i < arguments->paths.count; i++) {
+        fputs(json ? comma_before(i) : "", stdout);
+        int status = verify_and_report(ctx, arguments, arguments->paths.at[i]);
+        failed += status != EXIT_DONE;
+        if (status > worst_status)
+            worst_status = status;
+    }
+    if (json)
+        printf("], \"passed\": %d, \"failed\": %d}\n", arguments->paths.count - failed, failed);
+    else if (arguments->paths.count > 1)
+        printf("%d passed, %d failed\n", arguments->paths.count - failed, failed);
+    return worst_status;
+}
+
+const Command verify_command = {
+    .name = "verify",
+    .usage = "PATH...",
+    .summary = "check generated code against expected outputs, or against the interpreter",
+    .details =
+        "A folder holds model.onnx or model.tn, and test_data_set_K/input_K and output_K as .pb or .npy files; the\n"
+        "model must give those outputs. A model file must give what the interpreter gives on seeded inputs.\n"
+        "Integers must be equal, and floats within 1e-4 of the output's largest magnitude.\n"
+        "The default target is native.",
+    .flags = FLAG_INTERPRET,
+    .run = verify,
+};

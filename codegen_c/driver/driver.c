@@ -1,0 +1,223 @@
+#include "codegen_c/driver/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen_c/driver/harness_main.h"
+#include "codegen_c/driver/runtime_sources.h"
+#include "codegen_c/driver/workshop.h"
+#include "codegen_c/generate.h"
+#include "ir/type.h"
+#include "runtime_c/harness.h"
+#include "support/text.h"
+
+typedef struct Job {
+    const Options *options;
+    const Function *entry;
+    FileSet sources;
+    Text messages;
+
+    const char *library_path;
+
+    TensorSets inputs;
+    int milliseconds;
+    RunResult result;
+} Job;
+
+/* Adds the words of `text`, which may be NULL. They are separated by blanks, and there is no quoting. */
+static void add_words(Context *ctx, StringVector *words, const char *text)
+{
+    const char *blanks = " \t\n";
+    while (text && *(text += strspn(text, blanks))) {
+        size_t length = strcspn(text, blanks);
+        PUSH(ctx, *words, string_copy(ctx, text, length));
+        text += length;
+    }
+}
+
+static StringVector system_compiler(Context *ctx)
+{
+    StringVector words = {0};
+    add_words(ctx, &words, getenv("CC"));
+    if (words.count == 0)
+        PUSH(ctx, words, "cc");
+    return words;
+}
+
+static bool system_compiler_suits(Context *ctx, const Workshop *workshop, const Target *target)
+{
+    if (host_has_architecture(target))
+        return true;
+    StringVector question = system_compiler(ctx);
+    PUSH(ctx, question, "-dumpmachine");
+    return string_starts_with(workshop_run(ctx, workshop, question).output, target->architecture);
+}
+
+static StringVector compiler_command(Context *ctx, const Workshop *workshop, const Options *options)
+{
+    const Target *target = options->target;
+    bool use_system_compiler = system_compiler_suits(ctx, workshop, target);
+    StringVector words = {0};
+    if (use_system_compiler)
+        words = system_compiler(ctx);
+    else
+        add_words(ctx, &words, target->cross_compiler);
+    PUSH(ctx, words, "-O2");
+    add_words(ctx, &words, target->machine_flags);
+    if (options->native && target->architecture)
+        PUSH(ctx, words, "-march=native");
+    if (use_system_compiler)
+        add_words(ctx, &words, getenv("CFLAGS"));
+    return words;
+}
+
+/* Writes the files, and adds those that are to be compiled to the command. */
+static void add_sources(Context *ctx, StringVector *command, const char *folder, const FileSet *files)
+{
+    write_files(ctx, folder, files);
+    for (int i = 0; i < files->count; i++)
+        if (string_equal(path_extension(ctx, files->at[i].name), ".c"))
+            PUSH(ctx, *command, path_join(ctx, folder, files->at[i].name));
+}
+
+static void check_outcome(Context *ctx, Job *job, Outcome outcome, const char *program)
+{
+    if (outcome.exit_status != 0)
+        fail(ctx, TENON_TOOL_FAILED, "%s %s%s%s", program, outcome.ending, *outcome.output ? "\n" : "", outcome.output);
+    text_add(&job->messages, outcome.output);
+}
+
+/* Returns the path of what the compiler made. */
+static const char *compile_and_link(Context *ctx, const Workshop *workshop, Job *job, StringVector command)
+{
+    const char *product = path_join(ctx, workshop_folder(workshop), "product");
+    add_sources(ctx, &command, workshop_folder(workshop), &job->sources);
+    add_words(ctx, &command, "-lm -o");
+    PUSH(ctx, command, product);
+    const char *compiler = string_printf(ctx, "the C compiler \"%s\" (set CC to use another)", command.at[0]);
+    check_outcome(ctx, job, workshop_run(ctx, workshop, command), compiler);
+    if (!path_exists(product))
+        fail(ctx, TENON_TOOL_FAILED, "%s wrote no program", compiler);
+    return product;
+}
+
+static void build_library(Context *ctx, const Workshop *workshop, void *argument)
+{
+    Job *job = argument;
+    StringVector command = compiler_command(ctx, workshop, job->options);
+    add_words(ctx, &command, "-shared -fPIC");
+    write_file(ctx, job->library_path, read_file(ctx, compile_and_link(ctx, workshop, job, command)));
+}
+
+static const char *build_program(Context *ctx, const Workshop *workshop, Job *job)
+{
+    StringVector command = compiler_command(ctx, workshop, job->options);
+    if (!host_has_architecture(job->options->target))
+        PUSH(ctx, command, "-static"); /* so that the emulator needs no libraries */
+    FileSet harness = runtime_sources(ctx);
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->inputs.count, job->milliseconds);
+    PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
+    add_sources(ctx, &command, path_join(ctx, workshop_folder(workshop), "harness"), &harness);
+    return compile_and_link(ctx, workshop, job, command);
+}
+
+static void run_program(Context *ctx, const Workshop *workshop, Job *job, const char *program)
+{
+    const Target *target = job->options->target;
+    const char *description = "the compiled model";
+    StringVector command = {0};
+    if (!host_can_run(target)) {
+        add_words(ctx, &command, target->emulator);
+        description = string_printf(ctx, "the compiled model, under the emulator \"%s\",", target->emulator);
+    }
+    PUSH(ctx, command, program);
+    PUSH(ctx, command, workshop_folder(workshop));
+    Outcome outcome = workshop_run(ctx, workshop, command);
+    if (outcome.exit_status == TENON_RT_INPUT_REFUSED)
+        fail(ctx, TENON_INVALID_INPUT,
+             "the model refused the values of its inputs: %s_run returned %s; --interpret gives the cause",
+             job->options->name, outcome.output);
+    check_outcome(ctx, job, outcome, description);
+}
+
+static const void *read_exactly(Context *ctx, const char *path, size_t size)
+{
+    Bytes contents = read_file(ctx, path);
+    if (contents.size != size)
+        fail(ctx, TENON_TOOL_FAILED, "the compiled model wrote %zu bytes instead of %zu", contents.size, size);
+    return contents.at;
+}
+
+static TensorVector read_outputs(Context *ctx, const char *folder, const Function *entry, int set)
+{
+    TensorVector outputs = {0};
+    for (int k = 0; k < entry->outputs.count; k++) {
+        const Type *type = entry->outputs.at[k]->type;
+        const char *path = string_printf(ctx, TENON_RT_TENSOR_FILE, folder, set, entry->inputs.count + k);
+        const void *data = read_exactly(ctx, path, (size_t)type_bytes(ctx, type));
+        PUSH(ctx, outputs, tensor_view(ctx, type->dtype, fixed_shape(ctx, type->shape), data));
+    }
+    return outputs;
+}
+
+static void build_and_run(Context *ctx, const Workshop *workshop, void *argument)
+{
+    Job *job = argument;
+    const char *folder = workshop_folder(workshop);
+    const char *program = build_program(ctx, workshop, job);
+    for (int set = 0; set < job->inputs.count; set++) {
+        for (int k = 0; k < job->inputs.at[set].count; k++) {
+            const Tensor *input = job->inputs.at[set].at[k];
+            const char *path = string_printf(ctx, TENON_RT_TENSOR_FILE, folder, set, k);
+            write_file(ctx, path, (Bytes){input->data, tensor_bytes(input)});
+        }
+    }
+    run_program(ctx, workshop, job, program);
+    for (int set = 0; set < job->inputs.count; set++)
+        PUSH(ctx, job->result.outputs, read_outputs(ctx, folder, job->entry, set));
+    if (job->milliseconds > 0) {
+        const char *path = string_printf(ctx, TENON_RT_TIMING_FILE, folder);
+        memcpy(&job->result.timing, read_exactly(ctx, path, sizeof(TenonRtTiming)), sizeof(TenonRtTiming));
+    }
+}
+
+static void check_inputs(Context *ctx, const Function *entry, TensorVector inputs)
+{
+    if (inputs.count != entry->inputs.count)
+        fail(ctx, TENON_INVALID_INPUT, "the model takes %d inputs, but got %d", entry->inputs.count, inputs.count);
+    for (int k = 0; k < inputs.count; k++) {
+        const Type *type = entry->inputs.at[k]->type;
+        if (inputs.at[k]->dtype != type->dtype || !ints_equal(inputs.at[k]->shape, fixed_shape(ctx, type->shape)))
+            fail(ctx, TENON_INVALID_INPUT, "input %d should be %s, but is %s", k, type_text(ctx, type),
+                 tensor_type_text(ctx, inputs.at[k]));
+    }
+}
+
+static Job new_job(Context *ctx, const Options *options, const Module *lowered)
+{
+    return (Job){options, module_entry(lowered), generate_c(ctx, options, lowered), .messages = {ctx}};
+}
+
+RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
+{
+    const Target *target = options->target;
+    if (!host_can_run(target) && !target->emulator)
+        fail(ctx, TENON_TOOL_FAILED,
+             "this machine cannot run the target %s, and it has no emulator; use --target native", target->name);
+    for (int set = 0; set < inputs.count; set++)
+        check_inputs(ctx, module_entry(lowered), inputs.at[set]);
+    Job job = new_job(ctx, options, lowered);
+    job.inputs = inputs;
+    job.milliseconds = milliseconds;
+    with_workshop(ctx, build_and_run, &job);
+    job.result.messages = text_string(&job.messages);
+    return job.result;
+}
+
+const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path)
+{
+    Job job = new_job(ctx, options, lowered);
+    job.library_path = path;
+    with_workshop(ctx, build_library, &job);
+    return text_string(&job.messages);
+}

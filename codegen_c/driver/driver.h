@@ -1,0 +1,32 @@
+/*
+ * Building generated code with the system's compiler, and running it.
+ *
+ * The compiler is $CC (default cc) with -O2, the target's machine flags and $CFLAGS. If $CC does not build for the
+ * target's architecture, the target's cross compiler stands in, without $CFLAGS. Nothing is left on disk.
+ */
+#ifndef TENON_CODEGEN_C_DRIVER_DRIVER_H
+#define TENON_CODEGEN_C_DRIVER_DRIVER_H
+
+#include "eval/eval.h"
+#include "pipeline/options.h"
+#include "runtime_c/host.h"
+
+/* The inputs, or the outputs, of several calls. */
+typedef VECTOR(TensorVector) TensorSets;
+
+typedef struct RunResult {
+    TensorSets outputs;
+    TenonRtTiming timing;
+    const char *messages; /* whatever the compiler and the program printed without failing */
+} RunResult;
+
+/*
+ * Builds a lowered module once and runs it on each set of inputs, under the target's emulator if the host cannot.
+ * Unless `milliseconds` is 0, it then spends that long timing the first set.
+ */
+RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds);
+
+/* Builds a lowered module into the shared library at `path`, and returns whatever the compiler printed. */
+const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path);
+
+#endif

@@ -1,0 +1,10 @@
+/* From a model as it was read to the module that generate_c() takes. */
+#ifndef TENON_CODEGEN_C_LOWER_MODEL_H
+#define TENON_CODEGEN_C_LOWER_MODEL_H
+
+#include "pipeline/options.h"
+
+/* Runs the standard passes. A size that is still symbolic fails, with the options that would settle it. */
+const Module *lower_model(Context *ctx, const Options *options, const Module *model);
+
+#endif
