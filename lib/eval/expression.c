@@ -1,0 +1,213 @@
+/* Scalar and vector expressions, and the accesses to buffers. */
+#include <inttypes.h>
+
+#include "eval/frame.h"
+#include "eval/scalar.h"
+#include "ir/build.h"
+#include "support/number.h"
+
+#define FOREVER INT64_MAX
+
+const char *display_name(const Node *node)
+{
+    return node->name ? node->name : "(unnamed)";
+}
+
+Cell *cell_of(Frame *frame, const Node *node)
+{
+    Context *ctx = frame->ctx;
+    Cell *cell = map_get(&frame->cells, node);
+    if (cell)
+        return cell;
+    cell = NEW(ctx, Cell);
+    *cell = (Cell){.node = node, .valid_until = -1};
+    map_put(ctx, &frame->cells, node, cell);
+
+    if (is_tensor(node)) {
+        cell->buffer = NEW(ctx, Buffer);
+        if (node->op == OP_CONSTANT)
+            *cell->buffer = buffer_of_tensor(ctx, node->tensor);
+        return cell;
+    }
+    cell->in = NEW_ARRAY(ctx, Cell *, node->in.count);
+    for (int i = 0; i < node->in.count; i++)
+        cell->in[i] = cell_of(frame, node->in.at[i]);
+    if (node->type->kind == TYPE_SCALAR)
+        cell->value = NEW_ARRAY(ctx, Scalar, node->type->lanes);
+    if (is_literal(node))
+        set_variable(frame, cell, &node->value);
+    return cell;
+}
+
+static void copy_lanes(Cell *cell, const Scalar *lanes)
+{
+    for (int lane = 0; lane < cell->node->type->lanes; lane++)
+        cell->value[lane] = lanes[lane];
+}
+
+void set_variable(Frame *frame, Cell *variable, const Scalar *lanes)
+{
+    copy_lanes(variable, lanes);
+    variable->valid_until = FOREVER;
+    frame->moment++;
+}
+
+void set_index(Frame *frame, Cell *variable, int64_t index)
+{
+    set_variable(frame, variable, &(Scalar){.integer = index});
+}
+
+/*
+ * Finds the position in the buffer of each active lane of an access, and returns how many there are.
+ * The indices are the operands from `first_index` on.
+ */
+static int locate(Frame *frame, Cell *access, int first_index, int lanes, int64_t *positions)
+{
+    const Buffer *buffer = access->in[0]->buffer;
+    Cell **indices = access->in + first_index;
+    int active = buffer->lanes > 1 ? 1 : lanes;
+    for (int axis = 0; axis < buffer->rank; axis++)
+        if (indices[axis]->node->op == OP_RAMP)
+            active = (int)max_int(0, min_int(active, cell_value(frame, indices[axis]->in[2])->integer));
+
+    for (int lane = 0; lane < active; lane++)
+        positions[lane] = 0;
+    for (int axis = 0; axis < buffer->rank; axis++) {
+        const Scalar *values = cell_value(frame, indices[axis]);
+        bool is_ramp = indices[axis]->node->op == OP_RAMP;
+        for (int lane = 0; lane < active; lane++) {
+            int64_t index = values[is_ramp ? lane : 0].integer;
+            if (index < 0 || index >= buffer->sizes[axis])
+                fail(frame->ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s: %s",
+                     index, axis, display_name(access->in[0]->node), buffer_type_text(frame->ctx, buffer));
+            positions[lane] = positions[lane] * buffer->sizes[axis] + index;
+        }
+    }
+    if (buffer->lanes == 1)
+        return active;
+
+    int64_t element = positions[0];
+    for (int lane = 0; lane < lanes; lane++)
+        positions[lane] = element * lanes + lane;
+    return lanes;
+}
+
+static void compute_load(Frame *frame, Cell *load)
+{
+    const Buffer *buffer = load->in[0]->buffer;
+    int64_t positions[MAX_LANES];
+    int lanes = load->node->type->lanes, active = locate(frame, load, 1, lanes, positions);
+    for (int lane = 0; lane < lanes; lane++) {
+        if (lane >= active)
+            load->value[lane] = (Scalar){0};
+        else if (!buffer_read(buffer, positions[lane], &load->value[lane]))
+            fail(frame->ctx, TENON_INVALID_INPUT, "element %" PRId64 " of %s is read before it is written",
+                 positions[lane] / buffer->lanes, display_name(load->in[0]->node));
+    }
+}
+
+void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes)
+{
+    int64_t positions[MAX_LANES];
+    int active = locate(frame, store_or_stage, 2, stored_value(store_or_stage->node)->type->lanes, positions);
+    for (int lane = 0; lane < active; lane++)
+        buffer_write(store_or_stage->in[0]->buffer, positions[lane], lanes[lane]);
+    frame->moment++;
+}
+
+static void compute_elementwise(Frame *frame, Cell *cell)
+{
+    const Node *node = cell->node;
+    for (int i = 0; i < node->in.count; i++)
+        cell_value(frame, cell->in[i]);
+    for (int lane = 0; lane < node->type->lanes; lane++) {
+        Scalar operands[3];
+        for (int i = 0; i < node->in.count; i++)
+            operands[i] = cell->in[i]->value[lane];
+        cell->value[lane] = eval_elementwise(node, operands);
+    }
+}
+
+static void compute_ramp(Frame *frame, Cell *ramp)
+{
+    ramp->value[0] = *cell_value(frame, ramp->in[0]);
+    Scalar stride = *cell_value(frame, ramp->in[1]);
+    for (int lane = 1; lane < ramp->node->type->lanes; lane++)
+        ramp->value[lane] = scalar_apply(OP_ADD, DTYPE_INDEX, ramp->value[lane - 1], stride);
+}
+
+static void compute_splat(Frame *frame, Cell *splat)
+{
+    Scalar value = *cell_value(frame, splat->in[0]);
+    for (int lane = 0; lane < splat->node->type->lanes; lane++)
+        splat->value[lane] = value;
+}
+
+/* Combines the terms for each value of the fold's variables, from the one that is operand `next` on. */
+static Scalar fold_terms(Frame *frame, Cell *fold, Op combiner, int next, Scalar total)
+{
+    if (next == fold->node->in.count) {
+        if (!cell_value(frame, fold->in[2])->integer)
+            return total;
+        return scalar_apply(combiner, dtype_of(fold->node), total, *cell_value(frame, fold->in[1]));
+    }
+    int64_t extent = cell_value(frame, fold->in[next + 1])->integer;
+    for (int64_t i = 0; i < extent; i++) {
+        set_index(frame, fold->in[next], i);
+        total = fold_terms(frame, fold, combiner, next + 2, total);
+    }
+    return total;
+}
+
+static void compute(Frame *frame, Cell *cell)
+{
+    const Node *node = cell->node;
+    switch (node->op) {
+    case OP_VAR:
+        fail(frame->ctx, TENON_INVALID_INPUT, "no input settles the size %s; give it with --dim", display_name(node));
+    case OP_LOAD:
+        compute_load(frame, cell);
+        break;
+    case OP_COND:
+        copy_lanes(cell, cell_value(frame, cell->in[cell_value(frame, cell->in[0])->integer ? 1 : 2]));
+        break;
+    case OP_LIKELY:
+        copy_lanes(cell, cell_value(frame, cell->in[0]));
+        break;
+    case OP_RAMP:
+        compute_ramp(frame, cell);
+        break;
+    case OP_SPLAT:
+        compute_splat(frame, cell);
+        break;
+    case OP_FOLD:
+        *cell->value = fold_terms(frame, cell, (Op)node_int(node, ATTR_COMBINER), 3, *cell_value(frame, cell->in[0]));
+        break;
+    default:
+        if (!op_has(node->op, TRAIT_ELEMENTWISE))
+            fail(frame->ctx, TENON_INTERNAL_ERROR, "the interpreter has no rule for %s", op_text(node->op));
+        compute_elementwise(frame, cell);
+    }
+}
+
+const Scalar *cell_value(Frame *frame, Cell *expression)
+{
+    if (expression->valid_until < frame->moment) {
+        compute(frame, expression);
+        expression->valid_until = frame->moment;
+    }
+    return expression->value;
+}
+
+Scalar eval_scalar(Frame *frame, const Node *expression)
+{
+    return is_literal(expression) ? expression->value : *cell_value(frame, cell_of(frame, expression));
+}
+
+Buffer describe_tensor(Frame *frame, const Node *tensor)
+{
+    int64_t sizes[MAX_RANK];
+    for (int axis = 0; axis < rank_of(tensor); axis++)
+        sizes[axis] = eval_scalar(frame, shape_of(tensor).at[axis]).integer;
+    return buffer_describe(frame->ctx, dtype_of(tensor), tensor->type->lanes, (Ints){sizes, rank_of(tensor)});
+}

@@ -1,0 +1,69 @@
+/* The state of a running function, and what the parts of the interpreter ask of each other. */
+#ifndef TENON_EVAL_FRAME_H
+#define TENON_EVAL_FRAME_H
+
+#include "eval/buffer.h"
+#include "eval/eval.h"
+
+/* A node of a kernel or a scalar expression with room for its value, so that running it needs no lookups. */
+typedef struct Cell {
+    const Node *node;
+    struct Cell **in;
+    Scalar *value;       /* of an expression: one for each lane */
+    int64_t valid_until; /* the last moment at which the value holds */
+    Buffer *buffer;      /* of a tensor variable or a constant */
+} Cell;
+
+typedef struct Calls {
+    const Module *module;
+    Map frames; /* one for each function, since none calls itself */
+    int depth;
+} Calls;
+
+/* A frame with only a context evaluates expressions of literals. */
+typedef struct Frame {
+    Context *ctx;
+    Calls *calls;
+    Map cells;
+    int64_t moment; /* advances when a variable or memory changes; within one, a shared expression is computed once */
+} Frame;
+
+/* Expressions (expression.c). */
+Cell *cell_of(Frame *frame, const Node *node);
+const Scalar *cell_value(Frame *frame, Cell *expression);
+void set_variable(Frame *frame, Cell *variable, const Scalar *lanes);
+void set_index(Frame *frame, Cell *variable, int64_t index);
+void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes);
+Scalar eval_scalar(Frame *frame, const Node *expression);
+
+/* A buffer of a tensor's type, with the sizes that hold now and no storage. */
+Buffer describe_tensor(Frame *frame, const Node *tensor);
+
+/* A variable's or a constant's name, for messages. */
+const char *display_name(const Node *node);
+
+/* Stages and loops (kernel.c). The parameters are bound already. */
+void run_kernel(Frame *frame, const Function *kernel);
+
+/* A tensor of a graph, whose memory is given back after its last use. */
+typedef struct Value {
+    const Tensor *tensor;
+    int uses;
+    Tensor *owned;        /* the tensor, if the memory is its own */
+    struct Value *viewed; /* or else the value whose memory it uses, if any */
+} Value;
+
+/* Graphs (graph.c). */
+void run_graph(Frame *frame, const Function *graph);
+Value *value_of(Context *ctx, Map *values, const Node *tensor);
+
+/* Computes the tensors in order. The caller keeps one by adding to its uses beforehand. */
+void run_tensors(Frame *frame, Map *values, Nodes order);
+
+/* Calls (function.c). There is an argument for each input, each output and, if `lends_scratch`, each scratch. */
+void call_function(Frame *caller, const char *callee, const Buffer *const *arguments, bool lends_scratch);
+
+/* Fails unless all of the buffer has been written. */
+void require_written(Context *ctx, const Buffer *buffer, const char *name);
+
+#endif

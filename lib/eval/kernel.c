@@ -1,0 +1,140 @@
+/* Stages and statements. Every loop runs in order, whatever its kind, and a schedule is ignored. */
+#include <inttypes.h>
+
+#include "eval/frame.h"
+#include "ir/build.h"
+
+static void run(Frame *frame, Cell *statement);
+
+static void allocate(Frame *frame, Cell *variable)
+{
+    *variable->buffer = describe_tensor(frame, variable->node);
+    buffer_allocate(frame->ctx, variable->buffer);
+}
+
+static void run_sequence(Frame *frame, Cell *sequence)
+{
+    int count = sequence->node->in.count;
+    for (int i = 0; i < count; i++)
+        run(frame, sequence->in[i]);
+    for (int i = 0; i < count; i++)
+        if (sequence->in[i]->node->op == OP_ALLOCATE)
+            buffer_free(frame->ctx, sequence->in[i]->in[0]->buffer);
+}
+
+static void run_loop(Frame *frame, Cell *loop)
+{
+    int64_t begin = cell_value(frame, loop->in[1])->integer;
+    int64_t end = cell_value(frame, loop->in[2])->integer;
+    for (int64_t i = begin; i < end; i++) {
+        set_index(frame, loop->in[0], i);
+        run(frame, loop->in[3]);
+    }
+}
+
+static void run_view(Frame *frame, Cell *view)
+{
+    Context *ctx = frame->ctx;
+    Buffer *buffer = view->in[0]->buffer;
+    const Buffer *base = view->in[1]->buffer;
+    *buffer = describe_tensor(frame, view->in[0]->node);
+    int64_t offset = cell_value(frame, view->in[2])->integer;
+    int64_t element_bytes = (int64_t)base->lanes * dtype_bytes(base->dtype);
+    int64_t room = buffer_bytes(base) - buffer_bytes(buffer);
+    if (offset < 0 || room < 0 || offset > room / element_bytes)
+        fail(ctx, TENON_INVALID_INPUT, "the view %s: %s at offset %" PRId64 " reaches outside %s: %s",
+             display_name(view->in[0]->node), buffer_type_text(ctx, buffer), offset, display_name(view->in[1]->node),
+             buffer_type_text(ctx, base));
+    buffer_share(buffer, base, offset * element_bytes);
+}
+
+static void run_invoke(Frame *frame, Cell *invoke)
+{
+    int count = invoke->node->in.count;
+    const Buffer **arguments = block_alloc(frame->ctx, (size_t)count * sizeof *arguments);
+    for (int i = 0; i < count; i++)
+        arguments[i] = invoke->in[i]->buffer;
+    call_function(frame, invoke->node->text, arguments, true);
+    block_free(frame->ctx, arguments);
+    frame->moment++;
+}
+
+/* Gives each element of a stage's buffer, for the values that the axes before `axis` have. */
+static void run_stage(Frame *frame, Cell *stage, int axis)
+{
+    const Buffer *buffer = stage->in[0]->buffer;
+    if (axis == buffer->rank) {
+        store_value(frame, stage, cell_value(frame, stage->in[1]));
+        return;
+    }
+    for (int64_t i = 0; buffer->count > 0 && i < buffer->sizes[axis]; i++) {
+        set_index(frame, stage->in[2 + axis], i);
+        run_stage(frame, stage, axis + 1);
+    }
+}
+
+static void run(Frame *frame, Cell *statement)
+{
+    const Node *node = statement->node;
+    Cell **in = statement->in;
+    if (node->origin)
+        frame->ctx->origin = node->origin;
+    switch (node->op) {
+    case OP_STAGE:
+        run_stage(frame, statement, 0);
+        break;
+    case OP_SEQ:
+        run_sequence(frame, statement);
+        break;
+    case OP_FOR:
+        run_loop(frame, statement);
+        break;
+    case OP_IF:
+        run(frame, in[cell_value(frame, in[0])->integer ? 1 : 2]);
+        break;
+    case OP_STORE:
+        store_value(frame, statement, cell_value(frame, in[1]));
+        break;
+    case OP_LET:
+        set_variable(frame, in[0], cell_value(frame, in[1]));
+        break;
+    case OP_ALLOCATE:
+        allocate(frame, in[0]);
+        break;
+    case OP_VIEW:
+        run_view(frame, statement);
+        break;
+    case OP_ASSERT:
+        if (!cell_value(frame, in[0])->integer)
+            fail(frame->ctx, TENON_INVALID_INPUT, "%s", node->text);
+        break;
+    case OP_INVOKE:
+        run_invoke(frame, statement);
+        break;
+    case OP_NOTE:
+        break;
+    default:
+        fail(frame->ctx, TENON_INTERNAL_ERROR, "the interpreter has no rule for %s", op_text(node->op));
+    }
+}
+
+/* The buffers of the stages that are not outputs. */
+static Nodes intermediates_of(Context *ctx, const Function *kernel)
+{
+    NodeVector buffers = {0};
+    Nodes stages = kernel->form == FORM_STAGES ? statements_of(ctx, kernel->body) : NO_NODES;
+    for (int i = 0; i < stages.count; i++)
+        if (nodes_find(kernel->outputs, access_buffer(stages.at[i])) < 0)
+            PUSH(ctx, buffers, access_buffer(stages.at[i]));
+    return AS_NODES(buffers);
+}
+
+void run_kernel(Frame *frame, const Function *kernel)
+{
+    Nodes intermediates = intermediates_of(frame->ctx, kernel);
+    for (int i = 0; i < intermediates.count; i++)
+        allocate(frame, cell_of(frame, intermediates.at[i]));
+    run(frame, cell_of(frame, kernel->body));
+    for (int i = 0; i < intermediates.count; i++)
+        buffer_free(frame->ctx, cell_of(frame, intermediates.at[i])->buffer);
+}

@@ -1,0 +1,471 @@
+#include "ir/verify.h"
+
+#include <stdarg.h>
+
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "support/text.h"
+
+typedef struct Binding {
+    const Node *var;
+    int number; /* in the order of binding */
+    bool in_scope, read_only;
+} Binding;
+
+typedef struct Verifier {
+    Context *ctx;
+    TenonStatus status;
+    const Map *callees; /* the functions so far, by name */
+    const Function *function;
+    Map bindings; /* by variable */
+    int binding_count;
+    VECTOR(Binding *) scope;
+    /*
+     * For each expression seen, the binding of its last-bound variable. Scopes nest, so wherever that one is still in
+     * scope all the others are, and a shared expression need not be walked again.
+     */
+    Map innermost;
+} Verifier;
+
+/* What an expression without variables depends on. */
+static const Binding no_binding = {.in_scope = true, .read_only = true};
+
+static _Noreturn void refuse(Verifier *v, const char *format, ...) PRINTF_LIKE(2, 3);
+static _Noreturn void refuse(Verifier *v, const char *format, ...)
+{
+    Text cause = {v->ctx};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&cause, format, arguments);
+    va_end(arguments);
+    fail(v->ctx, v->status, "in %s: %s", v->function->name, text_string(&cause));
+}
+
+static _Noreturn void refuse_op(Verifier *v, const Node *node)
+{
+    Form form = v->function->form;
+    const char *place = form == FORM_GRAPH ? "a graph" : form == FORM_STAGES ? "a tensor expression" : "loops";
+    refuse(v, "%s cannot be used in %s", op_text(node->op), place);
+}
+
+static const char *name_of(const Node *node)
+{
+    return node->name ? node->name : node->op == OP_VAR ? "a variable" : op_text(node->op);
+}
+
+static void point_at(Verifier *v, const Node *node)
+{
+    if (node->origin)
+        v->ctx->origin = node->origin;
+}
+
+/* Expressions. */
+
+static const Binding *check_expression(Verifier *v, const Node *node);
+
+static const Binding *check_in_scope(Verifier *v, const Node *var)
+{
+    const Binding *binding = map_get(&v->bindings, var);
+    if (!binding || !binding->in_scope)
+        refuse(v, "%s is used outside its scope", name_of(var));
+    return binding;
+}
+
+static const Binding *check_buffer(Verifier *v, const Node *buffer)
+{
+    Form form = v->function->form;
+    if (buffer->op == OP_CONSTANT && form == FORM_LOOPS)
+        return &no_binding;
+    if (form == FORM_STAGES && !map_get(&v->bindings, buffer))
+        refuse(v, "a stage reads %s, which is neither an input nor an earlier stage", name_of(buffer));
+    if (buffer->op != OP_VAR || !is_tensor(buffer))
+        refuse(v, "a buffer was expected, but %s came", op_text(buffer->op));
+    return check_in_scope(v, buffer);
+}
+
+static void check_writable(Verifier *v, const Node *buffer)
+{
+    if (check_buffer(v, buffer)->read_only)
+        refuse(v, "%s is written, but inputs, constants and views of them are read-only", name_of(buffer));
+}
+
+static const Binding *later(const Binding *a, const Binding *b)
+{
+    return a->number > b->number ? a : b;
+}
+
+static const Binding *check_expressions(Verifier *v, Nodes list)
+{
+    const Binding *innermost = &no_binding;
+    for (int i = 0; i < list.count; i++)
+        innermost = later(innermost, check_expression(v, list.at[i]));
+    return innermost;
+}
+
+static const Binding *check_indices(Verifier *v, Nodes indices)
+{
+    const Binding *innermost = &no_binding;
+    for (int i = 0; i < indices.count; i++) {
+        const Node *index = indices.at[i];
+        bool is_ramp = index->op == OP_RAMP && v->function->form == FORM_LOOPS;
+        innermost = later(innermost, is_ramp ? check_expressions(v, index->in) : check_expression(v, index));
+    }
+    return innermost;
+}
+
+static const Binding *check_operation(Verifier *v, const Node *node)
+{
+    Form form = v->function->form;
+    if (is_tensor(node))
+        refuse(v, "a scalar was expected, but %s is %s", name_of(node), type_text(v->ctx, node->type));
+    if (node->op == OP_FOLD && form == FORM_STAGES)
+        refuse(v, "a fold can only be the whole value of a stage");
+    if (node->op == OP_RAMP && form == FORM_LOOPS)
+        refuse(v, "a ramp can only be an index of a load or a store");
+    unsigned allowed = form == FORM_GRAPH ? TRAIT_ELEMENTWISE : TRAIT_ELEMENTWISE | TRAIT_SCALAR;
+    if (!op_has(node->op, allowed) || (form != FORM_LOOPS && (node->op == OP_RAMP || node->op == OP_SPLAT)))
+        refuse_op(v, node);
+    if (node->op != OP_LOAD)
+        return check_expressions(v, node->in);
+    const Binding *buffer = check_buffer(v, access_buffer(node));
+    return later(buffer, check_indices(v, access_indices(node)));
+}
+
+/* Returns the binding of the expression's last-bound variable. */
+static const Binding *check_expression(Verifier *v, const Node *node)
+{
+    if (is_literal(node))
+        return &no_binding;
+    if (node->op == OP_VAR && !is_tensor(node))
+        return check_in_scope(v, node);
+    const Binding *innermost = map_get(&v->innermost, node);
+    if (innermost)
+        return innermost->in_scope ? innermost : check_in_scope(v, innermost->var);
+    innermost = check_operation(v, node);
+    map_put(v->ctx, &v->innermost, node, innermost);
+    return innermost;
+}
+
+static void check_type(Verifier *v, const Node *node)
+{
+    if (node->type->lanes > 1 && v->function->form != FORM_LOOPS)
+        refuse(v, "%s is %s, but only loops have vectors", name_of(node), type_text(v->ctx, node->type));
+    check_expressions(v, shape_of(node));
+}
+
+/* Scopes. */
+
+static Binding *bind(Verifier *v, const Node *var)
+{
+    if (var->op != OP_VAR)
+        refuse(v, "a variable was expected, but %s came", op_text(var->op));
+    if (map_get(&v->bindings, var))
+        refuse(v, "%s is bound twice", name_of(var));
+    check_type(v, var);
+    Binding *binding = NEW(v->ctx, Binding);
+    *binding = (Binding){.var = var, .number = ++v->binding_count, .in_scope = true};
+    map_put(v->ctx, &v->bindings, var, binding);
+    PUSH(v->ctx, v->scope, binding);
+    return binding;
+}
+
+/* Ends the scope of all that was bound since the scope had `count` variables. */
+static void leave_scope(Verifier *v, int count)
+{
+    while (v->scope.count > count)
+        v->scope.at[--v->scope.count]->in_scope = false;
+}
+
+/* Calls and invokes. */
+
+static const Function *find_callee(Verifier *v, const Node *call)
+{
+    const Function *callee = map_get_name(v->callees, call->text);
+    if (!callee)
+        refuse(v, "%s is called, but no earlier function has that name", call->text);
+    return callee;
+}
+
+/* What the callee's symbolic sizes are in the caller's terms. */
+typedef struct Sizes {
+    NodeVector vars, values;
+} Sizes;
+
+static Sizes settle_sizes(Context *ctx, Nodes parameters, Nodes arguments)
+{
+    Sizes sizes = {0};
+    for (int i = 0; i < arguments.count; i++) {
+        Nodes wanted = shape_of(parameters.at[i]), given = shape_of(arguments.at[i]);
+        for (int axis = 0; axis < wanted.count && axis < given.count; axis++) {
+            if (wanted.at[axis]->op == OP_VAR && nodes_find(AS_NODES(sizes.vars), wanted.at[axis]) < 0) {
+                PUSH(ctx, sizes.vars, wanted.at[axis]);
+                PUSH(ctx, sizes.values, given.at[axis]);
+            }
+        }
+    }
+    return sizes;
+}
+
+static bool argument_fits(Context *ctx, const Sizes *sizes, const Type *wanted, const Type *given)
+{
+    if (given->kind != TYPE_TENSOR || wanted->dtype != given->dtype)
+        return false;
+    if (shape_is_fixed(wanted->shape))
+        return shape_is_fixed(given->shape) && type_bytes(ctx, wanted) == type_bytes(ctx, given);
+    NodeVector shape = {0};
+    for (int axis = 0; axis < wanted->shape.count; axis++)
+        PUSH(ctx, shape, substitute(ctx, wanted->shape.at[axis], AS_NODES(sizes->vars), AS_NODES(sizes->values)));
+    return wanted->lanes == given->lanes && shape_equal(ctx, AS_NODES(shape), given->shape);
+}
+
+/* The arguments are for the callee's first parameters. */
+static void check_arguments(Verifier *v, const Function *callee, Nodes arguments)
+{
+    Context *ctx = v->ctx;
+    Nodes parameters = function_parameters(ctx, callee);
+    Sizes sizes = settle_sizes(ctx, parameters, arguments);
+    for (int i = 0; i < arguments.count; i++) {
+        const Type *wanted = parameters.at[i]->type, *given = arguments.at[i]->type;
+        if (!argument_fits(ctx, &sizes, wanted, given))
+            refuse(v, "%s of %s is %s, but the call has %s", name_of(parameters.at[i]), callee->name,
+                   type_text(ctx, wanted), type_text(ctx, given));
+    }
+}
+
+static void check_argument_count(Verifier *v, const Node *call, int wanted)
+{
+    if (call->in.count != wanted)
+        refuse(v, "%s takes %d argument%s, but is given %d", call->text, wanted, wanted == 1 ? "" : "s",
+               call->in.count);
+}
+
+static void check_call(Verifier *v, const Node *call)
+{
+    const Function *callee = find_callee(v, call);
+    if (callee->outputs.count != 1)
+        refuse(v, "%s has %d outputs, but a call needs exactly one", callee->name, callee->outputs.count);
+    check_argument_count(v, call, callee->inputs.count);
+    check_arguments(v, callee, nodes_join(v->ctx, call->in, NODES(call)));
+}
+
+static void check_invoke(Verifier *v, const Node *invoke)
+{
+    const Function *callee = find_callee(v, invoke);
+    check_argument_count(v, invoke, callee->inputs.count + callee->outputs.count + callee->scratch.count);
+    for (int i = 0; i < invoke->in.count; i++) {
+        if (i < callee->inputs.count)
+            check_buffer(v, invoke->in.at[i]);
+        else
+            check_writable(v, invoke->in.at[i]);
+    }
+    check_arguments(v, callee, invoke->in);
+}
+
+/* The three forms. */
+
+static void check_tensor(Verifier *v, const Node *node)
+{
+    point_at(v, node);
+    if (!op_has(node->op, TRAIT_LEAF | TRAIT_ELEMENTWISE | TRAIT_GRAPH))
+        refuse_op(v, node);
+    if (node->op == OP_VAR && !map_get(&v->bindings, node))
+        refuse(v, "%s is not an input", name_of(node));
+    check_type(v, node);
+    for (int i = 0; i < node->in.count; i++)
+        if (!is_tensor(node->in.at[i]))
+            check_expression(v, node->in.at[i]);
+    if (node->op == OP_CALL)
+        check_call(v, node);
+}
+
+static void check_graph(Verifier *v)
+{
+    Context *ctx = v->ctx;
+    Nodes outputs = v->function->outputs, results = v->function->results;
+    if (results.count != outputs.count)
+        refuse(v, "the number of results is %d, but that of outputs is %d", results.count, outputs.count);
+    for (int i = 0; i < results.count; i++)
+        if (!type_equal(ctx, outputs.at[i]->type, results.at[i]->type))
+            refuse(v, "the output %s is %s, but its result is %s", name_of(outputs.at[i]),
+                   type_text(ctx, outputs.at[i]->type), type_text(ctx, results.at[i]->type));
+    Nodes order = graph_order(ctx, results);
+    for (int i = 0; i < order.count; i++)
+        check_tensor(v, order.at[i]);
+    for (int i = 0; i < outputs.count; i++)
+        bind(v, outputs.at[i]);
+}
+
+static void check_fold(Verifier *v, const Node *node)
+{
+    Fold fold = fold_parts(v->ctx, node);
+    if (fold.axes.count > MAX_NESTING)
+        refuse(v, "a fold has %d variables; the limit is %d", fold.axes.count, MAX_NESTING);
+    check_expression(v, fold.initial);
+    check_expressions(v, AS_NODES(fold.extents));
+    for (int i = 0; i < fold.axes.count; i++)
+        bind(v, fold.axes.at[i]);
+    check_expressions(v, NODES(fold.condition, fold.term));
+}
+
+static void check_stage(Verifier *v, const Node *stage)
+{
+    point_at(v, stage);
+    if (stage->op != OP_STAGE)
+        refuse_op(v, stage);
+    const Node *buffer = access_buffer(stage), *value = stored_value(stage);
+    if (map_get(&v->bindings, buffer)) {
+        check_writable(v, buffer);
+        refuse(v, "%s has two stages", name_of(buffer));
+    }
+    int outer = v->scope.count;
+    Nodes axes = access_indices(stage);
+    for (int i = 0; i < axes.count; i++)
+        bind(v, axes.at[i]);
+    if (value->op == OP_FOLD)
+        check_fold(v, value);
+    else
+        check_expression(v, value);
+    leave_scope(v, outer);
+    bind(v, buffer);
+}
+
+static void check_stages(Verifier *v)
+{
+    Nodes stages = statements_of(v->ctx, v->function->body), outputs = v->function->outputs;
+    for (int i = 0; i < stages.count; i++)
+        check_stage(v, stages.at[i]);
+    Map seen = {0};
+    for (int i = 0; i < outputs.count; i++) {
+        const Binding *binding = map_get(&v->bindings, outputs.at[i]);
+        if (!binding || binding->read_only)
+            refuse(v, "the output %s has no stage", name_of(outputs.at[i]));
+        if (++*map_counter(v->ctx, &seen, outputs.at[i]) > 1)
+            refuse(v, "%s is bound twice", name_of(outputs.at[i]));
+    }
+}
+
+static void check_block(Verifier *v, const Node *statement);
+
+static void check_statement(Verifier *v, const Node *node)
+{
+    const Node *const *in = node->in.at;
+    int outer = v->scope.count;
+    point_at(v, node);
+    switch (node->op) {
+    case OP_SEQ:
+        for (int i = 0; i < node->in.count; i++)
+            check_statement(v, in[i]);
+        leave_scope(v, outer);
+        break;
+    case OP_FOR:
+        check_expressions(v, NODES(in[1], in[2]));
+        bind(v, in[0]);
+        check_statement(v, in[3]);
+        leave_scope(v, outer);
+        break;
+    case OP_IF:
+        check_expression(v, in[0]);
+        check_block(v, in[1]);
+        check_block(v, in[2]);
+        break;
+    case OP_STORE:
+        check_writable(v, access_buffer(node));
+        check_expression(v, stored_value(node));
+        check_indices(v, access_indices(node));
+        break;
+    case OP_LET:
+        check_expression(v, in[1]);
+        bind(v, in[0]);
+        break;
+    case OP_ALLOCATE:
+        bind(v, in[0]);
+        break;
+    case OP_VIEW: {
+        bool read_only = check_buffer(v, in[1])->read_only;
+        check_expression(v, in[2]);
+        bind(v, in[0])->read_only = read_only;
+        break;
+    }
+    case OP_ASSERT:
+    case OP_NOTE:
+        check_expressions(v, node->in);
+        break;
+    case OP_INVOKE:
+        check_invoke(v, node);
+        break;
+    default:
+        refuse_op(v, node);
+    }
+}
+
+static void check_block(Verifier *v, const Node *statement)
+{
+    int outer = v->scope.count;
+    check_statement(v, statement);
+    leave_scope(v, outer);
+}
+
+static void check_loops(Verifier *v)
+{
+    Nodes writable = nodes_join(v->ctx, v->function->outputs, v->function->scratch);
+    for (int i = 0; i < writable.count; i++)
+        bind(v, writable.at[i]);
+    check_block(v, v->function->body);
+}
+
+/* Functions. */
+
+static void bind_sizes(Verifier *v, Nodes parameters)
+{
+    for (int i = 0; i < parameters.count; i++) {
+        Nodes shape = shape_of(parameters.at[i]);
+        for (int axis = 0; axis < shape.count; axis++)
+            if (shape.at[axis]->op == OP_VAR && !map_get(&v->bindings, shape.at[axis]))
+                bind(v, shape.at[axis]);
+    }
+}
+
+static void check_function(Verifier *v)
+{
+    const Function *function = v->function;
+    if (map_get_name(v->callees, function->name))
+        refuse(v, "an earlier function has the same name");
+    if (function->form != FORM_LOOPS && function->scratch.count > 0)
+        refuse(v, "only loops can have scratch");
+    if (function->form != FORM_GRAPH && !function->body)
+        refuse(v, "a kernel needs a body");
+    Nodes parameters = function_parameters(v->ctx, function);
+    for (int i = 0; i < parameters.count; i++) {
+        const Node *parameter = parameters.at[i];
+        bool is_scratch = i >= parameters.count - function->scratch.count;
+        if (!is_tensor(parameter) || (parameter->type->lanes > 1 && !is_scratch))
+            refuse(v, "the parameter %s must be a tensor of scalars, but is %s", name_of(parameter),
+                   type_text(v->ctx, parameter->type));
+    }
+
+    bind_sizes(v, function->inputs);
+    bind_sizes(v, function->outputs);
+    for (int i = 0; i < function->inputs.count; i++)
+        bind(v, function->inputs.at[i])->read_only = true;
+    if (function->form == FORM_GRAPH)
+        check_graph(v);
+    else if (function->form == FORM_STAGES)
+        check_stages(v);
+    else
+        check_loops(v);
+}
+
+void verify_module(Context *ctx, const Module *module, TenonStatus status)
+{
+    const Origin *outer = ctx->origin;
+    Map callees = {0};
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        ctx->origin = function->origin ? function->origin : outer;
+        check_function(&(Verifier){.ctx = ctx, .status = status, .callees = &callees, .function = function});
+        map_put_name(ctx, &callees, function->name, function);
+    }
+    ctx->origin = outer;
+    if (!module->entry || !map_get_name(&callees, module->entry))
+        fail(ctx, status, "the entry %s is not a function of the module", module->entry ? module->entry : "(none)");
+}
