@@ -1,0 +1,285 @@
+/* Printing the body of a kernel: stages and their schedule, or loops. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "text/printer.h"
+
+static void print_statements(Printer *printer, const Node *statement);
+
+static void flatten(Context *ctx, const Node *statement, NodeVector *statements)
+{
+    if (statement->op != OP_SEQ)
+        PUSH(ctx, *statements, statement);
+    else
+        for (int i = 0; i < statement->in.count; i++)
+            flatten(ctx, statement->in.at[i], statements);
+}
+
+static void keep_free(Printer *printer, Nodes variables)
+{
+    for (int i = 0; i < variables.count; i++)
+        if (variables.at[i]->name)
+            map_put_name(printer->ctx, &printer->kept_free, variables.at[i]->name, variables.at[i]);
+}
+
+/* Steps find stages and loops by name, so on a clash it is an input or a size that is renamed. */
+void keep_schedule_names(Printer *printer, const Function *kernel)
+{
+    NodeVector stages = {0};
+    flatten(printer->ctx, kernel->body, &stages);
+    for (int i = 0; i < stages.count; i++) {
+        const Node *stage = stages.at[i];
+        if (stage->op != OP_STAGE)
+            continue;
+        give_name(printer, access_buffer(stage));
+        keep_free(printer, access_indices(stage));
+        if (stored_value(stage)->op == OP_FOLD) {
+            Fold fold = fold_parts(printer->ctx, stored_value(stage));
+            keep_free(printer, AS_NODES(fold.axes));
+        }
+    }
+}
+
+/* Binds the variables; `extents` may be empty. */
+static void print_axes(Printer *printer, Nodes variables, Nodes extents)
+{
+    for (int i = 0; i < variables.count; i++) {
+        put_separator(printer, i);
+        give_name(printer, variables.at[i]);
+        print_name(printer, variables.at[i]);
+        if (i < extents.count) {
+            put(printer, " < ");
+            print_index(printer, extents.at[i]);
+        }
+    }
+}
+
+static void print_fold(Printer *printer, const Node *node, DType expected)
+{
+    Fold fold = fold_parts(printer->ctx, node);
+    DType dtype = dtype_of(node);
+    int count = fold.axes.count;
+    text_printf(&printer->text, "%s(", fold_word(fold.combiner));
+    print_axes(printer, AS_NODES(fold.axes), AS_NODES(fold.extents));
+    if (!is_int(fold.condition, 1)) {
+        put_separator(printer, count++);
+        put(printer, "where = ");
+        print_expression(printer, fold.condition, DTYPE_BOOL, BINDS_LOOSEST);
+    }
+    if (fold.initial != make_literal(printer->ctx, dtype, combiner_identity(fold.combiner, dtype))) {
+        put_separator(printer, count);
+        put(printer, "initial = ");
+        print_expression(printer, fold.initial, dtype, BINDS_LOOSEST);
+    }
+    put(printer, ") ");
+    print_expression(printer, fold.term, expected, BINDS_PRODUCT);
+}
+
+static void print_stage(Printer *printer, const Node *stage, bool is_output)
+{
+    const Node *buffer = access_buffer(stage), *value = stored_value(stage);
+    DType expected = is_output ? dtype_of(buffer) : ANY_DTYPE;
+    int mark = scope_mark(&printer->scope);
+    start_line(printer);
+    print_name(printer, buffer);
+    put(printer, "[");
+    print_axes(printer, access_indices(stage), is_output ? NO_NODES : shape_of(buffer));
+    put(printer, "] = ");
+    if (value->op == OP_FOLD)
+        print_fold(printer, value, expected);
+    else
+        print_expression(printer, value, expected, BINDS_LOOSEST);
+    end_statement(printer, stage);
+    scope_leave(printer->ctx, &printer->scope, mark);
+}
+
+static void print_step(Printer *printer, const Step *step)
+{
+    Context *ctx = printer->ctx;
+    start_line(printer);
+    if (step->stage)
+        text_printf(&printer->text, "%s: ", spelling(ctx, step->stage));
+    StringVector words = step_words(ctx, step->kind);
+    int used = 0;
+    for (int i = 0; i < words.count; i++) {
+        const char *word = words.at[i];
+        if (string_equal(word, "?")) {
+            if (step->number == 0)
+                break;
+            continue;
+        }
+        if (i > 0 && !strchr(",.", *word) && !string_equal(words.at[i - 1], "."))
+            put(printer, " ");
+        if (string_equal(word, "#")) {
+            text_printf(&printer->text, "%" PRId64, step->number);
+        } else if (*word == '$') {
+            int end = string_equal(word, "$") ? used + 1 : step->names.count;
+            for (int first = used; used < end && used < step->names.count; used++) {
+                put_separator(printer, used - first);
+                put(printer, spelling(ctx, step->names.at[used]));
+            }
+        } else {
+            put(printer, word);
+        }
+    }
+    put(printer, ";\n");
+}
+
+/* The braces of a loop or a branch, and the sources that hold between them. */
+static void print_block(Printer *printer, const Node *body, const char *sources)
+{
+    const char *outer_sources = printer->sources;
+    int mark = scope_mark(&printer->scope);
+    printer->sources = sources;
+    put(printer, " {\n");
+    printer->indent++;
+    print_statements(printer, body);
+    printer->indent--;
+    start_line(printer);
+    put(printer, "}");
+    printer->sources = outer_sources;
+    scope_leave(printer->ctx, &printer->scope, mark);
+}
+
+static void print_for(Printer *printer, const Node *node)
+{
+    Loop loop = loop_parts(node);
+    int mark = scope_mark(&printer->scope);
+    put(printer, "for ");
+    give_name(printer, loop.var);
+    print_name(printer, loop.var);
+    put(printer, " in ");
+    print_index(printer, loop.begin);
+    put(printer, "..");
+    print_index(printer, loop.end);
+    if (loop.kind != LOOP_SERIAL || loop.lanes != 0)
+        text_printf(&printer->text, " %s", loop_kind_text(loop.kind));
+    if (loop.lanes != 0)
+        text_printf(&printer->text, " by %d", loop.lanes);
+    print_block(printer, loop.body, print_sources(printer, node));
+    scope_leave(printer->ctx, &printer->scope, mark);
+}
+
+static void print_if(Printer *printer, const Node *node)
+{
+    const char *outer_sources = printer->sources;
+    put(printer, "if ");
+    print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
+    printer->sources = print_sources(printer, node);
+    print_block(printer, node->in.at[1], printer->sources);
+
+    NodeVector otherwise = {0};
+    flatten(printer->ctx, node->in.at[2], &otherwise);
+    if (otherwise.count == 1 && otherwise.at[0]->op == OP_IF) {
+        put(printer, " else ");
+        print_if(printer, otherwise.at[0]);
+    } else if (otherwise.count > 0) {
+        put(printer, " else");
+        print_block(printer, node->in.at[2], printer->sources);
+    }
+    printer->sources = outer_sources;
+}
+
+static void print_invoke(Printer *printer, const Node *invoke)
+{
+    text_printf(&printer->text, "%s(", spelling(printer->ctx, invoke->text));
+    for (int i = 0; i < invoke->in.count; i++) {
+        put_separator(printer, i);
+        print_name(printer, invoke->in.at[i]);
+    }
+    put(printer, ")");
+}
+
+/* What follows the keyword, which is the operation's name. */
+static void print_keyword_statement(Printer *printer, const Node *node)
+{
+    if (is_declaration(node))
+        give_name(printer, node->in.at[0]);
+    switch (node->op) {
+    case OP_LET:
+        print_name(printer, node->in.at[0]);
+        put(printer, " = ");
+        print_expression(printer, node->in.at[1], ANY_DTYPE, BINDS_LOOSEST);
+        break;
+    case OP_ALLOCATE:
+        print_declaration(printer, node->in.at[0]);
+        break;
+    case OP_VIEW:
+        print_declaration(printer, node->in.at[0]);
+        put(printer, " = ");
+        print_name(printer, node->in.at[1]);
+        put(printer, " at ");
+        print_index(printer, node->in.at[2]);
+        break;
+    case OP_ASSERT:
+        print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
+        text_printf(&printer->text, ", %s", quoted(printer->ctx, node->text));
+        break;
+    case OP_INVOKE:
+        print_invoke(printer, node);
+        break;
+    case OP_NOTE:
+        put(printer, quoted(printer->ctx, node->text));
+        break;
+    default:
+        fail(printer->ctx, TENON_INTERNAL_ERROR, "%s cannot be printed as a statement", op_text(node->op));
+    }
+}
+
+static void print_statement(Printer *printer, const Node *node)
+{
+    start_line(printer);
+    if (node->op == OP_FOR || node->op == OP_IF) {
+        (node->op == OP_FOR ? print_for : print_if)(printer, node);
+        put(printer, "\n");
+        return;
+    }
+    if (node->op == OP_STORE) {
+        print_name(printer, access_buffer(node));
+        print_indices(printer, access_indices(node));
+        put(printer, " = ");
+        print_expression(printer, stored_value(node), dtype_of(access_buffer(node)), BINDS_LOOSEST);
+    } else {
+        text_printf(&printer->text, "%s ", op_text(node->op));
+        print_keyword_statement(printer, node);
+    }
+    end_statement(printer, node);
+}
+
+static void print_statements(Printer *printer, const Node *statement)
+{
+    if (statement->op != OP_SEQ)
+        print_statement(printer, statement);
+    else
+        for (int i = 0; i < statement->in.count; i++)
+            print_statements(printer, statement->in.at[i]);
+}
+
+void print_kernel_body(Printer *printer, const Function *kernel)
+{
+    Nodes constants = find_nodes(printer->ctx, kernel->body, OP_CONSTANT);
+    NodeVector statements = {0};
+    flatten(printer->ctx, kernel->body, &statements);
+    printer->kept_free = (Map){0};
+
+    put(printer, kernel->form == FORM_LOOPS ? " loops {\n" : " {\n");
+    printer->indent++;
+    for (int i = 0; i < constants.count; i++)
+        print_constant(printer, constants.at[i]);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *node = statements.at[i];
+        if (node->op == OP_STAGE)
+            print_stage(printer, node, nodes_find(kernel->outputs, access_buffer(node)) >= 0);
+        else
+            print_statement(printer, node);
+    }
+    if (kernel->form == FORM_STAGES && kernel->schedule.count > 0) {
+        put(printer, "} schedule {\n");
+        for (int i = 0; i < kernel->schedule.count; i++)
+            print_step(printer, &kernel->schedule.at[i]);
+    }
+    printer->indent--;
+    put(printer, "}\n");
+}

@@ -1,0 +1,156 @@
+#include "text/syntax.h"
+
+#include <string.h>
+
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "support/text.h"
+
+static const Operator operators[] = {
+    {"|", BINDS_OR, OP_OR, OP_OR},
+    {"^", BINDS_XOR, OP_XOR, OP_XOR},
+    {"&", BINDS_AND, OP_AND, OP_AND},
+    {"==", BINDS_COMPARISON, OP_EQ, OP_EQ},
+    {"!=", BINDS_COMPARISON, OP_NE, OP_NE},
+    {"<", BINDS_COMPARISON, OP_LT, OP_LT},
+    {"<=", BINDS_COMPARISON, OP_LE, OP_LE},
+    {">", BINDS_COMPARISON, OP_GT, OP_GT},
+    {">=", BINDS_COMPARISON, OP_GE, OP_GE},
+    {"<<", BINDS_SHIFT, OP_SHL, OP_SHL},
+    {">>", BINDS_SHIFT, OP_SHR, OP_SHR},
+    {"+", BINDS_SUM, OP_ADD, OP_ADD},
+    {"-", BINDS_SUM, OP_SUB, OP_SUB},
+    {"*", BINDS_PRODUCT, OP_MUL, OP_MUL},
+    {"/", BINDS_PRODUCT, OP_DIV, OP_FLOOR_DIV},
+    {"%", BINDS_PRODUCT, OP_REM, OP_FLOOR_MOD},
+    {"-", BINDS_PREFIX, OP_NEG, OP_NEG},
+    {"!", BINDS_PREFIX, OP_NOT, OP_NOT},
+};
+
+const Operator *operator_with_symbol(const char *symbol, bool prefix)
+{
+    for (int i = 0; i < COUNT_OF(operators); i++)
+        if (string_equal(operators[i].symbol, symbol) && (operators[i].precedence == BINDS_PREFIX) == prefix)
+            return &operators[i];
+    return NULL;
+}
+
+const Operator *operator_for(Op op, DType operand_dtype)
+{
+    for (int i = 0; i < COUNT_OF(operators); i++)
+        if ((operand_dtype == DTYPE_INDEX ? operators[i].index_op : operators[i].op) == op)
+            return &operators[i];
+    return NULL;
+}
+
+bool is_name_character(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+
+bool is_identifier(const char *text)
+{
+    const char *end = text;
+    while (is_name_character(*end))
+        end++;
+    return end > text && *end == '\0' && !is_digit(*text);
+}
+
+/* Adding a word here would break stored files. Every other keyword is known by its place, so it can also be a name. */
+bool is_reserved_word(const char *text)
+{
+    static const char *const words[] = {"const", "else", "false", "fn",   "for",  "if",
+                                        "inf",   "let",  "nan",   "true", "while"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (string_equal(words[i], text))
+            return true;
+    return false;
+}
+
+const char *fold_word(Op combiner)
+{
+    static const char *const words[OP_COUNT] = {
+        [OP_ADD] = "sum", [OP_MUL] = "product", [OP_MIN] = "min", [OP_MAX] = "max", [OP_AND] = "all", [OP_OR] = "any",
+    };
+    return words[combiner];
+}
+
+bool operand_shares_type(Op op, int position)
+{
+    if (op == OP_SELECT || op == OP_COND)
+        return position > 0;
+    return op != OP_GATHER;
+}
+
+bool attribute_default(Context *ctx, Op op, Attribute attribute, Nodes operands, Ints *value)
+{
+    bool ones = attribute == ATTR_STRIDES || attribute == ATTR_DILATIONS || attribute == ATTR_GROUPS;
+    bool zeros = attribute == ATTR_STARTS || attribute == ATTR_PAD_LOW || attribute == ATTR_PAD_HIGH;
+    if ((!ones && !zeros) || operands.count == 0)
+        return false;
+    int rank = rank_of(operands.at[0]);
+    int axes = op == OP_CONV && rank >= 2 ? rank - 2 : rank;
+    *value = ints_repeat(ctx, ones, attribute_info(attribute)->kind == HOLDS_LIST ? axes : 1);
+    return true;
+}
+
+bool call_shape(Context *ctx, const Function *callee, Nodes arguments, Nodes *shape)
+{
+    NodeVector sizes = {0}, values = {0}, result = {0};
+    for (int i = 0; i < callee->inputs.count && i < arguments.count; i++) {
+        Nodes declared = shape_of(callee->inputs.at[i]), given = shape_of(arguments.at[i]);
+        for (int axis = 0; axis < declared.count && axis < given.count; axis++) {
+            if (declared.at[axis]->op == OP_VAR && nodes_find(AS_NODES(sizes), declared.at[axis]) < 0) {
+                PUSH(ctx, sizes, declared.at[axis]);
+                PUSH(ctx, values, given.at[axis]);
+            }
+        }
+    }
+    Nodes declared = shape_of(callee->outputs.at[0]);
+    for (int axis = 0; axis < declared.count; axis++) {
+        Nodes needed = find_nodes(ctx, declared.at[axis], OP_VAR);
+        for (int i = 0; i < needed.count; i++)
+            if (nodes_find(AS_NODES(sizes), needed.at[i]) < 0)
+                return false;
+        const Node *size = substitute(ctx, declared.at[axis], AS_NODES(sizes), AS_NODES(values));
+        PUSH(ctx, result, simplify_index(ctx, NULL, size));
+    }
+    *shape = AS_NODES(result);
+    return true;
+}
+
+StringVector step_words(Context *ctx, StepKind kind)
+{
+    StringVector words = {0};
+    for (const char *at = step_syntax(kind); *at; at += *at == ' ') {
+        size_t length = strcspn(at, " ");
+        PUSH(ctx, words, string_copy(ctx, at, length));
+        at += length;
+    }
+    return words;
+}
+
+const char *default_output_name(Context *ctx, int position, int count)
+{
+    return count == 1 ? "output" : string_printf(ctx, "output_%d", position);
+}
+
+const char *default_entry(const Module *module)
+{
+    return module_find(module, "main") ? "main" : LAST(module->functions)->name;
+}
+
+uint64_t nan_fraction(double nan)
+{
+    uint64_t bits;
+    memcpy(&bits, &nan, sizeof bits);
+    return bits & NAN_FRACTION_MASK;
+}
+
+double nan_with_fraction(uint64_t fraction, bool negative)
+{
+    uint64_t bits = (uint64_t)negative << 63 | (uint64_t)0x7ff << 52 | fraction;
+    double nan;
+    memcpy(&nan, &bits, sizeof nan);
+    return nan;
+}
