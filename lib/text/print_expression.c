@@ -103,7 +103,8 @@ static void print_given_type(Printer *printer, const Node *node, int *argument_c
 {
     const Function *callee = node->op == OP_CALL ? map_get_name(&printer->functions, node->text) : NULL;
     Nodes implied;
-    if (callee && callee->outputs.count == 1 && call_shape(printer->ctx, callee, node->in, &implied))
+    if (callee && callee->outputs.count == 1 && call_shape(printer->ctx, callee, node->in, &implied) &&
+        shape_equal(printer->ctx, implied, shape_of(node)))
         return;
     if (!callee && (node->in.count == 0 || dtype_of(node->in.at[0]) != dtype_of(node))) {
         print_key(printer, "dtype", argument_count);

@@ -5,11 +5,9 @@
 /* Whether the parser would make a scalar among the operands into the very fill that it stands for. */
 static bool accepts_scalars(const Node *node)
 {
-    if (!op_has(node->op, TRAIT_ELEMENTWISE) && node->op != OP_PAD)
-        return false;
     if (node->op == OP_PAD)
         return !filling_of(node->in.at[0]);
-    for (int i = 0; i < node->in.count; i++)
+    for (int i = 0; i < node->in.count && op_has(node->op, TRAIT_ELEMENTWISE); i++)
         if (!filling_of(node->in.at[i]))
             return true;
     return false;

@@ -8,15 +8,6 @@
 
 static void print_statements(Printer *printer, const Node *statement);
 
-static void flatten(Context *ctx, const Node *statement, NodeVector *statements)
-{
-    if (statement->op != OP_SEQ)
-        PUSH(ctx, *statements, statement);
-    else
-        for (int i = 0; i < statement->in.count; i++)
-            flatten(ctx, statement->in.at[i], statements);
-}
-
 static void keep_free(Printer *printer, Nodes variables)
 {
     for (int i = 0; i < variables.count; i++)
@@ -27,8 +18,7 @@ static void keep_free(Printer *printer, Nodes variables)
 /* Steps find stages and loops by name, so on a clash it is an input or a size that is renamed. */
 void keep_schedule_names(Printer *printer, const Function *kernel)
 {
-    NodeVector stages = {0};
-    flatten(printer->ctx, kernel->body, &stages);
+    Nodes stages = statements_of(printer->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++) {
         const Node *stage = stages.at[i];
         if (stage->op != OP_STAGE)
@@ -170,8 +160,7 @@ static void print_if(Printer *printer, const Node *node)
     printer->sources = print_sources(printer, node);
     print_block(printer, node->in.at[1], printer->sources);
 
-    NodeVector otherwise = {0};
-    flatten(printer->ctx, node->in.at[2], &otherwise);
+    Nodes otherwise = statements_of(printer->ctx, node->in.at[2]);
     if (otherwise.count == 1 && otherwise.at[0]->op == OP_IF) {
         put(printer, " else ");
         print_if(printer, otherwise.at[0]);
@@ -260,8 +249,7 @@ static void print_statements(Printer *printer, const Node *statement)
 void print_kernel_body(Printer *printer, const Function *kernel)
 {
     Nodes constants = find_nodes(printer->ctx, kernel->body, OP_CONSTANT);
-    NodeVector statements = {0};
-    flatten(printer->ctx, kernel->body, &statements);
+    Nodes statements = statements_of(printer->ctx, kernel->body);
     printer->kept_free = (Map){0};
 
     put(printer, kernel->form == FORM_LOOPS ? " loops {\n" : " {\n");

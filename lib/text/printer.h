@@ -36,7 +36,6 @@ const char *print_sources(Printer *printer, const Node *statement); /* returns t
 void end_statement(Printer *printer, const Node *statement);
 
 /* print_expression.c. `expected` is the type that a bare number would get in this place, or ANY_DTYPE. */
-#define ANY_DTYPE DTYPE_COUNT
 void print_expression(Printer *printer, const Node *node, DType expected, Precedence loosest);
 void print_index(Printer *printer, const Node *index);
 void print_indices(Printer *printer, Nodes indices);

@@ -30,6 +30,9 @@ const Operator *operator_for(Op op, DType operand_dtype);
 /* Written before an operation's name, with a dot, where a function of the module has taken that name. */
 #define BUILTIN_PREFIX "builtin"
 
+/* In place of the type that a bare number is expected to have: it is then an index, or with a point, an f32. */
+#define ANY_DTYPE DTYPE_COUNT
+
 bool is_name_character(char c);
 bool is_identifier(const char *text);
 bool is_reserved_word(const char *text);

@@ -1,0 +1,181 @@
+/* Parsing a module: annotations and signatures. */
+#include "ir/build.h"
+#include "ir/verify.h"
+#include "text/parser.h"
+#include "text/tn.h"
+
+static void parse_properties(Parser *parser, Function *function)
+{
+    expect_token(parser, "(");
+    for (int count = 0; more_items(parser, ")", count); count++) {
+        const Token *key = expect_name(parser, "a property's name");
+        if (function_property(function, key->text))
+            fail_at(parser, key, "'%s' is given twice", key->text);
+        expect_token(parser, "=");
+        Property property = {.key = key->text};
+        if (parser->token->kind == TOKEN_STRING)
+            property.text = parser->token++->text;
+        else
+            property.number = expect_integer(parser);
+        function_set_property(parser->ctx, function, property);
+    }
+}
+
+/* Returns the word "entry", if that is among them. */
+static const Token *parse_annotations(Parser *parser, Function *function)
+{
+    const Token *entry = NULL;
+    while (accept_token(parser, "@")) {
+        if (accept_token(parser, "entry"))
+            entry = parser->token - 1;
+        else if (accept_token(parser, "from"))
+            parser->sources = parse_sources(parser);
+        else if (accept_token(parser, "properties"))
+            parse_properties(parser, function);
+        else
+            fail_expected(parser, "'entry', 'from' or 'properties' after '@'");
+    }
+    return entry;
+}
+
+static const Node *parse_parameter(Parser *parser)
+{
+    const Token *start = parser->token;
+    const Node *parameter = parse_tensor_declaration(parser);
+    if (scope_find(&parser->scope, parameter->name, true))
+        fail_at(parser, start, "the signature already has something named '%s'", parameter->name);
+    scope_bind(parser->ctx, &parser->scope, parameter->name, parameter);
+    return parameter;
+}
+
+static Nodes parse_parameters(Parser *parser)
+{
+    NodeVector parameters = {0};
+    expect_token(parser, "(");
+    while (more_items(parser, ")", parameters.count))
+        PUSH(parser->ctx, parameters, parse_parameter(parser));
+    return AS_NODES(parameters);
+}
+
+/* One without a name has none until the outputs have been counted. */
+static const Node *parse_graph_output(Parser *parser)
+{
+    if (is_name(parser->token) && is_token(parser->token + 1, ":"))
+        return parse_tensor_declaration(parser);
+    return make_var(parser->ctx, NULL, parse_tensor_type(parser));
+}
+
+static Nodes parse_graph_outputs(Parser *parser)
+{
+    NodeVector outputs = {0};
+    if (accept_token(parser, "("))
+        while (more_items(parser, ")", outputs.count))
+            PUSH(parser->ctx, outputs, parse_graph_output(parser));
+    else
+        PUSH(parser->ctx, outputs, parse_graph_output(parser));
+    for (int i = 0; i < outputs.count; i++)
+        node_name(outputs.at[i], default_output_name(parser->ctx, i, outputs.count));
+    return AS_NODES(outputs);
+}
+
+static Nodes parse_kernel_outputs(Parser *parser)
+{
+    if (is_token(parser->token, "("))
+        return parse_parameters(parser);
+    if (is_name(parser->token) && is_token(parser->token + 1, "["))
+        fail_at(parser, parser->token, "a kernel's output needs a name, as in -> c: f32[n]");
+    const Node *output = parse_parameter(parser);
+    return nodes_copy(parser->ctx, NODES(output));
+}
+
+static void parse_signature(Parser *parser, Function *function)
+{
+    parser->scope = (Scope){.form = function->form};
+    parser->in_signature = true;
+    function->inputs = parse_parameters(parser);
+    expect_token(parser, "->");
+    if (function->form == FORM_GRAPH) {
+        function->outputs = parse_graph_outputs(parser);
+    } else {
+        function->outputs = parse_kernel_outputs(parser);
+        if (accept_token(parser, "scratch")) {
+            function->scratch = parse_parameters(parser);
+            if (!is_token(parser->token, "loops"))
+                fail_expected(parser, "'loops', since only a kernel of loops has scratch buffers");
+        }
+        if (accept_token(parser, "loops"))
+            function->form = parser->scope.form = FORM_LOOPS;
+    }
+    parser->in_signature = false;
+}
+
+static void parse_body(Parser *parser, Function *function)
+{
+    if (function->form == FORM_GRAPH)
+        function->results = parse_graph_body(parser, function->outputs);
+    else if (function->form == FORM_STAGES)
+        function->body = parse_stages(parser, function->outputs);
+    else
+        function->body = parse_block(parser);
+    if (!accept_token(parser, "schedule"))
+        return;
+    if (function->form != FORM_STAGES)
+        fail_at(parser, parser->token - 1, "only a kernel of stages can have a schedule");
+    function->schedule = parse_schedule(parser);
+}
+
+static const Token *parse_function_name(Parser *parser)
+{
+    const Token *name = expect_name(parser, "the function's name");
+    if (!is_identifier(name->text))
+        fail_at(parser, name, "a function's name has only letters, digits and '_', and starts with no digit");
+    if (map_get_name(&parser->functions, name->text))
+        fail_at(parser, name, "a function named '%s' is already defined", name->text);
+    return name;
+}
+
+static void parse_function(Parser *parser, Module *module)
+{
+    Function *function = NEW(parser->ctx, Function);
+    const Token *entry = parse_annotations(parser, function);
+    if (entry && module->entry)
+        fail_at(parser, entry, "the entry is already %s; only one function can have @entry", module->entry);
+    if (accept_token(parser, "fn"))
+        function->form = FORM_GRAPH;
+    else if (accept_token(parser, "kernel"))
+        function->form = FORM_STAGES;
+    else
+        fail_expected(parser, "'fn' or 'kernel'");
+    const Token *name = parse_function_name(parser);
+    function->name = name->text;
+    function->origin = point_at(parser, name);
+    parse_signature(parser, function);
+    parse_body(parser, function);
+
+    parser->sources = NULL;
+    if (entry)
+        module->entry = function->name;
+    map_put_name(parser->ctx, &parser->functions, function->name, function);
+    PUSH(parser->ctx, module->functions, function);
+}
+
+const Module *parse_module(Context *ctx, const char *path, Bytes source)
+{
+    const Origin *outer = ctx->origin;
+    Parser parser = {.ctx = ctx, .path = string_printf(ctx, "%s", path)};
+    parser.token = read_tokens(ctx, parser.path, source);
+    collect_data(&parser);
+
+    Module *module = NEW(ctx, Module);
+    while (parser.token->kind != TOKEN_END || module->functions.count == 0) {
+        if (accept_token(&parser, "data"))
+            skip_data(&parser);
+        else
+            parse_function(&parser, module);
+    }
+    if (!module->entry)
+        module->entry = default_entry(module);
+    verify_module(ctx, module, TENON_INVALID_INPUT);
+    ctx->origin = outer;
+    return module;
+}

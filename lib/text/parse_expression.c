@@ -1,0 +1,235 @@
+/* Parsing expressions and types. */
+#include <string.h>
+
+#include "ir/graph_build.h"
+#include "support/number.h"
+#include "text/parser.h"
+
+const Node *settle(Parser *parser, Value value, DType expected)
+{
+    if (value.node)
+        return value.node;
+    DType dtype = expected != ANY_DTYPE ? expected : is_real_number(value) ? DTYPE_F32 : DTYPE_INDEX;
+    return make_literal(parser->ctx, dtype, number_value(parser, value, dtype));
+}
+
+const Node *settle_as(Parser *parser, Value value, const Type *type)
+{
+    Context *ctx = parser->ctx;
+    const Node *node = settle(parser, value, type->dtype);
+    if (type->kind == TYPE_TENSOR && parser->scope.form == FORM_GRAPH && node->type == scalar_type(ctx, type->dtype)) {
+        point_at(parser, value.start);
+        node = graph_fill(ctx, node, type->shape);
+    }
+    if (!type_equal(ctx, node->type, type))
+        fail_at(parser, value.start, "expected a value of type %s, but this one is %s", type_text(ctx, type),
+                type_text(ctx, node->type));
+    return node;
+}
+
+/* It may be a vector, if it indexes a buffer. */
+const Node *parse_index(Parser *parser)
+{
+    Value value = parse_value(parser, BINDS_LOOSEST);
+    const Node *index = settle(parser, value, DTYPE_INDEX);
+    if (dtype_of(index) != DTYPE_INDEX || is_tensor(index))
+        fail_at(parser, value.start, "expected a value of type index, but this one is %s",
+                type_text(parser->ctx, index->type));
+    return index;
+}
+
+const Node *parse_condition(Parser *parser)
+{
+    return settle_as(parser, parse_value(parser, BINDS_LOOSEST), scalar_type(parser->ctx, DTYPE_BOOL));
+}
+
+Nodes parse_indices(Parser *parser)
+{
+    NodeVector indices = {0};
+    expect_token(parser, "[");
+    while (more_items(parser, "]", indices.count))
+        PUSH(parser->ctx, indices, parse_index(parser));
+    return AS_NODES(indices);
+}
+
+const Node *parse_buffer(Parser *parser)
+{
+    const Token *name = expect_name(parser, "a buffer");
+    const Binding *binding = scope_find(&parser->scope, name->text, true);
+    if (!binding)
+        fail_at(parser, name, "no buffer named '%s' is defined here", name->text);
+    return binding->node;
+}
+
+static const Node *parse_load(Parser *parser)
+{
+    const Token *start = parser->token;
+    if (parser->scope.form == FORM_GRAPH)
+        fail_at(parser, start, "only a kernel can index a tensor; in a fn, use slice or gather");
+    const Node *buffer = parse_buffer(parser);
+    Nodes indices = parse_indices(parser);
+    point_at(parser, start);
+    return make_load(parser->ctx, buffer, indices);
+}
+
+static const Node *parse_variable(Parser *parser)
+{
+    const Token *name = parser->token++;
+    const Binding *binding = scope_find(&parser->scope, name->text, false);
+    if (binding)
+        return binding->node;
+    if (parser->in_signature) {
+        point_at(parser, name);
+        const Node *size = make_index_var(parser->ctx, name->text);
+        scope_bind(parser->ctx, &parser->scope, name->text, size);
+        return size;
+    }
+    if (scope_find(&parser->scope, name->text, true))
+        fail_at(parser, name, "'%s' is a buffer; name one of its elements, as in %s[i]", name->text, name->text);
+    fail_at(parser, name, "'%s' is not defined here", name->text);
+}
+
+const Node *parse_let(Parser *parser, const Token **name)
+{
+    *name = expect_name(parser, "a name");
+    const Type *type = accept_token(parser, ":") ? parse_type(parser) : NULL;
+    expect_token(parser, "=");
+    Value value = parse_value(parser, BINDS_LOOSEST);
+    const Node *node = type ? settle_as(parser, value, type) : settle(parser, value, ANY_DTYPE);
+    return is_tensor(node) ? node_name(node, (*name)->text) : node;
+}
+
+/* What follows "(". A let here only gives a short name to a part of the expression. */
+static Value parse_brackets(Parser *parser)
+{
+    const Token *start = parser->token - 1;
+    int mark = scope_mark(&parser->scope);
+    bool has_lets = is_token(parser->token, "let");
+    while (accept_token(parser, "let")) {
+        const Token *name;
+        const Node *node = parse_let(parser, &name);
+        scope_bind(parser->ctx, &parser->scope, name->text, node);
+        expect_token(parser, ";");
+    }
+    Value value = parse_value(parser, BINDS_LOOSEST);
+    expect_token(parser, ")");
+    if (has_lets) /* otherwise sizes that the brackets introduce stay */
+        scope_leave(parser->ctx, &parser->scope, mark);
+    value.start = start;
+    return value;
+}
+
+static Value parse_primary(Parser *parser)
+{
+    const Token *start = parser->token;
+    if (at_number(parser))
+        return parse_number(parser);
+    if (accept_token(parser, "("))
+        return parse_brackets(parser);
+    if (accept_token(parser, "true") || accept_token(parser, "false"))
+        return (Value){start, make_bool(parser->ctx, is_token(start, "true"))};
+    if (!is_name(start))
+        fail_expected(parser, "a value");
+    if (is_token(start + 1, "(") || (is_token(start, BUILTIN_PREFIX) && is_token(start + 1, ".")))
+        return (Value){start, parse_call(parser)};
+    return (Value){start, is_token(start + 1, "[") ? parse_load(parser) : parse_variable(parser)};
+}
+
+static const Operator *next_operator(const Parser *parser, bool prefix)
+{
+    return parser->token->kind == TOKEN_SYMBOL ? operator_with_symbol(parser->token->text, prefix) : NULL;
+}
+
+static const Node *apply_operator(Parser *parser, const Token *place, const Operator *symbol, const Value *values)
+{
+    Nodes operands = settle_operands(parser, symbol->op, values, symbol->precedence == BINDS_PREFIX ? 1 : 2);
+    Op op = dtype_of(operands.at[0]) == DTYPE_INDEX ? symbol->index_op : symbol->op;
+    return build_operation(parser, place, (Node){.op = op, .in = operands});
+}
+
+static Value parse_prefixed(Parser *parser)
+{
+    const Token *start = parser->token;
+    const Operator *symbol = next_operator(parser, true);
+    enter_nesting(parser);
+    parser->token += symbol != NULL;
+    Value value = symbol ? parse_prefixed(parser) : parse_primary(parser);
+    leave_nesting(parser);
+    if (symbol && symbol->op == OP_NEG && !value.node)
+        value.negative = !value.negative;
+    else if (symbol)
+        value.node = apply_operator(parser, start, symbol, &value);
+    value.start = start;
+    return value;
+}
+
+Value parse_value(Parser *parser, Precedence loosest)
+{
+    Value operands[2] = {parse_prefixed(parser)};
+    bool compared = false;
+    for (const Operator *symbol; (symbol = next_operator(parser, false)) && symbol->precedence >= loosest;) {
+        const Token *place = parser->token++;
+        if (compared && symbol->precedence == BINDS_COMPARISON)
+            fail_at(parser, place, "comparisons do not chain; write a < b & b < c");
+        compared = symbol->precedence == BINDS_COMPARISON;
+        operands[1] = parse_value(parser, symbol->precedence + 1);
+        operands[0].node = apply_operator(parser, place, symbol, operands);
+    }
+    return operands[0];
+}
+
+bool find_dtype(const char *name, DType *dtype)
+{
+    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
+        if (string_equal(dtype_name(*dtype), name))
+            return true;
+    return false;
+}
+
+/* "f32", or a vector such as "f32x8". */
+static Type parse_element_type(Parser *parser)
+{
+    const Token *word = parser->token;
+    Type type = {.kind = TYPE_SCALAR};
+    const char *times = strrchr(word->text, 'x');
+    int64_t lanes = 1;
+    bool is_vector = times && parse_integer(times + 1, &lanes);
+    const char *name = is_vector ? string_copy(parser->ctx, word->text, (size_t)(times - word->text)) : word->text;
+    if (word->kind != TOKEN_WORD || !find_dtype(name, &type.dtype))
+        fail_expected(parser, "a type, such as f32[n, 64]");
+    if (is_vector && (lanes < 2 || lanes > MAX_LANES))
+        fail_at(parser, word, "a vector has from 2 to %d lanes", MAX_LANES);
+    type.lanes = is_vector ? (int)lanes : 1;
+    parser->token++;
+    return type;
+}
+
+const Type *parse_type(Parser *parser)
+{
+    const Token *start = parser->token;
+    Type type = parse_element_type(parser);
+    if (is_token(parser->token, "[")) {
+        type.kind = TYPE_TENSOR;
+        type.shape = parse_indices(parser);
+    }
+    point_at(parser, start);
+    return type_make(parser->ctx, type);
+}
+
+const Type *parse_tensor_type(Parser *parser)
+{
+    const Token *start = parser->token;
+    const Type *type = parse_type(parser);
+    if (type->kind != TYPE_TENSOR)
+        fail_at(parser, start, "expected a tensor type, but found %s; one element is %s[]", start->text, start->text);
+    return type;
+}
+
+const Node *parse_tensor_declaration(Parser *parser)
+{
+    const Token *name = expect_name(parser, "a name");
+    expect_token(parser, ":");
+    const Type *type = parse_tensor_type(parser);
+    point_at(parser, name);
+    return make_var(parser->ctx, name->text, type);
+}

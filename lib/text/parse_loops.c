@@ -1,0 +1,174 @@
+/* Parsing a kernel of loops. Each statement's parser starts after its keyword, which is `start`. */
+#include "ir/build.h"
+#include "text/parser.h"
+
+static const Node *parse_statement(Parser *parser);
+
+static const Node *build_statement(Parser *parser, const Token *start, Node draft)
+{
+    point_at(parser, start);
+    const Node *statement = node_make(parser->ctx, draft);
+    if (is_declaration(statement))
+        scope_bind(parser->ctx, &parser->scope, statement->in.at[0]->name, statement->in.at[0]);
+    return statement;
+}
+
+static void parse_loop_manner(Parser *parser, Loop *loop)
+{
+    if (parser->token->kind != TOKEN_WORD)
+        return;
+    loop->kind = parse_loop_kind(parser);
+    if (!accept_token(parser, "by"))
+        return;
+    const Token *start = parser->token;
+    int64_t lanes = expect_integer(parser);
+    if (lanes < 1 || lanes > MAX_LANES)
+        fail_at(parser, start, "a loop has from 1 to %d lanes", MAX_LANES);
+    loop->lanes = (int)lanes;
+}
+
+static const Node *parse_for(Parser *parser, const Token *start)
+{
+    const Token *name = expect_name(parser, "a loop variable");
+    point_at(parser, name);
+    Loop loop = {.var = make_index_var(parser->ctx, name->text)};
+    expect_token(parser, "in");
+    loop.begin = parse_index(parser);
+    expect_token(parser, "..");
+    loop.end = parse_index(parser);
+    parse_loop_manner(parser, &loop);
+    skip_sources(parser);
+
+    int mark = scope_mark(&parser->scope);
+    scope_bind(parser->ctx, &parser->scope, name->text, loop.var);
+    loop.body = parse_block(parser);
+    scope_leave(parser->ctx, &parser->scope, mark);
+    point_at(parser, start);
+    return make_for(parser->ctx, loop);
+}
+
+static const Node *parse_if(Parser *parser, const Token *start)
+{
+    const Node *condition = parse_condition(parser);
+    skip_sources(parser);
+    const Node *then = parse_block(parser);
+    const Node *otherwise = make_nothing(parser->ctx);
+    if (accept_token(parser, "else"))
+        otherwise = is_token(parser->token, "if") ? parse_statement(parser) : parse_block(parser);
+    return build_statement(parser, start, (Node){.op = OP_IF, .in = NODES(condition, then, otherwise)});
+}
+
+static const Node *parse_let_statement(Parser *parser, const Token *start)
+{
+    const Token *name;
+    const Node *value = parse_let(parser, &name);
+    point_at(parser, name);
+    const Node *variable = make_var(parser->ctx, name->text, value->type);
+    return build_statement(parser, start, (Node){.op = OP_LET, .in = NODES(variable, value)});
+}
+
+static const Node *parse_allocate(Parser *parser, const Token *start)
+{
+    const Node *buffer = parse_tensor_declaration(parser);
+    return build_statement(parser, start, (Node){.op = OP_ALLOCATE, .in = NODES(buffer)});
+}
+
+static const Node *parse_view(Parser *parser, const Token *start)
+{
+    const Node *buffer = parse_tensor_declaration(parser);
+    expect_token(parser, "=");
+    const Node *base = parse_buffer(parser);
+    expect_token(parser, "at");
+    const Node *offset = parse_index(parser);
+    return build_statement(parser, start, (Node){.op = OP_VIEW, .in = NODES(buffer, base, offset)});
+}
+
+static const Node *parse_assert(Parser *parser, const Token *start)
+{
+    const Node *condition = parse_condition(parser);
+    expect_token(parser, ",");
+    const char *message = expect_string(parser, "a message");
+    return build_statement(parser, start, (Node){.op = OP_ASSERT, .in = NODES(condition), .text = message});
+}
+
+static const Node *parse_invoke(Parser *parser, const Token *start)
+{
+    const Token *name = expect_name(parser, "a function");
+    if (!map_get_name(&parser->functions, name->text))
+        fail_at(parser, name, "no function named '%s' is defined above", name->text);
+    NodeVector buffers = {0};
+    expect_token(parser, "(");
+    while (more_items(parser, ")", buffers.count))
+        PUSH(parser->ctx, buffers, parse_buffer(parser));
+    return build_statement(parser, start, (Node){.op = OP_INVOKE, .in = AS_NODES(buffers), .text = name->text});
+}
+
+static const Node *parse_note(Parser *parser, const Token *start)
+{
+    return build_statement(parser, start, (Node){.op = OP_NOTE, .text = expect_string(parser, "the note")});
+}
+
+static const Node *parse_const_statement(Parser *parser, const Token *start)
+{
+    (void)start;
+    parse_constant(parser);
+    return make_nothing(parser->ctx);
+}
+
+static const Node *parse_store(Parser *parser)
+{
+    const Token *start = parser->token;
+    const Node *buffer = parse_buffer(parser);
+    Nodes indices = parse_indices(parser);
+    expect_token(parser, "=");
+    const Node *value = settle(parser, parse_value(parser, BINDS_LOOSEST), dtype_of(buffer));
+    point_at(parser, start);
+    return make_store(parser->ctx, buffer, indices, value);
+}
+
+static const Node *parse_unfinished_statement(Parser *parser)
+{
+    static const struct {
+        const char *keyword;
+        const Node *(*parse)(Parser *parser, const Token *start);
+    } statements[] = {
+        {"for", parse_for},           {"if", parse_if},     {"let", parse_let_statement},
+        {"allocate", parse_allocate}, {"view", parse_view}, {"assert", parse_assert},
+        {"invoke", parse_invoke},     {"note", parse_note}, {"const", parse_const_statement},
+    };
+    const Token *start = parser->token;
+    if (is_name(start) && is_token(start + 1, "["))
+        return parse_store(parser);
+    for (int i = 0; i < COUNT_OF(statements); i++)
+        if (accept_token(parser, statements[i].keyword))
+            return statements[i].parse(parser, start);
+    fail_expected(parser, "a statement");
+}
+
+static const Node *parse_statement(Parser *parser)
+{
+    bool has_block = is_token(parser->token, "for") || is_token(parser->token, "if");
+    const Origin *outer = begin_statement(parser);
+    enter_nesting(parser);
+    const Node *statement = parse_unfinished_statement(parser);
+    leave_nesting(parser);
+    if (!has_block) {
+        skip_sources(parser);
+        expect_token(parser, ";");
+    }
+    parser->sources = outer;
+    return statement;
+}
+
+const Node *parse_block(Parser *parser)
+{
+    const Token *start = parser->token;
+    int mark = scope_mark(&parser->scope);
+    NodeVector statements = {0};
+    expect_token(parser, "{");
+    while (!accept_token(parser, "}"))
+        PUSH(parser->ctx, statements, parse_statement(parser));
+    scope_leave(parser->ctx, &parser->scope, mark);
+    point_at(parser, start);
+    return make_seq(parser->ctx, AS_NODES(statements));
+}

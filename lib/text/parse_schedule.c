@@ -1,0 +1,55 @@
+/* Parsing a schedule. step_syntax() says how each step is written. */
+#include "text/parser.h"
+
+static StringVector parse_step_keyword(Parser *parser, StepKind *kind)
+{
+    Text choices = {parser->ctx};
+    for (*kind = 0; *kind < STEP_KIND_COUNT; ++*kind) {
+        StringVector words = step_words(parser->ctx, *kind);
+        if (accept_token(parser, words.at[0]))
+            return words;
+        text_printf(&choices, "%s%s", *kind > 0 ? ", " : "", words.at[0]);
+    }
+    fail_expected(parser, string_printf(parser->ctx, "a step (%s)", text_string(&choices)));
+}
+
+static void parse_step_word(Parser *parser, const char *word, Step *step)
+{
+    if (string_equal(word, "#")) {
+        step->number = expect_integer(parser);
+    } else if (*word == '$') {
+        do
+            PUSH(parser->ctx, step->names, expect_name(parser, "a name")->text);
+        while (string_equal(word, "$...") && accept_token(parser, ","));
+    } else {
+        expect_token(parser, word);
+    }
+}
+
+static Step parse_step(Parser *parser)
+{
+    Step step = {.origin = point_at(parser, parser->token)};
+    if (is_name(parser->token) && is_token(parser->token + 1, ":")) {
+        step.stage = parser->token->text;
+        parser->token += 2;
+    }
+    StringVector words = parse_step_keyword(parser, &step.kind);
+    for (int i = 1; i < words.count; i++) {
+        bool may_end = string_equal(words.at[i], "?") || string_equal(words.at[i], "$...");
+        if (may_end && is_token(parser->token, ";"))
+            break;
+        if (!string_equal(words.at[i], "?"))
+            parse_step_word(parser, words.at[i], &step);
+    }
+    expect_token(parser, ";");
+    return step;
+}
+
+Schedule parse_schedule(Parser *parser)
+{
+    Schedule schedule = {0};
+    expect_token(parser, "{");
+    while (!accept_token(parser, "}"))
+        PUSH(parser->ctx, schedule, parse_step(parser));
+    return schedule;
+}

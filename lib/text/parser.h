@@ -1,0 +1,90 @@
+/* What the parts of the parser share. */
+#ifndef TENON_TEXT_PARSER_H
+#define TENON_TEXT_PARSER_H
+
+#include "support/text.h"
+#include "text/lexer.h"
+#include "text/scope.h"
+#include "text/syntax.h"
+
+typedef struct Parser {
+    Context *ctx;
+    const char *path;
+    const Token *token; /* the next one */
+    int depth;          /* of nesting */
+    Map functions;      /* by name: those read so far */
+    Map data;           /* by the text of their number: the blocks that hold large constants */
+
+    /* Of the function being read. */
+    Scope scope;
+    bool in_signature;     /* where an unknown name is a new size */
+    const Origin *sources; /* the model nodes that the statement comes from, or NULL */
+} Parser;
+
+/* An expression. A bare number has no type, and so no node, until its use settles one. */
+typedef struct Value {
+    const Token *start;
+    const Node *node;
+    const Token *number;
+    bool negative;
+    uint64_t nan_fraction;
+} Value;
+
+typedef VECTOR(Value) ValueVector;
+
+/* parser.c. `text` is a word or a symbol, which a string never matches. */
+bool is_token(const Token *token, const char *text);
+bool is_name(const Token *token);
+bool accept_token(Parser *parser, const char *text);
+void expect_token(Parser *parser, const char *text);
+const Token *expect_name(Parser *parser, const char *what);
+const char *expect_string(Parser *parser, const char *what);
+int64_t expect_integer(Parser *parser);
+bool more_items(Parser *parser, const char *closer, int count); /* takes the comma before an item, or the closer */
+bool accept_key(Parser *parser, const char *key);               /* takes "key =" */
+void enter_nesting(Parser *parser);
+void leave_nesting(Parser *parser);
+const Origin *point_at(Parser *parser, const Token *token); /* where new nodes and the builder's errors come from */
+_Noreturn void fail_at(Parser *parser, const Token *token, const char *format, ...) PRINTF_LIKE(3, 4);
+_Noreturn void fail_expected(Parser *parser, const char *what);
+const Origin *parse_sources(Parser *parser);
+const Origin *begin_statement(Parser *parser); /* returns the sources that held before it */
+void skip_sources(Parser *parser);
+
+/* parse_constant.c */
+bool at_number(const Parser *parser);
+Value parse_number(Parser *parser);
+bool is_real_number(Value value);
+Scalar number_value(Parser *parser, Value number, DType dtype);
+void parse_constant(Parser *parser);
+void collect_data(Parser *parser);
+void skip_data(Parser *parser);
+
+/* parse_expression.c. `expected` is the type for a bare number, or ANY_DTYPE. */
+Value parse_value(Parser *parser, Precedence loosest);
+const Node *settle(Parser *parser, Value value, DType expected);
+const Node *settle_as(Parser *parser, Value value, const Type *type); /* a scalar fills a tensor type */
+const Node *parse_index(Parser *parser);
+const Node *parse_condition(Parser *parser);
+Nodes parse_indices(Parser *parser);
+const Node *parse_buffer(Parser *parser);
+const Node *parse_let(Parser *parser, const Token **name); /* what follows "let", up to the end of its value */
+bool find_dtype(const char *name, DType *dtype);
+const Type *parse_type(Parser *parser);
+const Type *parse_tensor_type(Parser *parser);
+const Node *parse_tensor_declaration(Parser *parser); /* "name: type", as a variable that is not yet in scope */
+
+/* parse_call.c */
+Nodes settle_operands(Parser *parser, Op op, const Value *values, int count);
+const Node *build_operation(Parser *parser, const Token *place, Node draft);
+const Node *parse_call(Parser *parser);
+LoopKind parse_loop_kind(Parser *parser);
+
+/* parse_graph.c, parse_stages.c, parse_schedule.c, parse_loops.c: from the opening brace to the closing one. */
+Nodes parse_graph_body(Parser *parser, Nodes outputs);
+const Node *parse_stages(Parser *parser, Nodes outputs);
+Schedule parse_schedule(Parser *parser);
+const Node *parse_block(Parser *parser);
+bool at_fold(const Parser *parser);
+
+#endif
