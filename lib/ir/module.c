@@ -67,6 +67,15 @@ const Property *function_property(const Function *function, const char *key)
     return NULL;
 }
 
+void function_drop_property(Function *function, const char *key)
+{
+    int kept = 0;
+    for (int i = 0; i < function->properties.count; i++)
+        if (!string_equal(function->properties.at[i].key, key))
+            function->properties.at[kept++] = function->properties.at[i];
+    function->properties.count = kept;
+}
+
 void function_set_property(Context *ctx, Function *function, Property property)
 {
     const Property *old = function_property(function, property.key);

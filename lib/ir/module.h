@@ -49,6 +49,7 @@ Nodes function_parameters(Context *ctx, const Function *function);
 Nodes graph_order(Context *ctx, Nodes roots);
 
 const Property *function_property(const Function *function, const char *key); /* or NULL */
+void function_drop_property(Function *function, const char *key);
 void function_set_property(Context *ctx, Function *function, Property property);
 
 /* A module whose entry is its only function. */

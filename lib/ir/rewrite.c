@@ -19,19 +19,22 @@ const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
     return node->op == OP_SEQ ? make_seq(ctx, changed) : node_with(ctx, node, changed);
 }
 
+static const Node *apply_hooks(Rewriter *rewriter, const Node *node)
+{
+    const Node *result = rewriter->before ? rewriter->before(rewriter, node) : NULL;
+    if (result)
+        return result;
+    result = rewrite_operands(rewriter, node);
+    rewriter->original = node;
+    return rewriter->after ? rewriter->after(rewriter, result) : result;
+}
+
 const Node *rewrite(Rewriter *rewriter, const Node *node)
 {
     const Node *result = map_get(&rewriter->done, node);
     if (result || is_tensor(node))
         return result ? result : node;
-    if (rewriter->before)
-        result = rewriter->before(rewriter, node);
-    if (!result) {
-        result = rewrite_operands(rewriter, node);
-        rewriter->original = node;
-        if (rewriter->after)
-            result = rewriter->after(rewriter, result);
-    }
+    result = apply_hooks(rewriter, node);
     if (node->in.count > 0)
         map_put(rewriter->ctx, &rewriter->done, node, result);
     return result;
@@ -57,11 +60,7 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
         if (map_get(&rewriter->done, node))
             continue;
         ctx->origin = node->origin;
-        const Node *result = rewrite_operands(rewriter, node);
-        rewriter->original = node;
-        if (rewriter->after)
-            result = rewriter->after(rewriter, result);
-        map_put(ctx, &rewriter->done, node, node_name(result, node->name));
+        map_put(ctx, &rewriter->done, node, node_name(apply_hooks(rewriter, node), node->name));
     }
     ctx->origin = origin;
 
@@ -117,14 +116,24 @@ Nodes subnodes(Context *ctx, const Node *node)
     return AS_NODES(found);
 }
 
-Nodes find_nodes(Context *ctx, const Node *node, Op op)
+static Nodes having_op(Context *ctx, Nodes all, Op op)
 {
-    Nodes all = subnodes(ctx, node);
     NodeVector found = {0};
     for (int i = 0; i < all.count; i++)
         if (all.at[i]->op == op)
             PUSH(ctx, found, all.at[i]);
     return AS_NODES(found);
+}
+
+Nodes find_nodes(Context *ctx, const Node *node, Op op)
+{
+    return having_op(ctx, subnodes(ctx, node), op);
+}
+
+Nodes calls_in(Context *ctx, const Function *function)
+{
+    return function->form == FORM_GRAPH ? having_op(ctx, graph_order(ctx, function->results), OP_CALL)
+                                        : find_nodes(ctx, function->body, OP_INVOKE);
 }
 
 Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer)

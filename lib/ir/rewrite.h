@@ -26,7 +26,7 @@ const Node *rewrite_operands(Rewriter *rewriter, const Node *node);
 /* A kernel with its body rewritten. */
 const Function *rewrite_body(Rewriter *rewriter, const Function *function);
 
-/* A graph with each tensor passed through `after`, operands first. It does not recurse. */
+/* A graph with each tensor passed through the hooks, operands first. It does not recurse. */
 const Function *rewrite_graph(Rewriter *rewriter, const Function *function);
 
 const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to);
@@ -42,6 +42,9 @@ Nodes find_nodes(Context *ctx, const Node *node, Op op);
 Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer);
 
 bool contains(Context *ctx, const Node *node, const Node *part);
+
+/* The calls in a graph, or the invokes in a kernel. */
+Nodes calls_in(Context *ctx, const Function *function);
 
 /* For each tensor of a graph, a map_counter of the operands and results that it is. */
 Map count_uses(Context *ctx, const Function *graph);
