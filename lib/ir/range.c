@@ -52,7 +52,7 @@ static Range range_meet(Range a, Range b)
 
 static Range range_divide(Range a, Range divisor)
 {
-    if (divisor.low < 1)
+    if (divisor.low < 1 || divisor.high < 1) /* facts that contradict each other give a high below the low */
         return unbounded;
     return (Range){a.low == -RANGE_LIMIT ? a.low : floor_div(a.low, a.low < 0 ? divisor.low : divisor.high),
                    a.high == RANGE_LIMIT ? a.high : floor_div(a.high, a.high < 0 ? divisor.high : divisor.low)};
@@ -110,7 +110,15 @@ Range sum_range(Context *ctx, const Facts *facts, const Sum *sum)
         Sum rest = {0};
         sum_add(ctx, &rest, sum, 1);
         sum_add(ctx, &rest, &fact->parts, -multiple);
-        range = range_meet(range, range_add(range_scale(fact->range, multiple), termwise_range(ctx, facts, &rest)));
+        Range bound = range_add(range_scale(fact->range, multiple), limited(rest.constant, rest.constant));
+        for (int i = 0; i < rest.terms.count; i++) {
+            /* The operands of an atom that the fact brought in would lead back to the fact, without end. */
+            Term term = rest.terms.at[i];
+            bool brought_in = term.atom->in.count > 0 && sum_factor(sum, term.atom) == 0;
+            Range atom = atom_range(ctx, brought_in ? fact->outer : facts, term.atom);
+            bound = range_add(bound, range_scale(atom, term.factor));
+        }
+        range = range_meet(range, bound);
     }
     return range;
 }
