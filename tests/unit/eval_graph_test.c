@@ -19,8 +19,6 @@ static const Node *counting(Context *ctx, DType dtype, Ints shape)
     return constant_of(ctx, dtype, shape, list);
 }
 
-#define SHAPE(...) shape_from_ints(ctx, INTS(__VA_ARGS__))
-
 TEST(moves_work_for_every_element_size)
 {
     const DType dtypes[] = {DTYPE_U8, DTYPE_I16, DTYPE_F32, DTYPE_F64};

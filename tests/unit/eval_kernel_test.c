@@ -2,18 +2,6 @@
 #include "tensors.h"
 #include "unit.h"
 
-#define INDEX(value) make_index(ctx, value)
-#define REAL(value) make_number(ctx, DTYPE_F32, value)
-#define LOAD(buffer, ...) make_load(ctx, buffer, NODES(__VA_ARGS__))
-#define STORE(buffer, index, value) make_store(ctx, buffer, NODES(index), value)
-#define SEQ(...) make_seq(ctx, NODES(__VA_ARGS__))
-#define RAMP(base, stride, active) make_ramp(ctx, INDEX(base), INDEX(stride), INDEX(active), 4)
-
-static const Node *floats(Context *ctx, const char *name, int64_t count)
-{
-    return tensor_var(ctx, name, DTYPE_F32, INTS(count));
-}
-
 /* Runs loops from x, which is 1, 2, 3, 4, to y. */
 static const Tensor *run(Context *ctx, const Node *x, const Node *y, const Node *body)
 {
@@ -47,7 +35,7 @@ TEST(a_fold_evaluates_only_the_terms_whose_condition_holds)
 
 TEST(a_load_sees_the_store_before_it)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 1), *i = make_index_var(ctx, "i");
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 1), *i = make_index_var(ctx, "i");
     const Node *before = make_var(ctx, "before", scalar_type(ctx, DTYPE_F32)), *total = LOAD(y, INDEX(0));
     const Node *body = SEQ(STORE(y, INDEX(0), REAL(2)), make_binary(ctx, OP_LET, before, total),
                            loop_to(ctx, i, 4, STORE(y, INDEX(0), make_binary(ctx, OP_ADD, total, LOAD(x, i)))),
@@ -57,7 +45,7 @@ TEST(a_load_sees_the_store_before_it)
 
 TEST(cond_evaluates_one_arm_and_select_both)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 5), *i = make_index_var(ctx, "i");
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 5), *i = make_index_var(ctx, "i");
     Nodes operands = NODES(make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, i, INDEX(4))), LOAD(x, i), REAL(-1));
     ASSERT_TENSOR(run(ctx, x, y, loop_to(ctx, i, 5, STORE(y, i, make_op(ctx, OP_COND, operands)))), INTS(5),
                   NUMBERS(1, 2, 3, 4, -1));
@@ -67,7 +55,7 @@ TEST(cond_evaluates_one_arm_and_select_both)
 
 TEST(each_axis_is_checked_by_itself)
 {
-    const Node *x = tensor_var(ctx, "x", DTYPE_F32, INTS(2, 2)), *y = floats(ctx, "y", 1);
+    const Node *x = FLOATS("x", 2, 2), *y = FLOATS("y", 1);
     ASSERT_FAILS(TENON_INVALID_INPUT, "index 2 is out of range for axis 1 of x: f32[2, 2]",
                  run(ctx, x, y, STORE(y, INDEX(0), LOAD(x, INDEX(0), INDEX(2)))));
     ASSERT_FAILS(TENON_INVALID_INPUT, "index -1 is out of range for axis 0 of y",
@@ -76,7 +64,7 @@ TEST(each_axis_is_checked_by_itself)
 
 TEST(inactive_lanes_load_zero_and_store_nothing)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 6);
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 6);
     const Node *nines = make_splat(ctx, REAL(9), 4);
     const Node *body = SEQ(STORE(y, RAMP(0, 1, 100), LOAD(x, RAMP(3, -2, 2))), STORE(y, RAMP(4, 1, 2), nines),
                            STORE(y, RAMP(50, 1, -3), nines));
@@ -86,14 +74,14 @@ TEST(inactive_lanes_load_zero_and_store_nothing)
 
 TEST(ramps_on_two_axes_move_together)
 {
-    const Node *x = tensor_var(ctx, "x", DTYPE_F32, INTS(2, 2)), *y = floats(ctx, "y", 4);
+    const Node *x = FLOATS("x", 2, 2), *y = FLOATS("y", 4);
     ASSERT_TENSOR(run(ctx, x, y, STORE(y, RAMP(0, 1, 4), LOAD(x, RAMP(0, 1, 4), RAMP(1, -1, 2)))), INTS(4),
                   NUMBERS(2, 3, 0, 0));
 }
 
 TEST(a_buffer_of_vectors_and_a_view_of_it)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 4), *second = floats(ctx, "second", 4);
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 4), *second = FLOATS("second", 4);
     const Node *tile = make_var(ctx, "tile", type_make(ctx, (Type){TYPE_TENSOR, DTYPE_F32, 4, NODES(INDEX(2))}));
     const Node *first = LOAD(tile, INDEX(0));
     const Node *body = SEQ(make_unary(ctx, OP_ALLOCATE, tile), STORE(tile, INDEX(0), LOAD(x, RAMP(0, 1, 4))),
@@ -105,7 +93,7 @@ TEST(a_buffer_of_vectors_and_a_view_of_it)
 
 TEST(views_share_storage_and_stay_inside_it)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 1), *a = floats(ctx, "a", 2), *b = floats(ctx, "b", 2);
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 1), *a = FLOATS("a", 2), *b = FLOATS("b", 2);
     const Node *bytes = tensor_var(ctx, "bytes", DTYPE_U8, INTS(12));
     const Node *start = SEQ(make_unary(ctx, OP_ALLOCATE, bytes), make_op(ctx, OP_VIEW, NODES(a, bytes, INDEX(0))));
     const Node *body = SEQ(start, make_op(ctx, OP_VIEW, NODES(b, bytes, INDEX(4))), STORE(a, INDEX(1), REAL(5)),
@@ -117,7 +105,7 @@ TEST(views_share_storage_and_stay_inside_it)
 
 TEST(what_was_never_written_cannot_be_read)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 2), *t = floats(ctx, "t", 1);
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 2), *t = FLOATS("t", 1);
     const Node *i = make_index_var(ctx, "i");
     const Node *only_at_first = make_if(ctx, make_binary(ctx, OP_EQ, i, INDEX(0)), STORE(t, INDEX(0), REAL(1)));
     const Node *body = SEQ(make_unary(ctx, OP_ALLOCATE, t), only_at_first, STORE(y, i, LOAD(t, INDEX(0))));
@@ -128,7 +116,7 @@ TEST(what_was_never_written_cannot_be_read)
 
 TEST(an_assertion_stops_with_its_text)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 0), *i = make_index_var(ctx, "i");
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 0), *i = make_index_var(ctx, "i");
     const Node *check = SEQ(make_named(ctx, OP_NOTE, "a note", NO_NODES),
                             make_named(ctx, OP_ASSERT, "too big", NODES(make_binary(ctx, OP_LT, LOAD(x, i), REAL(4)))));
     ASSERT_TENSOR(run(ctx, x, y, loop_to(ctx, i, 3, check)), INTS(0), NO_NUMBERS);
@@ -138,7 +126,7 @@ TEST(an_assertion_stops_with_its_text)
 /* Swaps the two elements of its input, by way of scratch. */
 static Function *swap_kernel(Context *ctx)
 {
-    const Node *in = floats(ctx, "in", 2), *out = floats(ctx, "out", 2), *kept = floats(ctx, "kept", 1);
+    const Node *in = FLOATS("in", 2), *out = FLOATS("out", 2), *kept = FLOATS("kept", 1);
     const Node *body = SEQ(STORE(kept, INDEX(0), LOAD(in, INDEX(0))), STORE(out, INDEX(0), LOAD(in, INDEX(1))),
                            STORE(out, INDEX(1), LOAD(kept, INDEX(0))));
     Function *kernel = kernel_of(ctx, "swap", FORM_LOOPS, NODES(in), NODES(out), body);
@@ -155,7 +143,7 @@ TEST(a_call_supplies_the_scratch_of_loops)
 
 TEST(an_invoke_may_reshape_and_spoils_the_scratch_it_lends)
 {
-    const Node *y = tensor_var(ctx, "y", DTYPE_F32, INTS(1, 2)), *lent = floats(ctx, "lent", 1);
+    const Node *y = FLOATS("y", 1, 2), *lent = FLOATS("lent", 1);
     const Node *column = constant_of(ctx, DTYPE_F32, INTS(2, 1), NUMBERS(1, 2));
     Function *caller =
         kernel_of(ctx, "f", FORM_LOOPS, NO_NODES, NODES(y), make_named(ctx, OP_INVOKE, "swap", NODES(column, y, lent)));
@@ -170,7 +158,7 @@ TEST(an_invoke_may_reshape_and_spoils_the_scratch_it_lends)
 /* As a tree this expression has 2^100 leaves. */
 TEST(a_shared_expression_is_verified_and_computed_once)
 {
-    const Node *x = floats(ctx, "x", 4), *y = floats(ctx, "y", 2), *i = make_index_var(ctx, "i");
+    const Node *x = FLOATS("x", 4), *y = FLOATS("y", 2), *i = make_index_var(ctx, "i");
     const Node *value = LOAD(x, i);
     for (int doubling = 0; doubling < 100; doubling++)
         value = make_binary(ctx, OP_ADD, value, value);

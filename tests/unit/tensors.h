@@ -16,6 +16,16 @@ typedef struct Numbers {
 #define TENSORS(...) ((TensorVector){(const Tensor *[]){__VA_ARGS__}, COUNT_OF(((const Tensor *[]){__VA_ARGS__})), 0})
 #define NO_TENSORS ((TensorVector){NULL, 0, 0})
 
+/* These use the test's `ctx`. A ramp has four lanes. */
+#define SHAPE(...) shape_from_ints(ctx, INTS(__VA_ARGS__))
+#define FLOATS(name, ...) tensor_var(ctx, name, DTYPE_F32, INTS(__VA_ARGS__))
+#define INDEX(value) make_index(ctx, value)
+#define REAL(value) make_number(ctx, DTYPE_F32, value)
+#define LOAD(buffer, ...) make_load(ctx, buffer, NODES(__VA_ARGS__))
+#define STORE(buffer, index, value) make_store(ctx, buffer, NODES(index), value)
+#define SEQ(...) make_seq(ctx, NODES(__VA_ARGS__))
+#define RAMP(base, stride, active) make_ramp(ctx, INDEX(base), INDEX(stride), INDEX(active), 4)
+
 const Tensor *tensor_of(Context *ctx, DType dtype, Ints shape, Numbers numbers);
 const Node *constant_of(Context *ctx, DType dtype, Ints shape, Numbers numbers);
 const Node *tensor_var(Context *ctx, const char *name, DType dtype, Ints shape);

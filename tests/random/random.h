@@ -1,0 +1,46 @@
+/* Seeded random numbers for tests. Draw one to a statement, since C leaves the order of arguments open. */
+#ifndef TENON_TESTS_RANDOM_H
+#define TENON_TESTS_RANDOM_H
+
+#include "ir/ints.h"
+
+typedef struct Random {
+    uint64_t state;
+} Random;
+
+/* SplitMix64, whose streams are unrelated even for neighbouring seeds. */
+static inline uint64_t random_bits(Random *random)
+{
+    uint64_t bits = random->state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+/* Both ends are included. */
+static inline int64_t random_between(Random *random, int64_t low, int64_t high)
+{
+    return low + (int64_t)(random_bits(random) % (uint64_t)(high - low + 1));
+}
+
+static inline int random_below(Random *random, int count)
+{
+    return (int)random_between(random, 0, count - 1);
+}
+
+static inline bool one_in(Random *random, int count)
+{
+    return random_below(random, count) == 0;
+}
+
+static inline int64_t random_among(Random *random, Ints choices)
+{
+    return choices.at[random_below(random, choices.count)];
+}
+
+static inline double random_real(Random *random, double low, double high)
+{
+    return low + (high - low) * (double)(random_bits(random) >> 11) * 0x1p-53;
+}
+
+#endif
