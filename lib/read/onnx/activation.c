@@ -1,0 +1,167 @@
+/* Activation functions. */
+#include <math.h>
+
+#include "read/onnx/call.h"
+
+/* `if_negative` where x is below zero, and x elsewhere. */
+static const Node *replace_negatives(Context *ctx, const Node *x, const Node *if_negative)
+{
+    return select_where(ctx, with_number(ctx, OP_LT, x, 0), if_negative, x);
+}
+
+static const Node *scaled(Context *ctx, const Node *x, double factor)
+{
+    return factor == 1 ? x : with_number(ctx, OP_MUL, x, factor);
+}
+
+static const Node *sigmoid(Context *ctx, const Node *x)
+{
+    return power_of(ctx, with_number(ctx, OP_ADD, make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, x)), 1), -1);
+}
+
+static const Node *hard_sigmoid(Context *ctx, const Node *x, double alpha, double beta)
+{
+    const Node *line = with_number(ctx, OP_ADD, scaled(ctx, x, alpha), beta);
+    return with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, line, 0), 1);
+}
+
+/* log(1 + exp(x)), arranged so that it cannot overflow. */
+static const Node *softplus(Context *ctx, const Node *x)
+{
+    const Node *small = make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, make_unary(ctx, OP_ABS, x)));
+    return make_binary(ctx, OP_ADD, with_number(ctx, OP_MAX, x, 0), make_unary(ctx, OP_LOG1P, small));
+}
+
+static const Node *elu(Context *ctx, const Node *x, double alpha)
+{
+    return replace_negatives(ctx, x, scaled(ctx, make_unary(ctx, OP_EXPM1, x), alpha));
+}
+
+const Node *onnx_celu(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0);
+    double alpha = float_attribute(call, "alpha", 1);
+    return replace_negatives(ctx, x, scaled(ctx, make_unary(ctx, OP_EXPM1, with_number(ctx, OP_DIV, x, alpha)), alpha));
+}
+
+static const Node *apply_bound(Call *call, Op op, const Node *x, const char *name, int position)
+{
+    if (call->opset >= 11)
+        return optional_input(call, position) ? graph_binary(call->ctx, op, x, structural_input(call, position)) : x;
+    float_input(call, 0);
+    return has_attribute(call, name) ? with_number(call->ctx, op, x, float_attribute(call, name, 0)) : x;
+}
+
+const Node *onnx_clip(Call *call)
+{
+    return apply_bound(call, OP_MIN, apply_bound(call, OP_MAX, required_input(call, 0), "min", 1), "max", 2);
+}
+
+const Node *onnx_elu(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    return elu(call->ctx, x, float_attribute(call, "alpha", 1));
+}
+
+const Node *onnx_gelu(Call *call)
+{
+    static const char *const approximations[] = {"none", "tanh", NULL};
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0), *curve;
+    if (choice_attribute(call, "approximate", approximations) == 0) {
+        curve = make_unary(ctx, OP_ERF, scaled(ctx, x, M_SQRT1_2));
+    } else {
+        const Node *cubic = make_binary(ctx, OP_ADD, x, scaled(ctx, power_of(ctx, x, 3), 0.044715));
+        curve = make_unary(ctx, OP_TANH, scaled(ctx, cubic, sqrt(M_2_PI)));
+    }
+    return make_binary(ctx, OP_MUL, scaled(ctx, x, 0.5), with_number(ctx, OP_ADD, curve, 1));
+}
+
+const Node *onnx_hard_sigmoid(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    double alpha = float_attribute(call, "alpha", 0.2f);
+    return hard_sigmoid(call->ctx, x, alpha, float_attribute(call, "beta", 0.5f));
+}
+
+const Node *onnx_hard_swish(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    return make_binary(call->ctx, OP_MUL, x, hard_sigmoid(call->ctx, x, 1.0 / 6, 0.5));
+}
+
+const Node *onnx_leaky_relu(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    return replace_negatives(call->ctx, x, scaled(call->ctx, x, float_attribute(call, "alpha", 0.01f)));
+}
+
+const Node *onnx_mish(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    return make_binary(call->ctx, OP_MUL, x, make_unary(call->ctx, OP_TANH, softplus(call->ctx, x)));
+}
+
+const Node *onnx_prelu(Call *call)
+{
+    const Node *x = required_input(call, 0), *slope = input_of_rank(call, 1, 0, rank_of(x));
+    bool per_channel = call->opset < 7 && rank_of(slope) == 1 && rank_of(x) > 1;
+    int first_axis = per_channel ? 1 : rank_of(x) - rank_of(slope);
+    return replace_negatives(call->ctx, x, combine_from_axis(call->ctx, OP_MUL, x, slope, first_axis));
+}
+
+const Node *onnx_relu(Call *call)
+{
+    return with_number(call->ctx, OP_MAX, required_input(call, 0), 0);
+}
+
+const Node *onnx_selu(Call *call)
+{
+    const Node *x = float_input(call, 0);
+    double alpha = float_attribute(call, "alpha", call->opset < 6 ? 1.6732f : 1.6732632f);
+    double gamma = float_attribute(call, "gamma", call->opset < 6 ? 1.0507f : 1.050701f);
+    return scaled(call->ctx, elu(call->ctx, x, alpha), gamma);
+}
+
+const Node *onnx_shrink(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0);
+    double bias = float_attribute(call, "bias", 0), threshold = float_attribute(call, "lambd", 0.5f);
+    const Node *upper = select_where(ctx, with_number(ctx, OP_GT, x, threshold), with_number(ctx, OP_SUB, x, bias),
+                                     graph_fill_like(ctx, x, 0));
+    return select_where(ctx, with_number(ctx, OP_LT, x, -threshold), with_number(ctx, OP_ADD, x, bias), upper);
+}
+
+const Node *onnx_sigmoid(Call *call)
+{
+    return sigmoid(call->ctx, float_input(call, 0));
+}
+
+const Node *onnx_softplus(Call *call)
+{
+    return softplus(call->ctx, float_input(call, 0));
+}
+
+const Node *onnx_softsign(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0);
+    return make_binary(ctx, OP_DIV, x, with_number(ctx, OP_ADD, make_unary(ctx, OP_ABS, x), 1));
+}
+
+const Node *onnx_swish(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0);
+    return make_binary(ctx, OP_MUL, x, sigmoid(ctx, scaled(ctx, x, float_attribute(call, "alpha", 1))));
+}
+
+const Node *onnx_thresholded_relu(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = float_input(call, 0);
+    const Node *passes = with_number(ctx, OP_GT, x, float_attribute(call, "alpha", 1));
+    return select_where(ctx, passes, x, graph_fill_like(ctx, x, 0));
+}

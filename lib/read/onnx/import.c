@@ -1,0 +1,209 @@
+#include "read/onnx/import.h"
+
+#include <inttypes.h>
+
+#include "read/onnx/call.h"
+#include "read/settle.h"
+
+enum { NEWEST_OPSET = 29 };
+
+static const char entry_name[] = "main";
+
+typedef struct Importer {
+    Context *ctx;
+    const Origin *file;
+    OnnxModel model;
+    Map initializers; /* by name */
+    Signature signature;
+
+    /* Made anew by each attempt. */
+    Map values; /* the tensor of each name */
+    NodeVector input_nodes;
+    Known known;
+    const Node *needed; /* a tensor that had to be known and was not */
+    const Function *graph;
+} Importer;
+
+/* Lists every operator that is missing from the table, those inside subgraphs too. */
+static void check_operators(const Importer *importer)
+{
+    Context *ctx = importer->ctx;
+    VECTOR(OnnxGraph) graphs = {0};
+    Map listed = {0};
+    Text list = {ctx};
+    PUSH(ctx, graphs, importer->model.graph);
+    for (int g = 0; g < graphs.count; g++) {
+        for (int n = 0; n < graphs.at[g].nodes.count; n++) {
+            const OnnxNode *node = &graphs.at[g].nodes.at[n];
+            if (onnx_find_operator(node))
+                continue;
+            for (int a = 0; a < node->attributes.count; a++)
+                if (node->attributes.at[a].type == ONNX_GRAPH)
+                    PUSH(ctx, graphs, onnx_decode_graph(ctx, node->attributes.at[a].bytes));
+            const char *name = onnx_is_standard_domain(node->domain)
+                                   ? node->op_type
+                                   : string_printf(ctx, "%s.%s", node->domain, node->op_type);
+            if (!map_get_name(&listed, name))
+                text_printf(&list, "%s%.100s (node \"%.60s\")", list.length > 0 ? ", " : "", name,
+                            onnx_node_label(node));
+            map_put_name(ctx, &listed, name, node);
+        }
+    }
+    if (list.length > 0)
+        fail(ctx, TENON_UNSUPPORTED,
+             "unsupported operators: %s; export the model without them (docs/models.md lists the supported ones)",
+             text_string(&list));
+}
+
+/* Makes errors name an input or an initialiser. */
+static void enter_value(const Importer *importer, const char *role, const char *name)
+{
+    Origin *origin = NEW(importer->ctx, Origin);
+    *origin = (Origin){.file = importer->file->file, .node = name, .kind = role};
+    importer->ctx->origin = origin;
+}
+
+/* Axes that share a name share a size. Exporters write "?" for a size that has no name. */
+static const Node *declared_size(Context *ctx, Map *symbols, const OnnxValueInfo *info, int axis)
+{
+    OnnxDimension dimension = info->shape.at[axis];
+    if (dimension.size >= 0) {
+        shape_elements(ctx, INTS(dimension.size));
+        return make_index(ctx, dimension.size);
+    }
+    bool named = dimension.name && *dimension.name && !string_equal(dimension.name, "?");
+    const char *name = named ? dimension.name : string_printf(ctx, "%s_dim%d", info->name, axis);
+    if (!map_get_name(symbols, name))
+        map_put_name(ctx, symbols, name, make_index_var(ctx, name));
+    return map_get_name(symbols, name);
+}
+
+static void declare_inputs(Importer *importer)
+{
+    Context *ctx = importer->ctx;
+    Map symbols = {0};
+    for (int i = 0; i < importer->model.graph.inputs.count; i++) {
+        const OnnxValueInfo *info = &importer->model.graph.inputs.at[i];
+        if (map_get_name(&importer->initializers, info->name))
+            continue; /* Older exporters list the weights among the inputs. */
+        enter_value(importer, "input", info->name);
+        if (!info->is_tensor)
+            fail(ctx, TENON_UNSUPPORTED, "sequences, maps and optional values are not supported; pass plain tensors");
+        NodeVector shape = {0};
+        for (int axis = 0; axis < info->shape.count; axis++)
+            PUSH(ctx, shape, declared_size(ctx, &symbols, info, axis));
+        ModelInput input = {info->name, onnx_dtype(ctx, info->element_type), AS_NODES(shape), !info->has_shape};
+        PUSH(ctx, importer->signature.inputs, input);
+        signature_add_symbols(ctx, &importer->signature, input.shape);
+    }
+    ctx->origin = importer->file;
+}
+
+static void define_value(Importer *importer, const char *name, const Node *value)
+{
+    if (map_get_name(&importer->values, name))
+        fail(importer->ctx, TENON_INVALID_INPUT, "the value \"%s\" is defined twice", name);
+    map_put_name(importer->ctx, &importer->values, name, node_name(value, name));
+}
+
+/* An initialiser is decoded at its first use, so an unused one may have any type. */
+static const Node *find_value(Importer *importer, const char *name)
+{
+    Context *ctx = importer->ctx;
+    if (!map_get_name(&importer->values, name)) {
+        const OnnxInitializer *initializer = map_get_name(&importer->initializers, name);
+        if (!initializer)
+            fail(ctx, TENON_INVALID_INPUT, "\"%s\" is not an input, an initialiser or an earlier node's output", name);
+        const Origin *user = ctx->origin;
+        enter_value(importer, "initialiser", name);
+        const Tensor *tensor = onnx_decode_tensor(ctx, initializer->tensor);
+        ctx->origin = importer->file;
+        define_value(importer, name, graph_constant(ctx, tensor, name));
+        ctx->origin = user;
+    }
+    return map_get_name(&importer->values, name);
+}
+
+static void import_node(Importer *importer, const OnnxNode *node, int position)
+{
+    Context *ctx = importer->ctx;
+    Origin *origin = NEW(ctx, Origin);
+    *origin = (Origin){
+        .file = importer->file->file, .node = onnx_node_label(node), .kind = node->op_type, .position = position};
+    ctx->origin = origin;
+
+    NodeVector inputs = {0};
+    for (int i = 0; i < node->inputs.count; i++)
+        PUSH(ctx, inputs, *node->inputs.at[i] ? find_value(importer, node->inputs.at[i]) : NULL);
+    Call call = {ctx, node, (int)importer->model.opset, AS_NODES(inputs), &importer->known, &importer->needed};
+    Nodes outputs = onnx_build_call(&call);
+    for (int i = 0; i < outputs.count; i++)
+        if (*node->outputs.at[i])
+            define_value(importer, node->outputs.at[i], outputs.at[i]);
+    ctx->origin = importer->file;
+}
+
+static void import_graph(Context *ctx, void *argument)
+{
+    Importer *importer = argument;
+    const OnnxGraph *graph = &importer->model.graph;
+    importer->values = (Map){0};
+    importer->input_nodes = (NodeVector){0};
+    importer->known = (Known){ctx};
+    importer->needed = NULL;
+
+    NodeVector inputs = {0}, results = {0};
+    StringVector output_names = {0};
+    for (int i = 0; i < importer->signature.inputs.count; i++) {
+        const ModelInput *input = &importer->signature.inputs.at[i];
+        PUSH(ctx, importer->input_nodes, model_input_node(ctx, input));
+        define_value(importer, input->name, LAST(importer->input_nodes));
+        if (!input->is_bound)
+            PUSH(ctx, inputs, LAST(importer->input_nodes));
+    }
+    for (int i = 0; i < graph->nodes.count; i++)
+        import_node(importer, &graph->nodes.at[i], i + 1);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        PUSH(ctx, results, find_value(importer, graph->outputs.at[i].name));
+        PUSH(ctx, output_names, graph->outputs.at[i].name);
+    }
+    importer->graph = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
+}
+
+/* Binds the samples that the needed tensor is computed from. False if there are none, so that trying again is vain. */
+static bool bind_needed_samples(Importer *importer)
+{
+    if (!importer->needed)
+        return false;
+    Nodes sources = graph_order(importer->ctx, NODES(importer->needed));
+    bool bound_any = false;
+    for (int i = 0; i < importer->signature.inputs.count; i++) {
+        ModelInput *input = &importer->signature.inputs.at[i];
+        if (input->value && !input->is_bound && nodes_find(sources, importer->input_nodes.at[i]) >= 0)
+            bound_any = input->is_bound = true;
+    }
+    return bound_any;
+}
+
+const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
+{
+    Importer importer = {ctx, ctx->origin, onnx_decode_model(ctx, file)};
+    if (importer.model.opset > NEWEST_OPSET)
+        fail(ctx, TENON_UNSUPPORTED, "opset %" PRId64 " is not supported; export the model with opset %d or older",
+             importer.model.opset, NEWEST_OPSET);
+    if (options->entry && !string_equal(options->entry, entry_name))
+        fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; an ONNX model has only \"%s\"", options->entry,
+             entry_name);
+    check_operators(&importer);
+
+    for (int i = 0; i < importer.model.graph.initializers.count; i++) {
+        const OnnxInitializer *initializer = &importer.model.graph.initializers.at[i];
+        map_put_name(ctx, &importer.initializers, initializer->name, initializer);
+    }
+    declare_inputs(&importer);
+    settle_signature(ctx, &importer.signature, options);
+    while (protect(ctx, import_graph, &importer) != TENON_OK)
+        if (!bind_needed_samples(&importer))
+            fail_again(ctx);
+    return module_of(ctx, importer.graph);
+}

@@ -1,0 +1,74 @@
+/* The parts of ONNX's messages that tenon uses. Tensors and subgraphs stay encoded until they are needed. */
+#ifndef TENON_READ_ONNX_MODEL_H
+#define TENON_READ_ONNX_MODEL_H
+
+#include "ir/tensor.h"
+#include "support/file.h"
+
+typedef enum OnnxAttributeType {
+    ONNX_FLOAT = 1,
+    ONNX_INT = 2,
+    ONNX_STRING = 3,
+    ONNX_TENSOR = 4,
+    ONNX_GRAPH = 5,
+    ONNX_FLOATS = 6,
+    ONNX_INTS = 7
+} OnnxAttributeType;
+
+typedef struct OnnxAttribute {
+    const char *name;
+    int64_t type;      /* an OnnxAttributeType, or one that no supported operator has */
+    IntVector numbers; /* integers, or the bits of floats */
+    Bytes bytes;       /* a string, a tensor or a graph */
+} OnnxAttribute;
+
+typedef struct OnnxNode {
+    const char *name, *op_type, *domain; /* empty if absent */
+    StringVector inputs, outputs;        /* an empty name leaves out an optional one */
+    VECTOR(OnnxAttribute) attributes;
+} OnnxNode;
+
+typedef struct OnnxDimension {
+    int64_t size;     /* negative if it is symbolic */
+    const char *name; /* or NULL */
+} OnnxDimension;
+
+typedef struct OnnxValueInfo {
+    const char *name;
+    bool is_tensor, has_shape;
+    int64_t element_type;
+    VECTOR(OnnxDimension) shape;
+} OnnxValueInfo;
+
+typedef struct OnnxInitializer {
+    const char *name;
+    Bytes tensor;
+} OnnxInitializer;
+
+typedef struct OnnxGraph {
+    VECTOR(OnnxNode) nodes;
+    VECTOR(OnnxInitializer) initializers;
+    VECTOR(OnnxValueInfo) inputs, outputs;
+} OnnxGraph;
+
+typedef struct OnnxModel {
+    int64_t opset; /* the version of the standard operators; 0 if the model uses none */
+    OnnxGraph graph;
+} OnnxModel;
+
+OnnxModel onnx_decode_model(Context *ctx, Bytes message);
+OnnxGraph onnx_decode_graph(Context *ctx, Bytes message);
+bool onnx_is_standard_domain(const char *domain);
+
+/* The tensor may point into `message`. */
+const Tensor *onnx_decode_tensor(Context *ctx, Bytes message);
+const char *onnx_tensor_name(Context *ctx, Bytes message);
+
+/* An element type, by its code or its name in TensorProto.DataType. These fail on one that tenon does not have. */
+DType onnx_dtype(Context *ctx, int64_t code);
+DType onnx_dtype_named(Context *ctx, const char *name);
+
+/* A tensor of numbers as the wire holds them: integers, or the bits of floats. */
+const Tensor *onnx_tensor_of_bits(Context *ctx, DType dtype, Ints shape, Ints numbers);
+
+#endif

@@ -1,0 +1,123 @@
+/* ONNX's TensorProto message, and its element types. */
+#include <inttypes.h>
+
+#include "read/onnx/model.h"
+#include "read/onnx/wire.h"
+#include "read/raw.h"
+#include "support/text.h"
+
+enum {
+    TENSOR_DIMS = 1,
+    TENSOR_DATA_TYPE = 2,
+    TENSOR_SEGMENT = 3,
+    TENSOR_FLOAT_DATA = 4,
+    TENSOR_INT32_DATA = 5,
+    TENSOR_INT64_DATA = 7,
+    TENSOR_NAME = 8,
+    TENSOR_RAW_DATA = 9,
+    TENSOR_DOUBLE_DATA = 10,
+    TENSOR_UINT64_DATA = 11,
+    TENSOR_DATA_LOCATION = 14
+};
+
+#define NO_DTYPE DTYPE_COUNT
+
+/* In the order of their codes, from 1. */
+static const struct {
+    const char *name;
+    DType dtype;
+} element_types[] = {
+    {"float", DTYPE_F32},       {"uint8", DTYPE_U8},          {"int8", DTYPE_I8},       {"uint16", DTYPE_U16},
+    {"int16", DTYPE_I16},       {"int32", DTYPE_I32},         {"int64", DTYPE_I64},     {"string", NO_DTYPE},
+    {"bool", DTYPE_BOOL},       {"float16", NO_DTYPE},        {"double", DTYPE_F64},    {"uint32", DTYPE_U32},
+    {"uint64", DTYPE_U64},      {"complex64", NO_DTYPE},      {"complex128", NO_DTYPE}, {"bfloat16", NO_DTYPE},
+    {"float8e4m3fn", NO_DTYPE}, {"float8e4m3fnuz", NO_DTYPE}, {"float8e5m2", NO_DTYPE}, {"float8e5m2fnuz", NO_DTYPE},
+    {"uint4", NO_DTYPE},        {"int4", NO_DTYPE},           {"float4e2m1", NO_DTYPE}, {"float8e8m0", NO_DTYPE},
+    {"uint2", NO_DTYPE},        {"int2", NO_DTYPE},
+};
+
+DType onnx_dtype_named(Context *ctx, const char *name)
+{
+    name = string_lower(ctx, name);
+    for (int i = 0; i < COUNT_OF(element_types); i++)
+        if (string_equal(element_types[i].name, name) && element_types[i].dtype != NO_DTYPE)
+            return element_types[i].dtype;
+    fail(ctx, TENON_UNSUPPORTED,
+         "the element type %.40s is not supported; use float, double, bool or integers of 8 to 64 bits", name);
+}
+
+DType onnx_dtype(Context *ctx, int64_t code)
+{
+    if (code < 1)
+        fail(ctx, TENON_INVALID_INPUT, "the file is truncated or not ONNX: a tensor has no element type");
+    if (code > COUNT_OF(element_types))
+        return onnx_dtype_named(ctx, string_printf(ctx, "%" PRId64, code));
+    return onnx_dtype_named(ctx, element_types[code - 1].name);
+}
+
+const Tensor *onnx_tensor_of_bits(Context *ctx, DType dtype, Ints shape, Ints numbers)
+{
+    int64_t count = shape_elements(ctx, shape);
+    if (numbers.count != count)
+        fail(ctx, TENON_INVALID_INPUT, "the data is %s: the shape [%s] needs %" PRId64 " values, but there are %d",
+             numbers.count < count ? "truncated" : "too long", ints_join(ctx, shape, ", "), count, numbers.count);
+
+    /* Floats are stored as integers of their width, which keeps every bit of a NaN. */
+    Tensor *tensor = tensor_new(ctx, dtype == DTYPE_F32 ? DTYPE_U32 : dtype == DTYPE_F64 ? DTYPE_U64 : dtype, shape);
+    for (int i = 0; i < numbers.count; i++)
+        tensor_set(tensor, i, (Scalar){.integer = numbers.at[i]});
+    tensor->dtype = dtype;
+    return tensor;
+}
+
+const char *onnx_tensor_name(Context *ctx, Bytes message)
+{
+    const char *name = "";
+    for (Wire wire = {ctx, message, "a tensor"}; wire_next(&wire);)
+        if (wire.field == TENSOR_NAME)
+            name = wire_string(&wire);
+    return name;
+}
+
+/* The elements of a tensor without raw data, from the field that its type uses. */
+static Ints listed_elements(Context *ctx, Bytes message, DType dtype)
+{
+    int field = TENSOR_INT32_DATA;
+    WireType type = WIRE_VARINT;
+    if (dtype_is_float(dtype)) {
+        field = dtype == DTYPE_F32 ? TENSOR_FLOAT_DATA : TENSOR_DOUBLE_DATA;
+        type = dtype == DTYPE_F32 ? WIRE_FIXED32 : WIRE_FIXED64;
+    } else if (dtype == DTYPE_I64) {
+        field = TENSOR_INT64_DATA;
+    } else if (dtype == DTYPE_U32 || dtype == DTYPE_U64) {
+        field = TENSOR_UINT64_DATA;
+    }
+    IntVector numbers = {0};
+    for (Wire wire = {ctx, message, "a tensor"}; wire_next(&wire);)
+        if (wire.field == field)
+            wire_numbers(&wire, type, &numbers);
+    return AS_INTS(numbers);
+}
+
+const Tensor *onnx_decode_tensor(Context *ctx, Bytes message)
+{
+    IntVector shape = {0};
+    int64_t element_type = 0;
+    Bytes raw = {0};
+    for (Wire wire = {ctx, message, "a tensor"}; wire_next(&wire);) {
+        if (wire.field == TENSOR_DIMS)
+            wire_numbers(&wire, WIRE_VARINT, &shape);
+        else if (wire.field == TENSOR_DATA_TYPE)
+            element_type = wire_integer(&wire);
+        else if (wire.field == TENSOR_RAW_DATA)
+            raw = wire_bytes(&wire);
+        else if (wire.field == TENSOR_SEGMENT)
+            fail(ctx, TENON_UNSUPPORTED, "tensors stored in segments are not supported; store each one whole");
+        else if (wire.field == TENSOR_DATA_LOCATION && wire_integer(&wire) != 0)
+            fail(ctx, TENON_UNSUPPORTED, "external data is not supported; save the model with its weights inside");
+    }
+    DType dtype = onnx_dtype(ctx, element_type);
+    if (raw.size > 0)
+        return raw_tensor(ctx, dtype, AS_INTS(shape), raw, LOW_BYTE_FIRST);
+    return onnx_tensor_of_bits(ctx, dtype, AS_INTS(shape), listed_elements(ctx, message, dtype));
+}

@@ -1,0 +1,52 @@
+#include "read/read.h"
+
+#include "ir/verify.h"
+#include "read/npy.h"
+#include "read/onnx/import.h"
+#include "read/onnx/model.h"
+#include "read/specialize.h"
+#include "support/text.h"
+#include "text/tn.h"
+
+/* Makes errors name the file, and returns the origin to restore afterwards. */
+static const Origin *enter_file(Context *ctx, const char *path)
+{
+    const Origin *outer = ctx->origin;
+    Origin *origin = NEW(ctx, Origin);
+    origin->file = path;
+    ctx->origin = origin;
+    return outer;
+}
+
+const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
+{
+    Bytes file = read_file(ctx, path);
+    const char *extension = path_extension(ctx, path);
+    const Origin *outer = enter_file(ctx, path);
+    const Module *module;
+    if (string_equal(extension, ".onnx"))
+        module = import_onnx(ctx, file, options);
+    else if (string_equal(extension, ".tn"))
+        module = specialize_module(ctx, parse_module(ctx, path, file), options);
+    else
+        fail(ctx, TENON_UNSUPPORTED, "this model format is not supported; a model's name ends in .onnx or .tn");
+    verify_module(ctx, module, TENON_INVALID_INPUT);
+    ctx->origin = outer;
+    return module;
+}
+
+const Tensor *read_tensor(Context *ctx, const char *path)
+{
+    Bytes file = read_file(ctx, path);
+    const char *extension = path_extension(ctx, path);
+    const Origin *outer = enter_file(ctx, path);
+    const Tensor *tensor;
+    if (string_equal(extension, ".npy"))
+        tensor = decode_npy(ctx, file);
+    else if (string_equal(extension, ".pb"))
+        tensor = onnx_decode_tensor(ctx, file);
+    else
+        fail(ctx, TENON_UNSUPPORTED, "this tensor format is not supported; a tensor's name ends in .npy or .pb");
+    ctx->origin = outer;
+    return tensor;
+}

@@ -1,0 +1,34 @@
+/* Applying the user's settings to the inputs that a model declares. Every model format shares this. */
+#ifndef TENON_READ_SETTLE_H
+#define TENON_READ_SETTLE_H
+
+#include "read/read.h"
+
+typedef struct ModelInput {
+    const char *name;
+    DType dtype;
+    Nodes shape;    /* as declared; settling puts numbers in place of the sizes that it finds */
+    bool any_shape; /* the model declares not even a rank */
+
+    const Tensor *value; /* set by settling, if the user gave one */
+    bool is_bound;       /* the value replaces the input */
+} ModelInput;
+
+typedef struct Signature {
+    VECTOR(ModelInput) inputs;
+    NodeVector symbols; /* every symbolic size */
+    Nodes sizes;        /* set by settling: for each symbol, its number or else itself */
+} Signature;
+
+/* Adds the sizes of `shape` that are variables to the symbols. */
+void signature_add_symbols(Context *ctx, Signature *signature, Nodes shape);
+
+void settle_signature(Context *ctx, Signature *signature, ReadOptions *options);
+
+/* `shape` with numbers in place of the settled symbols. */
+Nodes settled_shape(Context *ctx, const Signature *signature, Nodes shape);
+
+/* What stands for a settled input in a graph: a constant if it is bound, else a new variable. */
+const Node *model_input_node(Context *ctx, const ModelInput *input);
+
+#endif
