@@ -88,6 +88,27 @@ static Nodes parse_kernel_outputs(Parser *parser)
     return nodes_copy(parser->ctx, NODES(output));
 }
 
+static bool is_whole_size(const Node *size, Nodes parameters)
+{
+    for (int i = 0; i < parameters.count; i++)
+        if (nodes_find(shape_of(parameters.at[i]), size) >= 0)
+            return true;
+    return false;
+}
+
+/* A caller could not tell the function any other size. */
+static void check_sizes(Parser *parser, const Function *function)
+{
+    for (int i = 0; i < parser->scope.bindings.count; i++) {
+        const Node *size = parser->scope.bindings.at[i]->node;
+        if (is_tensor(size) || is_whole_size(size, function->inputs) || is_whole_size(size, function->outputs))
+            continue;
+        parser->ctx->origin = size->origin;
+        fail(parser->ctx, TENON_INVALID_INPUT,
+             "the size %s must be the whole size of some axis of an input or an output", size->name);
+    }
+}
+
 static void parse_signature(Parser *parser, Function *function)
 {
     parser->scope = (Scope){.form = function->form};
@@ -107,6 +128,7 @@ static void parse_signature(Parser *parser, Function *function)
             function->form = parser->scope.form = FORM_LOOPS;
     }
     parser->in_signature = false;
+    check_sizes(parser, function);
 }
 
 static void parse_body(Parser *parser, Function *function)

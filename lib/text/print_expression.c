@@ -104,7 +104,7 @@ static void print_given_type(Printer *printer, const Node *node, int *argument_c
     const Function *callee = node->op == OP_CALL ? map_get_name(&printer->functions, node->text) : NULL;
     Nodes implied;
     if (callee && callee->outputs.count == 1 && call_shape(printer->ctx, callee, node->in, &implied) &&
-        shape_equal(printer->ctx, implied, shape_of(node)))
+        tensor_type(printer->ctx, dtype_of(node), implied) == node->type)
         return;
     if (!callee && (node->in.count == 0 || dtype_of(node->in.at[0]) != dtype_of(node))) {
         print_key(printer, "dtype", argument_count);

@@ -3,13 +3,15 @@
 #include "text/printer.h"
 
 /* Whether the parser would make a scalar among the operands into the very fill that it stands for. */
-static bool accepts_scalars(const Node *node)
+static bool accepts_scalars(Context *ctx, const Node *node)
 {
     if (node->op == OP_PAD)
         return !filling_of(node->in.at[0]);
-    for (int i = 0; i < node->in.count && op_has(node->op, TRAIT_ELEMENTWISE); i++)
+    if (!op_has(node->op, TRAIT_ELEMENTWISE))
+        return false;
+    for (int i = 0; i < node->in.count; i++)
         if (!filling_of(node->in.at[i]))
-            return true;
+            return tensor_type(ctx, dtype_of(node), shape_of(node->in.at[i])) == node->type;
     return false;
 }
 
@@ -27,7 +29,7 @@ static void choose_inline_fills(Printer *printer, Nodes order, Nodes results)
         const Node *node = order.at[i];
         if (filling_of(node) && !node->name)
             map_put(printer->ctx, &printer->inline_fills, node, node);
-        if (!accepts_scalars(node))
+        if (!accepts_scalars(printer->ctx, node))
             need_names(printer, node->in);
     }
     need_names(printer, results);
