@@ -1,0 +1,2 @@
+#!/bin/sh
+exec tests/random/networks --each-pass 200 20 avx2
