@@ -13,7 +13,7 @@ static float unbounded_source(Mapping mapping, const AxisResampling *axis, float
     case MAP_HALF_PIXEL:
         return half_pixel;
     case MAP_HALF_PIXEL_SYMMETRIC:
-        return old_size / 2 * (1 - new_size / axis->unrounded_size) + half_pixel;
+        return (float)(old_size / 2 * (1 - new_size / axis->unrounded_size) + (position + 0.5) / axis->scale - 0.5);
     case MAP_PYTORCH_HALF_PIXEL:
         return new_size > 1 ? half_pixel : 0;
     case MAP_ALIGN_CORNERS:

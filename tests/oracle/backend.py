@@ -1,0 +1,62 @@
+"""The backend test cases that come with the onnx package, less those with operators that tenon does not claim."""
+
+import re
+from pathlib import Path
+
+import onnx
+from cases import Case, onnx_runtime
+from onnx import numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+SUITES = ["node", "pytorch-converted", "pytorch-operator", "simple"]
+
+# The cases that tenon refuses although it has their operators: a pattern of names, and a part of the message.
+REFUSED = {
+    r"test_cast(like)?_.*(FLOAT16|FLOAT8|FLOAT4|INT4|INT2).*": "the element type",
+    r"test_(de)?quantizelinear_(e4m3fn|e5m2|float4e2m1|u?int4|u?int2).*": "the element type",
+    r"test_(isinf|isnan|max|min|mod_mixed_sign)_float16": "the element type float16",
+    r"test_attention_.*_fp16_expanded": "the element type float16",
+    r"test_equal_string.*": "the element type string",
+    r"test_training_dropout(_default)?(_mask)?": "random dropout is not supported",
+}
+
+# The expected output of this case is rounded to four digits.
+RECOMPUTED = ["test_averagepool_2d_ceil_last_window_starts_on_pad"]
+
+
+def claimed_operators():
+    table = (ROOT / "lib" / "read" / "onnx" / "operators.def").read_text()
+    return set(re.findall(r"^OPERATOR\((\w+),", table, re.MULTILINE))
+
+
+def documented_operators():
+    section = (ROOT / "docs" / "models.md").read_text().split("## ONNX operators")[1].split("\n#")[0]
+    rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")]
+    return set(re.findall(r"`(\w+)`", "".join(rows)))
+
+
+def read_arrays(folder, role):
+    count = len(list(folder.glob(f"{role}_*.pb")))
+    return [numpy_helper.to_array(onnx.load_tensor(folder / f"{role}_{k}.pb")) for k in range(count)]
+
+
+def read_case(folder, model):
+    name = folder.name
+    if not all(info.type.HasField("tensor_type") for info in model.graph.input):
+        return Case(name, model, [], [], "sequences, maps and optional values are not supported")
+    inputs = read_arrays(folder / "test_data_set_0", "input")
+    outputs = onnx_runtime(model, inputs) if name in RECOMPUTED else read_arrays(folder / "test_data_set_0", "output")
+    refusal = next((message for pattern, message in REFUSED.items() if re.fullmatch(pattern, name)), None)
+    return Case(name, model, inputs, outputs, refusal)
+
+
+def backend_cases():
+    claimed = claimed_operators()
+    for suite in SUITES:
+        for folder in sorted((DATA / suite).iterdir()):
+            model = onnx.load(folder / "model.onnx")
+            if all(node.op_type in claimed and not node.domain for node in model.graph.node):
+                case = read_case(folder, model)
+                case.name = f"{suite}_{case.name}"
+                yield case

@@ -1,0 +1,90 @@
+"""Checks tenon's ONNX operators against ONNX's backend cases and against oracles on random attributes.
+
+Each case must give its expected outputs, or be refused with the message that is listed for it.
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import sweep_tensors
+import sweep_windows
+from backend import backend_cases, claimed_operators, documented_operators
+from draws import Draw
+from edges import edge_cases
+
+CASES_PER_COMMAND = 100
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tenon", default="tenon", help="the command to test")
+    parser.add_argument("--target", help="run generated code for this target, instead of the interpreter")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run the cases whose names match")
+    parser.add_argument("--sample", type=int, metavar="N", help="run N of the cases, chosen by the seed")
+    parser.add_argument("--seed", type=int, default=0, help="for the sweeps and the sample")
+    parser.add_argument("--rounds", type=int, default=20, help="how often to draw from each sweep")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="write the cases to this new folder, and leave them")
+    return parser.parse_args()
+
+
+def swept_cases(seed, rounds):
+    for position, sweep in enumerate(sweep_windows.SWEEPS + sweep_tensors.SWEEPS):
+        for number in range(position * rounds, (position + 1) * rounds):
+            case = sweep(Draw(f"{seed} {number}"))
+            case.name = f"sweep_{number}_{case.name}"
+            yield case
+
+
+def verdicts(command, folders):
+    """For each folder, None if it passed and otherwise tenon's message."""
+    finished = subprocess.run([*command, *folders], capture_output=True, text=True, check=False)
+    if finished.returncode >= 0 and finished.stdout.endswith("}\n"):
+        return [None if result["passed"] else result["message"] for result in json.loads(finished.stdout)["results"]]
+    if len(folders) > 1:
+        return [verdicts(command, [folder])[0] for folder in folders]
+    return [f"tenon ended with status {finished.returncode}: {finished.stderr}"]
+
+
+def count_failures(command, cases, root):
+    for case in cases:
+        case.write(root / case.name)
+    failures = 0
+    for case, message in zip(cases, verdicts(command, [root / case.name for case in cases]), strict=True):
+        if case.refusal in (message or "") if case.refusal else message is None:
+            continue
+        wanted = f"expected a refusal with '{case.refusal}', but got: " if case.refusal else ""
+        print(f"FAIL {case.name}: {wanted}{message or 'no error'}", flush=True)
+        failures += 1
+    return failures
+
+
+def main():
+    arguments = parse_arguments()
+    cases = [*backend_cases(), *edge_cases(), *swept_cases(arguments.seed, arguments.rounds)]
+    tested = {node.op_type for case in cases if not case.refusal for node in case.model.graph.node}
+    if untested := claimed_operators() - tested:
+        sys.exit(f"no case tests {sorted(untested)}")
+    if differing := claimed_operators() ^ documented_operators():
+        sys.exit(f"operators.def and docs/models.md differ in {sorted(differing)}")
+
+    cases = [case for case in cases if re.search(arguments.only, case.name)]
+    if arguments.sample is not None:
+        cases = random.Random(arguments.seed).sample(cases, min(arguments.sample, len(cases)))
+    engine = ["--target", arguments.target] if arguments.target else ["--interpret"]
+    command = [arguments.tenon, "verify", "--json", *engine]
+    with tempfile.TemporaryDirectory() as temporary:
+        batches = [cases[first : first + CASES_PER_COMMAND] for first in range(0, len(cases), CASES_PER_COMMAND)]
+        failures = sum(count_failures(command, batch, arguments.keep or Path(temporary)) for batch in batches)
+    refused = sum(case.refusal is not None for case in cases)
+    print(f"{len(cases)} cases, of which {refused} must be refused: {failures} failed")
+    sys.exit(1 if failures or not cases else 0)
+
+
+if __name__ == "__main__":
+    main()
