@@ -139,7 +139,7 @@ static Filter make_filter(Context *ctx, const Resampling *resampling, int axis, 
     Filter filter = {.sharpness = resampling->antialias ? fmin(along->scale, 1) : 1};
     double radius = resampling->interpolation == INTERPOLATE_LINEAR ? 1 : 2;
     filter.tap_count = 2 * (int64_t)fmin(ceil(radius / filter.sharpness), INT32_MAX);
-    check_table_size(ctx, filter.tap_count * along->new_size);
+    check_table_size(ctx, filter.tap_count * max_int(along->new_size, 1));
     filter.taps = NEW_ARRAY(ctx, Tap, filter.tap_count);
     for (int64_t t = 0; t < filter.tap_count; t++)
         filter.taps[t].weights = tensor_new(ctx, dtype, INTS(along->new_size));
