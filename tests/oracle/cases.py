@@ -16,7 +16,13 @@ class Case:
     model: onnx.ModelProto
     inputs: list[np.ndarray]
     outputs: list[np.ndarray]
-    refusal: str | None = None  # a part of the message, if tenon must refuse the case
+    refusal: str | None = None  # if tenon must refuse the case, a part of the message; "|" separates alternatives
+
+    def accepts(self, message: str | None) -> bool:
+        """Whether tenon did right to give this error, or none."""
+        if self.refusal is None or message is None:
+            return self.refusal is None and message is None
+        return any(part in message for part in self.refusal.split("|"))
 
     def write(self, folder: Path) -> None:
         data = folder / "test_data_set_0"

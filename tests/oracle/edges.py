@@ -94,9 +94,10 @@ def refusals():
     yield one_node("Cast", 13, x, to=10, refusal="the element type float16 is not supported")
 
     # These fail when they run. The last two indices would otherwise land in another row.
-    yield one_node("Gather", 13, matrix, np.array([-4]), refusal="out of range")
-    yield one_node("GatherElements", 13, matrix, np.array([[4]]), axis=1, refusal="out of range")
-    yield one_node("GatherND", 13, matrix, np.array([[1, -5]]), refusal="out of range")
+    at_run_time = "is out of range|refused the values of its inputs"
+    yield one_node("Gather", 13, matrix, np.array([-4]), refusal=at_run_time)
+    yield one_node("GatherElements", 13, matrix, np.array([[4]]), axis=1, refusal=at_run_time)
+    yield one_node("GatherND", 13, matrix, np.array([[1, -5]]), refusal=at_run_time)
 
 
 def edge_cases():

@@ -56,7 +56,7 @@ def count_failures(command, cases, root):
         case.write(root / case.name)
     failures = 0
     for case, message in zip(cases, verdicts(command, [root / case.name for case in cases]), strict=True):
-        if case.refusal in (message or "") if case.refusal else message is None:
+        if case.accepts(message):
             continue
         wanted = f"expected a refusal with '{case.refusal}', but got: " if case.refusal else ""
         print(f"FAIL {case.name}: {wanted}{message or 'no error'}", flush=True)
