@@ -10,7 +10,8 @@ check_PROGRAMS =
 lib_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = README.md docs examples
+EXTRA_DIST = README.md docs examples build-aux/install-packages.sh .clang-format .clang-tidy ruff.toml
+dist_man_MANS = man/tenon.1
 
 # The whole compiler with its internal names visible, for the command and the tests.
 noinst_LTLIBRARIES = libcompiler.la

@@ -52,8 +52,9 @@ static void free_call(Call *call)
 static void place_inputs(void *argument)
 {
     const Call *call = argument;
-    for (int k = 0; call->harness->io_in_workspace && k < call->harness->input_count; k++)
-        memcpy(call->arguments[k], call->own[k], call->harness->tensors[k].bytes);
+    for (int k = 0; k < call->harness->input_count; k++)
+        if (call->arguments[k] != call->own[k])
+            memcpy(call->arguments[k], call->own[k], call->harness->tensors[k].bytes);
 }
 
 static void call_model(void *argument)

@@ -1,0 +1,24 @@
+#!/bin/sh
+# An installed tenon works by itself, and its libraries export only the public names.
+# shellcheck source=../common.sh
+. "$(dirname "$0")/../common.sh"
+
+need_tools nm
+${MAKE:-make} -C "$(dirname "$TENON")" install DESTDIR="$scratch/stage" prefix=/usr bindir=/bin libdir=/lib \
+    includedir=/include mandir=/man
+[ -f stage/man/man1/tenon.1 ] || fail "the manual page is not installed"
+
+cat "$example" >fashion.onnx
+exits 0 stage/bin/tenon verify fashion.onnx
+
+nm -D --defined-only stage/lib/libtenon.so stage/lib/libtenon_rt.so | awk 'NF == 3 {print $3}' >exported
+grep -qx tenon_compile exported && grep -qx tenon_rt_time exported || fail "a public name is not exported"
+if grep -v '^tenon_' exported; then fail "internal names are exported"; fi
+
+# shellcheck disable=SC2086
+$TENON_CC "$root/tests/command/use_library.c" -Istage/include -Lstage/lib -ltenon -o use_library
+exits 0 env LD_LIBRARY_PATH=stage/lib ./use_library
+says "$(stage/bin/tenon --version)"
+exits 0 stage/bin/tenon compile fashion.onnx -o by_command
+exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace
+diff -r by_library by_command

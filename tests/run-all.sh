@@ -1,0 +1,124 @@
+#!/usr/bin/env bash
+# Runs every check and test, first installing whatever they need. Builds and logs go under build/.
+# A test that lacks something is skipped; with CI=true that counts as a failure.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+jobs=$(getconf _NPROCESSORS_ONLN)
+passed=0 failed=0 skipped=0
+
+install_tools() {
+    local packages=(check pkg-config g++ clang libclang-rt-dev clang-format clang-tidy shellcheck tcc
+        gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user python3-venv)
+    [[ $(uname -m) == aarch64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+    [[ $(uname -m) == x86_64 ]] || packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
+    build-aux/install-packages.sh "${packages[@]}"
+    tests/make-venv.sh .venv
+}
+
+# Usage: record PASS|SKIP|FAIL NAME LOG
+record() {
+    echo "$1: $2"
+    if [[ $1 == PASS ]]; then
+        passed=$((passed + 1))
+    elif [[ $1 == SKIP && ${CI:-} != true ]]; then
+        skipped=$((skipped + 1))
+    else
+        failed=$((failed + 1))
+        tail -n 40 "$3" | sed 's/^/    /'
+        echo "    (from $3)"
+    fi
+}
+
+# Usage: step NAME COMMAND...
+step() {
+    local name=$1 log=build/logs/$1.log result=PASS start=$SECONDS
+    shift
+    "$@" >"$log" 2>&1 || result=FAIL
+    record $result "$name ($((SECONDS - start)) s)" "$log"
+    [[ $result == PASS ]]
+}
+
+sources() {
+    find lib codegen_c runtime_c tests examples build-aux -name autotools -prune -o -name "$1" -print | sort
+}
+
+check_format() {
+    sources '*.[ch]' | xargs clang-format --dry-run --Werror
+}
+
+check_python() {
+    .venv/bin/ruff check tests && .venv/bin/ruff format --check tests
+}
+
+check_shell() {
+    sources '*.sh' | xargs shellcheck --external-sources --source-path=SCRIPTDIR
+}
+
+# Some programs include the example's generated header.
+check_tidy() {
+    build/gcc/tenon compile examples/fashion/fashion.onnx -o build/tidy &&
+        sources '*.c' | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- \
+            -std=c11 -D_XOPEN_SOURCE=700 -I. -Ilib -Ilib/include -Ibuild/gcc -isystem build/tidy
+}
+
+# Usage: build NAME CC CFLAGS
+build() {
+    mkdir -p "build/$1"
+    (cd "build/$1" && { [[ -f Makefile ]] || "$root/configure" CC="$2" CFLAGS="$3 -Werror"; } &&
+        make -j"$jobs" check TESTS=)
+}
+
+# Each of automake's tests leaves its result in a .trs file.
+run_tests() {
+    local folder=build/$1 start=$SECONDS failed_before=$failed status=0 trs
+    find "$folder" -name '*.trs' -delete
+    make -C "$folder" -j"$jobs" check >"build/logs/check-$1.log" 2>&1 || status=$?
+    while read -r trs; do
+        record "$(sed -n 's/^:global-test-result: //p' "$trs")" "${trs%.trs}" "${trs%.trs}.log"
+    done < <(find "$folder" -name '*.trs' | sort)
+    if ((status != 0 && failed == failed_before)); then
+        record FAIL "make check in $folder" "build/logs/check-$1.log"
+    fi
+    echo "The tests in $folder took $((SECONDS - start)) s."
+}
+
+# The output must not depend on which compiler built tenon.
+check_same_output() {
+    local model target
+    for model in examples/fashion/fashion.onnx ${TENON_MODELS:+"$TENON_MODELS/ultraface/model.onnx"}; do
+        for target in c avx2; do
+            build/gcc/tenon compile "$model" --target $target -o build/same/gcc &&
+                build/sanitized/tenon compile "$model" --target $target -o build/same/clang &&
+                diff -r build/same/gcc build/same/clang || return 1
+        done
+    done
+}
+
+install_tools
+export TENON_PYTHON=$root/.venv/bin/python
+if [[ -z ${TENON_MODELS:-} && -d ../shared/models ]]; then
+    export TENON_MODELS=$root/../shared/models
+fi
+if [[ -f config.status ]]; then
+    echo "Running make distclean, since a build in the source folder rules out builds elsewhere."
+    make distclean >/dev/null
+fi
+mkdir -p build/logs
+
+step clang-format check_format || true
+step ruff check_python || true
+step shellcheck check_shell || true
+if step build-gcc build gcc gcc '-O2 -g'; then
+    run_tests gcc
+    step clang-tidy check_tidy || true
+fi
+if step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'; then
+    run_tests sanitized
+    step same-output check_same_output || true
+fi
+step quickstart examples/quickstart.sh || true
+
+((skipped == 0)) || echo "$skipped skipped; their logs say what they lack"
+echo "$passed passed, $failed failed"
+((failed == 0))
