@@ -10,6 +10,14 @@ const Node *make_index_var(Context *ctx, const char *name)
     return make_var(ctx, name, scalar_type(ctx, DTYPE_INDEX));
 }
 
+Nodes renew_variables(Context *ctx, Nodes variables)
+{
+    NodeVector renewed = {0};
+    for (int i = 0; i < variables.count; i++)
+        PUSH(ctx, renewed, make_var(ctx, variables.at[i]->name, variables.at[i]->type));
+    return AS_NODES(renewed);
+}
+
 const Node *make_literal(Context *ctx, DType dtype, Scalar value)
 {
     return node_make(ctx, (Node){.op = OP_LITERAL, .type = scalar_type(ctx, dtype), .value = value});

@@ -7,6 +7,9 @@
 const Node *make_var(Context *ctx, const char *name, const Type *type);
 const Node *make_index_var(Context *ctx, const char *name);
 
+/* New variables of the same names and types. */
+Nodes renew_variables(Context *ctx, Nodes variables);
+
 const Node *make_literal(Context *ctx, DType dtype, Scalar value);
 const Node *make_index(Context *ctx, int64_t value);
 const Node *make_bool(Context *ctx, bool value);

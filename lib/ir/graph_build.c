@@ -178,6 +178,13 @@ Window window_of(Context *ctx, const Node *node)
     return window;
 }
 
+const Node *without_reshapes(const Node *tensor)
+{
+    while (tensor->op == OP_RESHAPE)
+        tensor = tensor->in.at[0];
+    return tensor;
+}
+
 Ints other_axes(Context *ctx, Ints axes, int rank)
 {
     IntVector others = {0};

@@ -50,6 +50,9 @@ Window window_of(Context *ctx, const Node *node);
 /* The scalar that every element of `node` is, if it was made by graph_fill; otherwise NULL. */
 const Node *filling_of(const Node *node);
 
+/* The tensor whose elements `tensor` is a reshape of; or itself. */
+const Node *without_reshapes(const Node *tensor);
+
 /* The axes of a rank that are not among `axes`. */
 Ints other_axes(Context *ctx, Ints axes, int rank);
 

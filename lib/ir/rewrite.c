@@ -40,13 +40,21 @@ const Node *rewrite(Rewriter *rewriter, const Node *node)
     return result;
 }
 
-const Function *rewrite_body(Rewriter *rewriter, const Function *function)
+Nodes rewrite_all(Rewriter *rewriter, Nodes nodes)
 {
-    const Node *body = rewrite(rewriter, function->body);
-    if (body == function->body)
-        return function;
+    NodeVector rewritten = {0};
+    for (int i = 0; i < nodes.count; i++)
+        PUSH(rewriter->ctx, rewritten, rewrite(rewriter, nodes.at[i]));
+    return AS_NODES(rewritten);
+}
+
+const Function *rewrite_kernel(Rewriter *rewriter, const Function *function)
+{
     Function *changed = function_copy(rewriter->ctx, function);
-    changed->body = body;
+    changed->inputs = rewrite_all(rewriter, function->inputs);
+    changed->outputs = rewrite_all(rewriter, function->outputs);
+    changed->scratch = rewrite_all(rewriter, function->scratch);
+    changed->body = rewrite(rewriter, function->body);
     return changed;
 }
 
@@ -64,11 +72,8 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
     }
     ctx->origin = origin;
 
-    NodeVector results = {0};
-    for (int i = 0; i < function->results.count; i++)
-        PUSH(ctx, results, rewrite(rewriter, function->results.at[i]));
     Function *changed = function_copy(ctx, function);
-    changed->results = AS_NODES(results);
+    changed->results = rewrite_all(rewriter, function->results);
     return changed;
 }
 

@@ -21,10 +21,11 @@ struct Rewriter {
 
 /* For expressions and statements. Tensors inside them are leaves. */
 const Node *rewrite(Rewriter *rewriter, const Node *node);
+Nodes rewrite_all(Rewriter *rewriter, Nodes nodes);
 const Node *rewrite_operands(Rewriter *rewriter, const Node *node);
 
-/* A kernel with its body rewritten. */
-const Function *rewrite_body(Rewriter *rewriter, const Function *function);
+/* A kernel with its body rewritten, and any parameters replaced that `done` has replacements for. */
+const Function *rewrite_kernel(Rewriter *rewriter, const Function *function);
 
 /* A graph with each tensor passed through the hooks, operands first. It does not recurse. */
 const Function *rewrite_graph(Rewriter *rewriter, const Function *function);

@@ -20,7 +20,17 @@
 #define PROPERTY_SUMMARY "summary"
 #define PROPERTY_MULTIPLY_ADDS "multiply_adds"
 
-/* Of loops: 32 if every index provably fits that many bits. */
-#define PROPERTY_INDEX_BITS "index_bits"
+/* Of a layer with packed weights: their layout, in words. */
+#define PROPERTY_LAYOUT "layout"
+
+/* Of loops with one output: bit i is set if the output may take the place of input i. */
+#define PROPERTY_OVERWRITABLE_INPUTS "overwritable_inputs"
+enum { OVERWRITABLE_INPUT_BITS = 32 };
+
+/* Of loops whose output holds an input when they start. */
+#define PROPERTY_IS_IN_PLACE "is_in_place"
+
+/* Whether an allocated buffer is small enough to be a local array. The others become scratch in the workspace. */
+bool fits_on_stack(Context *ctx, const Node *buffer);
 
 #endif

@@ -1,13 +1,43 @@
-/* The passes, and the order in which compilation runs them. */
-#include "pipeline/pipeline.h"
+/* The order in which compilation runs the passes. */
+#include "pipeline/passes.h"
+
+static const Pass *const standard[] = {
+    &inline_calls_pass,    &dead_code_pass,
+    &sink_transposes_pass, &fold_scales_pass,
+    &simplify_graph_pass,  &fold_constants_pass,
+    &check_indices_pass,   &fuse_pass,
+
+    &merge_axes_pass,      &share_functions_pass,
+    &auto_schedule_pass,   &fold_constants_pass, /* packs the weights */
+    &apply_schedule_pass,
+
+    &simplify_pass,        &loop_partition_pass,
+    &simplify_pass,        &remove_no_op_pass,
+    &compact_buffers_pass, /* after partitioning, so that a narrow last tile gets a narrow buffer */
+    &vectorize_pass,       &unroll_pass,
+    &simplify_pass,        &remove_no_op_pass,
+    &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
+    &lower_intrin_pass,    &name_values_pass,
+    &plan_memory_pass,     &dead_code_pass, /* drops the layers that are only used in place */
+};
 
 PassList standard_passes(Context *ctx)
 {
-    (void)ctx;
-    return (PassList){0};
+    PassList passes = {0};
+    for (int i = 0; i < COUNT_OF(standard); i++)
+        PUSH(ctx, passes, standard[i]);
+    return passes;
 }
 
 PassList all_passes(Context *ctx)
 {
-    return standard_passes(ctx);
+    PassList passes = {0};
+    for (int i = 0; i < COUNT_OF(standard); i++) {
+        int first = 0;
+        while (standard[first] != standard[i])
+            first++;
+        if (first == i)
+            PUSH(ctx, passes, standard[i]);
+    }
+    return passes;
 }

@@ -4,11 +4,15 @@
 
 #include "support/context.h"
 
+/* The family of intrinsics that helpers may use. */
+typedef enum Instructions { INSTRUCTIONS_NONE, INSTRUCTIONS_AVX2, INSTRUCTIONS_AVX512 } Instructions;
+
 typedef struct Target {
     const char *name;
     const char *description;
 
     bool has_vector_types; /* false for ISO C, where the system compiler is left to find the vectors */
+    Instructions instructions;
     int vector_bytes;
     int vector_registers;
     int busy_accumulators; /* independent sums that it takes to keep the multiply-add units busy */

@@ -1,0 +1,14 @@
+/* Where one layer ends and the next begins. */
+#ifndef TENON_GRAPH_BOUNDARIES_H
+#define TENON_GRAPH_BOUNDARIES_H
+
+#include "ir/module.h"
+#include "support/map.h"
+
+/*
+ * The set of tensors that are stored in memory. Each is an input, a constant, a call, a reshape of another stored
+ * tensor, or the result of a layer. A layer is all that its result depends on, back to other stored tensors.
+ */
+Map choose_stored_tensors(Context *ctx, const Function *graph);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * Makes sure that every gather's indices are in range, so that its kernel need not look. Constant indices are checked
+ * now; others pass through a function that checks them when the program runs.
+ */
+#include <inttypes.h>
+
+#include "graph/layers.h"
+#include "ir/graph_build.h"
+#include "ir/rewrite.h"
+#include "lower/plan.h"
+#include "pipeline/passes.h"
+#include "support/text.h"
+
+static void check_constant(Context *ctx, const Tensor *indices, int64_t size)
+{
+    for (int64_t i = 0; i < indices->count; i++) {
+        int64_t index = tensor_get(indices, i).integer;
+        if (index < 0 || index >= size)
+            fail(ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is outside an axis of size %" PRId64, index, size);
+    }
+}
+
+static Function *checking_function(Context *ctx, const Node *indices, int64_t size)
+{
+    DType dtype = dtype_of(indices);
+    const Node *count = make_index(ctx, type_elements(ctx, indices->type));
+    const Node *input = make_var(ctx, "indices", tensor_type(ctx, dtype, NODES(count)));
+    const Node *output = make_var(ctx, "checked", input->type);
+    const Node *i = make_index_var(ctx, "i");
+    const Node *index = make_load(ctx, input, NODES(i));
+
+    /* Compilers warn about a comparison that the type alone decides. */
+    NodeVector bounds = {0};
+    if (dtype_is_signed(dtype) || size == 0)
+        PUSH(ctx, bounds,
+             size > 0 ? make_binary(ctx, OP_GE, index, make_number(ctx, dtype, 0)) : make_bool(ctx, false));
+    if (size > 0 && (uint64_t)size <= (uint64_t)dtype_highest(dtype).integer)
+        PUSH(ctx, bounds, make_binary(ctx, OP_LT, index, make_literal(ctx, dtype, (Scalar){.integer = size})));
+    const Node *check = make_named(ctx, OP_ASSERT, "an index is out of range", NODES(make_all(ctx, AS_NODES(bounds))));
+    const Node *body = make_seq(ctx, NODES(check, make_store(ctx, output, NODES(i), index)));
+
+    Function *function = NEW(ctx, Function);
+    *function = (Function){.name = string_printf(ctx, "check_indices_below_%" PRId64, size),
+                           .origin = ctx->origin,
+                           .form = FORM_LOOPS,
+                           .inputs = nodes_copy(ctx, NODES(input)),
+                           .outputs = nodes_copy(ctx, NODES(output)),
+                           .body = make_for(ctx, (Loop){i, make_index(ctx, 0), count, body})};
+    const char *summary = string_printf(ctx, "Copies indices, and fails unless each is from 0 to %" PRId64, size - 1);
+    function_set_property(ctx, function, (Property){PROPERTY_SUMMARY, summary});
+    return function;
+}
+
+static const Node *check_gather(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op != OP_GATHER)
+        return node;
+    const Node *indices = node->in.at[1];
+    int64_t size = fixed_size(ctx, shape_of(node->in.at[0]).at[node_int(node, ATTR_AXIS)]);
+    if (indices->op == OP_CONSTANT) {
+        check_constant(ctx, indices->tensor, size);
+        return node;
+    }
+    const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size));
+    return node_with(ctx, node, NODES(node->in.at[0], graph_call(ctx, callee, NODES(indices), indices->type)));
+}
+
+static const Function *check_graph(Context *ctx, Layers *layers, const Function *graph)
+{
+    return rewrite_graph(&(Rewriter){ctx, layers, .after = check_gather}, graph);
+}
+
+static const Module *check_indices(Context *ctx, const Options *options, const Module *module)
+{
+    (void)options;
+    return add_layers_to_graphs(ctx, module, check_graph);
+}
+
+const Pass check_indices_pass = {"CheckIndices", "check the indices of gathers, now or at run time",
+                                 .on_module = check_indices};

@@ -1,0 +1,182 @@
+#include "graph/describe.h"
+
+#include <inttypes.h>
+
+#include "ir/graph_build.h"
+#include "lower/plan.h"
+#include "support/number.h"
+#include "support/text.h"
+
+enum { MAX_NAME_WORDS = 3 };
+
+typedef struct Description {
+    Text name, summary;
+    const char *sizes; /* the end of the name */
+    int64_t multiply_adds;
+} Description;
+
+static const char *long_sizes(Context *ctx, Nodes shape)
+{
+    Ints sizes = fixed_shape(ctx, nodes_pick(ctx, shape, shape_long_axes(ctx, shape)));
+    return sizes.count > 0 ? ints_join(ctx, sizes, "x") : "1";
+}
+
+static void describe_spacing(Context *ctx, Description *description, Window window)
+{
+    if (!ints_all(window.strides, 1)) {
+        text_printf(&description->name, "_stride%" PRId64, max_int(window.strides.at[0], LAST(window.strides)));
+        text_printf(&description->summary, ", stride %s", ints_join(ctx, window.strides, "x"));
+    }
+    if (!ints_all(window.dilations, 1)) {
+        text_printf(&description->name, "_dilation%" PRId64, max_int(window.dilations.at[0], LAST(window.dilations)));
+        text_printf(&description->summary, ", dilation %s", ints_join(ctx, window.dilations, "x"));
+    }
+    if (!ints_all(window.pad_low, 0) || !ints_all(window.pad_high, 0))
+        text_printf(&description->summary, ", padding (%s) before and (%s) after", ints_join(ctx, window.pad_low, ", "),
+                    ints_join(ctx, window.pad_high, ", "));
+}
+
+static void describe_conv(Context *ctx, Description *description, const Node *conv)
+{
+    Window window = window_of(ctx, conv);
+    int64_t groups = node_int(conv, ATTR_GROUPS);
+    int64_t in = fixed_size(ctx, LAST(shape_of(conv->in.at[0])));
+    int64_t out = fixed_size(ctx, LAST(shape_of(conv)));
+    bool is_depthwise = groups > 1 && groups == in;
+    const char *sizes = ints_join(ctx, window.sizes, "x");
+
+    text_printf(&description->name, "%s%s", is_depthwise ? "depthwise" : "conv", sizes);
+    text_printf(&description->summary, "%s %s from %" PRId64 " to %" PRId64 " channels",
+                is_depthwise ? "Depthwise convolution" : "Convolution", sizes, in, out);
+    if (groups > 1 && !is_depthwise)
+        text_printf(&description->summary, " in %" PRId64 " groups", groups);
+    describe_spacing(ctx, description, window);
+    description->sizes = long_sizes(ctx, shape_of(conv));
+    if (in != out)
+        description->sizes = string_printf(ctx, "%s_from%" PRId64, description->sizes, in);
+    description->multiply_adds =
+        checked_mul(ctx, type_elements(ctx, conv->type), shape_elements(ctx, window.sizes) * (in / groups));
+}
+
+static void describe_dot(Context *ctx, Description *description, const Node *dot)
+{
+    bool is_dense = dot->in.at[1]->op == OP_CONSTANT && rank_of(dot->in.at[1]) == 2;
+    int64_t depth = fixed_size(ctx, LAST(shape_of(dot->in.at[0])));
+    text_add(&description->name, is_dense ? "dense" : "matmul");
+    text_printf(&description->summary, "%s from %" PRId64 " to %s columns", is_dense ? "Dense layer" : "Matrix product",
+                depth, size_text(ctx, LAST(shape_of(dot))));
+    description->sizes = string_printf(ctx, "%s_from%" PRId64, long_sizes(ctx, shape_of(dot)), depth);
+    description->multiply_adds = checked_mul(ctx, type_elements(ctx, dot->type), depth);
+}
+
+static void describe_window(Context *ctx, Description *description, const Node *pool)
+{
+    Window window = window_of(ctx, pool);
+    IntVector moving = {0};
+    for (int axis = 0; axis < window.sizes.count; axis++)
+        if (window.sizes.at[axis] > 1 || window.strides.at[axis] > 1)
+            PUSH(ctx, moving, axis);
+    Ints axes = AS_INTS(moving);
+    window = (Window){ints_pick(ctx, window.sizes, axes), ints_pick(ctx, window.strides, axes),
+                      ints_pick(ctx, window.dilations, axes), ints_pick(ctx, window.pad_low, axes),
+                      ints_pick(ctx, window.pad_high, axes)};
+    Op combiner = (Op)node_int(pool, ATTR_COMBINER);
+    const char *sizes = ints_join(ctx, window.sizes, "x");
+    text_printf(&description->name, "%spool%s", combiner == OP_ADD ? "" : op_text(combiner), sizes);
+    text_printf(&description->summary, "The %s over each %s window", combiner_noun(combiner), sizes);
+    describe_spacing(ctx, description, window);
+}
+
+/* A shift or scale by weights is part of the product before it, and is not named. */
+static bool is_affine_part(const Node *node)
+{
+    if (node->op != OP_ADD && node->op != OP_MUL)
+        return false;
+    for (int i = 0; i < 2; i++)
+        if (node->in.at[i]->op == OP_CONSTANT || node->in.at[i]->op == OP_BROADCAST)
+            return true;
+    return false;
+}
+
+static bool is_plain_word(const char *word)
+{
+    const char *c = word;
+    while (is_letter(*c) || (c > word && is_digit(*c)))
+        c++;
+    return *c == '\0' && c > word;
+}
+
+/* The model's words for the operations around the anchor, without repeats. */
+static StringVector operation_words(Context *ctx, const Expressed *layer, const Node *anchor)
+{
+    StringVector words = {0};
+    Map seen = {0};
+    for (int i = 0; i < layer->members.count; i++) {
+        const Node *node = layer->members.at[i];
+        const char *kind = node->origin ? node->origin->kind : NULL;
+        bool is_glue = node->op == OP_BROADCAST || node->op == OP_RESHAPE;
+        bool is_anchors = anchor && (node->origin == anchor->origin || is_affine_part(node) || node == anchor);
+        if ((is_glue && layer->members.count > 1) || is_anchors)
+            continue;
+        const char *word = kind && is_plain_word(kind) && node->op != OP_TRANSPOSE ? kind : op_text(node->op);
+        if (!map_get_name(&seen, word))
+            PUSH(ctx, words, word);
+        map_put_name(ctx, &seen, word, word);
+    }
+    return words;
+}
+
+static void describe_operations(Context *ctx, Description *description, StringVector words)
+{
+    for (int i = 0; i < words.count; i++) {
+        if (i < MAX_NAME_WORDS)
+            text_printf(&description->name, "%s%s", description->name.length > 0 ? "_" : "",
+                        string_lower(ctx, words.at[i]));
+        const char *separator = description->summary.length == 0 ? "" : i == 0 ? "; with " : ", ";
+        text_printf(&description->summary, "%s%s", separator, words.at[i]);
+    }
+    if (description->name.length == 0) {
+        text_add(&description->name, "copy");
+        text_add(&description->summary, "Copy");
+    }
+}
+
+/* A chain of the members' distinct origins, in the model's order. */
+static const Origin *chain_origins(Context *ctx, Nodes members)
+{
+    Origin head = {0};
+    Map seen = {0};
+    for (int i = 0; i < members.count; i++) {
+        const Origin *origin = members.at[i]->origin;
+        if (!origin || map_get(&seen, origin))
+            continue;
+        map_put(ctx, &seen, origin, origin);
+        Origin *before = &head;
+        while (before->next && before->next->position <= origin->position)
+            before = (Origin *)before->next;
+        Origin *link = arena_copy(ctx, origin, 1, sizeof *origin);
+        link->next = before->next;
+        before->next = link;
+    }
+    return head.next;
+}
+
+void describe_layer(Context *ctx, Expressed *layer, const Node *result)
+{
+    Description description = {{ctx}, {ctx}, long_sizes(ctx, shape_of(result))};
+    const Node *anchor = layer->anchor && layer->anchor->op != OP_REDUCE ? layer->anchor : NULL;
+    if (anchor && anchor->op == OP_CONV)
+        describe_conv(ctx, &description, anchor);
+    else if (anchor && anchor->op == OP_DOT)
+        describe_dot(ctx, &description, anchor);
+    else if (anchor)
+        describe_window(ctx, &description, anchor);
+    describe_operations(ctx, &description, operation_words(ctx, layer, anchor));
+
+    Function *kernel = layer->kernel;
+    kernel->name = string_printf(ctx, "%s_%s", text_string(&description.name), description.sizes);
+    kernel->origin = chain_origins(ctx, AS_NODES(layer->members));
+    function_set_property(ctx, kernel, (Property){PROPERTY_SUMMARY, text_string(&description.summary)});
+    if (description.multiply_adds > 0)
+        function_set_property(ctx, kernel, (Property){PROPERTY_MULTIPLY_ADDS, .number = description.multiply_adds});
+}

@@ -1,0 +1,114 @@
+#include "lower/allocations.h"
+
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "lower/plan.h"
+#include "support/number.h"
+
+/* Room for the largest register tile, with little enough to spare that small stacks are safe. */
+enum { STACK_BUFFER_BYTES = 2048 };
+
+bool fits_on_stack(Context *ctx, const Node *buffer)
+{
+    return shape_is_fixed(shape_of(buffer)) && type_bytes(ctx, buffer->type) <= STACK_BUFFER_BYTES;
+}
+
+typedef struct Change {
+    Reshaping reshaping;
+    const Node *buffer; /* the new one */
+} Change;
+
+typedef struct Reshaper {
+    Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope);
+    Map changes; /* by old buffer */
+} Reshaper;
+
+static bool escapes(Context *ctx, const Node *scope, const Node *buffer)
+{
+    Nodes all = subnodes(ctx, scope);
+    for (int i = 0; i < all.count; i++)
+        if (!is_access(all.at[i]) && nodes_find(all.at[i]->in, buffer) >= 0)
+            return true;
+    return false;
+}
+
+static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statements)
+{
+    for (int i = 0; i < statements.count; i++) {
+        if (statements.at[i]->op != OP_ALLOCATE)
+            continue;
+        const Node *buffer = statements.at[i]->in.at[0];
+        const Node *scope = make_seq(ctx, nodes_from(statements, i + 1));
+        Reshaping reshaping = escapes(ctx, scope, buffer) ? (Reshaping){0} : reshaper->decide(ctx, buffer, scope);
+        if (!reshaping.type)
+            continue;
+        Type type = *reshaping.type;
+        type.shape = nodes_pick(ctx, type.shape, shape_long_axes(ctx, type.shape));
+        Change *change = NEW(ctx, Change);
+        *change = (Change){reshaping, make_var(ctx, buffer->name, type_make(ctx, type))};
+        map_put(ctx, &reshaper->changes, buffer, change);
+    }
+}
+
+static const Node *apply_changes(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    Reshaper *reshaper = rewriter->state;
+    if (node->op == OP_SEQ)
+        decide_in_sequence(ctx, reshaper, node->in);
+    const Change *change =
+        is_access(node) || node->op == OP_ALLOCATE ? map_get(&reshaper->changes, node->in.at[0]) : NULL;
+    if (!change)
+        return NULL;
+    if (node->op == OP_ALLOCATE)
+        return node_with(ctx, node, NODES(change->buffer));
+
+    const Reshaping *reshaping = &change->reshaping;
+    Nodes indices = reshaping->new_indices(ctx, reshaping->state, rewrite_all(rewriter, access_indices(node)));
+    indices = nodes_pick(ctx, indices, shape_long_axes(ctx, reshaping->type->shape));
+    return node->op == OP_LOAD ? make_load(ctx, change->buffer, indices)
+                               : make_store(ctx, change->buffer, indices, rewrite(rewriter, stored_value(node)));
+}
+
+const Function *reshape_allocations(Context *ctx, const Function *kernel,
+                                    Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope))
+{
+    return rewrite_kernel(&(Rewriter){ctx, &(Reshaper){decide}, .before = apply_changes}, kernel);
+}
+
+/* A partial vector will do at the very end of a row, where its other lanes fall in the new padding. */
+static bool is_whole_vector(Context *ctx, const Node *access, int lanes)
+{
+    Nodes indices = access_indices(access);
+    const Node *ramp = LAST(indices);
+    for (int i = 0; i < indices.count; i++)
+        if ((indices.at[i]->op == OP_RAMP) != (i == indices.count - 1))
+            return false;
+    const Node *end = index_op(ctx, OP_ADD, ramp->in.at[0], ramp->in.at[2]);
+    return ramp->type->lanes == lanes && is_int(ramp->in.at[1], 1) &&
+           is_int(index_op(ctx, OP_FLOOR_MOD, ramp->in.at[0], make_index(ctx, lanes)), 0) &&
+           (is_int(ramp->in.at[2], lanes) || end == LAST(shape_of(access_buffer(access))));
+}
+
+static Nodes vector_indices(Context *ctx, const void *state, Nodes indices)
+{
+    (void)state;
+    const Node *ramp = LAST(indices);
+    return nodes_replace(ctx, indices, indices.count - 1,
+                         index_op(ctx, OP_FLOOR_DIV, ramp->in.at[0], make_index(ctx, ramp->type->lanes)));
+}
+
+Reshaping as_vector_array(Context *ctx, const Node *buffer, const Node *scope)
+{
+    Nodes accesses = find_accesses(ctx, scope, buffer);
+    if (accesses.count == 0 || rank_of(buffer) == 0)
+        return (Reshaping){0};
+    int lanes = LAST(access_indices(accesses.at[0]))->type->lanes;
+    for (int i = 0; i < accesses.count; i++)
+        if (!is_whole_vector(ctx, accesses.at[i], lanes))
+            return (Reshaping){0};
+    Nodes shape = shape_of(buffer);
+    shape = nodes_replace(ctx, shape, shape.count - 1, index_ceil_div(ctx, LAST(shape), lanes));
+    const Type *type = type_make(ctx, (Type){TYPE_TENSOR, dtype_of(buffer), lanes, shape});
+    return fits_on_stack(ctx, make_var(ctx, NULL, type)) ? (Reshaping){type, vector_indices} : (Reshaping){0};
+}

@@ -1,0 +1,111 @@
+/*
+ * Cuts a loop where a `likely` condition inside it becomes certain, so that most iterations run without testing it.
+ * That separates a convolution's edges from its interior, a short last tile from the full ones, and the parts of a
+ * concatenation. Unrolled loops stay whole, since the C compiler decides their conditions. No `likely` mark is left.
+ */
+#include <inttypes.h>
+
+#include "lower/simplify.h"
+#include "pipeline/passes.h"
+#include "support/number.h"
+#include "support/text.h"
+
+typedef struct Cuts {
+    Context *ctx;
+    Loop loop;
+    IntVector points; /* distinct */
+    Range certain;    /* where every condition holds */
+} Cuts;
+
+static void add_cut(Cuts *cuts, const Facts *facts, const Node *condition)
+{
+    Context *ctx = cuts->ctx;
+    const Node *margin = comparison_margin(ctx, condition);
+    int64_t stride = 0;
+    if (!margin || !index_stride(ctx, margin, cuts->loop.var, &stride) || stride == 0)
+        return;
+    int64_t least = range_of(ctx, facts, substitute(ctx, margin, NODES(cuts->loop.var), NODES(make_index(ctx, 0)))).low;
+    if (least == -RANGE_LIMIT)
+        return;
+    int64_t point = stride > 0 ? ceil_div(-least, stride) : floor_div(least, -stride) + 1;
+    if (point <= cuts->loop.begin->value.integer || point >= cuts->loop.end->value.integer)
+        return;
+    if (stride > 0)
+        cuts->certain.low = max_int(cuts->certain.low, point);
+    else
+        cuts->certain.high = min_int(cuts->certain.high, point - 1);
+    if (ints_find(AS_INTS(cuts->points), point) < 0)
+        PUSH(ctx, cuts->points, point);
+}
+
+/* Each variable is bound once, so the bounds of every loop inside can be assumed together. */
+static Cuts find_cuts(Context *ctx, const Facts *facts, Loop loop)
+{
+    Cuts cuts = {ctx, loop, .certain = {loop.begin->value.integer, loop.end->value.integer - 1}};
+    Nodes inner = find_nodes(ctx, loop.body, OP_FOR);
+    for (int i = 0; i < inner.count; i++)
+        facts = assume_loop(ctx, facts, inner.at[i]->in.at[0], inner.at[i]->in.at[1], inner.at[i]->in.at[2]);
+    Nodes marks = find_nodes(ctx, loop.body, OP_LIKELY);
+    for (int i = 0; i < marks.count; i++) {
+        NodeVector conditions = {0};
+        split_conjunction(ctx, marks.at[i]->in.at[0], &conditions);
+        for (int j = 0; j < conditions.count; j++)
+            add_cut(&cuts, facts, conditions.at[j]);
+    }
+    return cuts;
+}
+
+static const Node *describe_piece(Context *ctx, const Cuts *cuts, int64_t begin, int64_t end)
+{
+    const char *range = end - begin == 1 ? string_printf(ctx, "%" PRId64, begin)
+                                         : string_printf(ctx, "%" PRId64 " to %" PRId64, begin, end - 1);
+    const char *place = begin < cuts->certain.low      ? "at the leading edge"
+                        : end - 1 > cuts->certain.high ? "at the trailing edge"
+                                                       : "clear of the edges";
+    return make_named(ctx, OP_NOTE, string_printf(ctx, "%s = %s: %s", cuts->loop.var->name, range, place), NO_NODES);
+}
+
+static const Node *partition_loop(Context *ctx, const Facts *facts, const Node *node);
+
+static const Node *unmark(Context *ctx, const Facts *facts, const Node *node)
+{
+    (void)ctx;
+    (void)facts;
+    return node->op == OP_LIKELY ? node->in.at[0] : node;
+}
+
+static const FactHooks hooks = {partition_loop, unmark};
+
+static const Node *partition_loop(Context *ctx, const Facts *facts, const Node *node)
+{
+    Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
+    if (!loop.var || loop.kind == LOOP_UNROLLED || !is_literal(loop.begin) || !is_literal(loop.end))
+        return NULL;
+    Cuts cuts = find_cuts(ctx, facts, loop);
+    if (cuts.points.count == 0)
+        return NULL;
+    PUSH(ctx, cuts.points, loop.end->value.integer);
+    Ints ends = ints_pick(ctx, AS_INTS(cuts.points), ints_sorting_order(ctx, AS_INTS(cuts.points)));
+
+    /* Copies of a whole tile look alike, so each is labelled. */
+    bool has_tiles = find_nodes(ctx, loop.body, OP_ALLOCATE).count > 0;
+    NodeVector pieces = {0};
+    for (int i = 0; i < ends.count; i++) {
+        loop.end = make_index(ctx, ends.at[i]);
+        if (has_tiles)
+            PUSH(ctx, pieces, describe_piece(ctx, &cuts, loop.begin->value.integer, ends.at[i]));
+        const Node *piece = clone_statement(ctx, simplify(ctx, facts, make_for(ctx, loop)));
+        PUSH(ctx, pieces, rewrite_with_facts(ctx, facts, piece, hooks));
+        loop.begin = loop.end;
+    }
+    return make_seq(ctx, AS_NODES(pieces));
+}
+
+static const Function *partition_loops(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    return rewrite_kernel_with_facts(ctx, kernel, hooks);
+}
+
+const Pass loop_partition_pass = {"LoopPartition", "cut loops where their likely conditions become certain", FORM_LOOPS,
+                                  .on_function = partition_loops};

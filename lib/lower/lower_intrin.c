@@ -1,0 +1,20 @@
+/* Floor division becomes C's own where no operand is negative. The emitter has helpers for the rest. */
+#include "lower/simplify.h"
+#include "pipeline/passes.h"
+
+static const Node *lower_division(Context *ctx, const Facts *facts, const Node *node)
+{
+    if ((node->op != OP_FLOOR_DIV && node->op != OP_FLOOR_MOD) || node->type->lanes > 1 ||
+        range_of(ctx, facts, node->in.at[0]).low < 0 || range_of(ctx, facts, node->in.at[1]).low < 1)
+        return node;
+    return make_op(ctx, node->op == OP_FLOOR_DIV ? OP_DIV : OP_REM, node->in);
+}
+
+static const Function *lower_intrinsics(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    return rewrite_kernel_with_facts(ctx, kernel, (FactHooks){.after = lower_division});
+}
+
+const Pass lower_intrin_pass = {"LowerIntrin", "use C's division where the signs are known", FORM_LOOPS,
+                                .on_function = lower_intrinsics};

@@ -1,0 +1,108 @@
+/*
+ * Buffers are placed one by one, each as low as it fits, largest first. If the result is above the lower bound, a
+ * buffer that ended up too high is moved to the front of the order, and it is tried again.
+ */
+#include "lower/placement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/number.h"
+
+/* Bounds the comparisons spent on further attempts, so that large models still compile quickly. */
+enum { SEARCH_BUDGET = 20 * 1000 * 1000, MAX_ATTEMPTS = 400 };
+
+int64_t peak_live_bytes(Context *ctx, Lifetimes buffers)
+{
+    int64_t steps = 0;
+    for (int i = 0; i < buffers.count; i++)
+        steps = max_int(steps, buffers.at[i]->last + 1);
+    int64_t *changes = NEW_ARRAY(ctx, int64_t, steps + 1);
+    for (int i = 0; i < buffers.count; i++) {
+        changes[buffers.at[i]->first] += buffers.at[i]->bytes;
+        changes[buffers.at[i]->last + 1] -= buffers.at[i]->bytes;
+    }
+    int64_t peak = 0;
+    for (int64_t step = 0, live = 0; step < steps; step++) {
+        live = checked_add(ctx, live, changes[step]);
+        peak = max_int(peak, live);
+    }
+    return peak;
+}
+
+/* C lets a compiler assume that a float and an integer never share an address. Only bytes may alias anything. */
+static bool must_stay_apart(const Lifetime *a, const Lifetime *b)
+{
+    bool may_alias = a->dtype == b->dtype || dtype_bytes(a->dtype) == 1 || dtype_bytes(b->dtype) == 1;
+    return !may_alias || (a->first <= b->last && b->first <= a->last);
+}
+
+/* `by_offset` is room for the buffers placed so far, which it keeps sorted. */
+static int64_t place_in_order(Lifetime **order, Lifetime **by_offset, int count, int alignment)
+{
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        Lifetime *buffer = order[i];
+        buffer->offset = 0;
+        for (int j = 0; j < i && by_offset[j]->offset < buffer->offset + buffer->bytes; j++)
+            if (must_stay_apart(buffer, by_offset[j]))
+                buffer->offset =
+                    max_int(buffer->offset, round_up(by_offset[j]->offset + by_offset[j]->bytes, alignment));
+        int position = i;
+        for (; position > 0 && by_offset[position - 1]->offset > buffer->offset; position--)
+            by_offset[position] = by_offset[position - 1];
+        by_offset[position] = buffer;
+        total = max_int(total, buffer->offset + buffer->bytes);
+    }
+    return total;
+}
+
+/* Until the first placement, `offset` holds a buffer's position in the list, which breaks ties. */
+static int larger_first(const void *left, const void *right)
+{
+    const Lifetime *a = *(Lifetime *const *)left;
+    const Lifetime *b = *(Lifetime *const *)right;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return a->offset < b->offset ? -1 : a->offset > b->offset;
+}
+
+/* Moves earlier one of the buffers that end above `goal`. Varying which, and how far, keeps the search from cycling. */
+static void promote_one(Lifetime **order, int count, int64_t goal, uint32_t *random)
+{
+    *random = *random * 1664525U + 1013904223U;
+    int chosen = (int)((*random >> 8) % (uint32_t)count);
+    while (order[chosen]->offset + order[chosen]->bytes <= goal)
+        chosen = (chosen + 1) % count;
+    int destination = *random >> 31 ? 0 : (int)((*random >> 16) % (uint32_t)(chosen + 1));
+    Lifetime *buffer = order[chosen];
+    memmove(&order[destination + 1], &order[destination], (size_t)(chosen - destination) * sizeof(Lifetime *));
+    order[destination] = buffer;
+}
+
+int64_t place_buffers(Context *ctx, Lifetimes buffers, int alignment)
+{
+    int count = buffers.count;
+    if (count == 0)
+        return 0;
+    Lifetime **order = arena_copy(ctx, buffers.at, (size_t)count, sizeof(Lifetime *));
+    Lifetime **by_offset = NEW_ARRAY(ctx, Lifetime *, count);
+    for (int i = 0; i < count; i++)
+        order[i]->offset = i;
+    qsort(order, (size_t)count, sizeof(Lifetime *), larger_first);
+
+    int64_t goal = peak_live_bytes(ctx, buffers);
+    int64_t attempts = min_int(MAX_ATTEMPTS, SEARCH_BUDGET / count / count);
+    Lifetime **best_order = arena_copy(ctx, order, (size_t)count, sizeof(Lifetime *));
+    int64_t best = place_in_order(order, by_offset, count, alignment);
+    uint32_t random = 1;
+    for (int64_t attempt = 0; attempt < attempts && best > goal; attempt++) {
+        promote_one(order, count, goal, &random);
+        int64_t total = place_in_order(order, by_offset, count, alignment);
+        if (total < best) {
+            best = total;
+            memcpy(best_order, order, (size_t)count * sizeof(Lifetime *));
+        }
+    }
+    return place_in_order(best_order, by_offset, count, alignment);
+}

@@ -1,0 +1,325 @@
+/*
+ * Orders the entry's layers and gives every intermediate tensor, and every kernel's scratch, a place in one workspace.
+ * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
+ */
+#include <stdlib.h>
+
+#include "ir/graph_build.h"
+#include "ir/rewrite.h"
+#include "lower/placement.h"
+#include "lower/plan.h"
+#include "pipeline/passes.h"
+#include "support/number.h"
+#include "support/text.h"
+
+/* A place that holds tensors: a parameter of the entry, a constant, or a part of the workspace. */
+typedef struct Storage {
+    const Node *buffer;
+    Lifetime lifetime;
+    bool is_intermediate;
+} Storage;
+
+typedef struct Invocation {
+    const Function *callee;
+    const Origin *origin;
+    VECTOR(Storage *) arguments;
+} Invocation;
+
+typedef struct Planner {
+    Context *ctx;
+    const Options *options;
+    Map functions; /* by name: the kernels, with their large allocations made scratch */
+    Module *module;
+    Map storages;  /* by tensor */
+    Map last_uses; /* by tensor: a counter holding the last step that reads it */
+    Lifetimes placed;
+    VECTOR(Invocation) steps;
+} Planner;
+
+typedef struct Lifter {
+    const Map *functions;
+    NodeVector scratch;
+} Lifter;
+
+/* Large allocations become scratch parameters, and so does what a callee now needs in addition. */
+static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    Lifter *lifter = rewriter->state;
+    if (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])) {
+        PUSH(ctx, lifter->scratch, node->in.at[0]);
+        return make_nothing(ctx);
+    }
+    if (node->op != OP_INVOKE)
+        return node;
+    Nodes wanted = function_parameters(ctx, map_get_name(lifter->functions, node->text));
+    Nodes arguments = node->in;
+    while (arguments.count < wanted.count) {
+        PUSH(ctx, lifter->scratch, make_var(ctx, wanted.at[arguments.count]->name, wanted.at[arguments.count]->type));
+        arguments = nodes_join(ctx, arguments, NODES(LAST(lifter->scratch)));
+    }
+    return node_with(ctx, node, arguments);
+}
+
+static void add_function(Planner *planner, const Function *function)
+{
+    map_put_name(planner->ctx, &planner->functions, function->name, function);
+    PUSH(planner->ctx, planner->module->functions, function);
+}
+
+static void add_kernel(Planner *planner, const Function *kernel)
+{
+    Context *ctx = planner->ctx;
+    Lifter lifter = {&planner->functions};
+    Function *lifted = function_copy(ctx, rewrite_kernel(&(Rewriter){ctx, &lifter, .after = lift_allocation}, kernel));
+    lifted->scratch = nodes_join(ctx, lifted->scratch, AS_NODES(lifter.scratch));
+    add_function(planner, lifted);
+}
+
+static const char *unused_name(const Planner *planner, const char *name)
+{
+    while (map_get_name(&planner->functions, name))
+        name = string_printf(planner->ctx, "%s_", name);
+    return name;
+}
+
+/* The kernel with one pointer for its output and that input. So no two pointers alias, and all can be `restrict`. */
+static const Function *in_place_variant(Planner *planner, const Function *kernel, int input)
+{
+    Context *ctx = planner->ctx;
+    const char *key = string_printf(ctx, "%s %d", kernel->name, input);
+    if (map_get_name(&planner->functions, key))
+        return map_get_name(&planner->functions, key);
+
+    const Node *old = kernel->inputs.at[input];
+    const Node *both = make_var(ctx, string_equal(old->name, "input") ? "values" : old->name, old->type);
+    Function *variant = function_copy(ctx, kernel);
+    bool is_first_choice = function_property(kernel, PROPERTY_OVERWRITABLE_INPUTS)->number % ((int64_t)1 << input) == 0;
+    variant->name =
+        unused_name(planner, string_printf(ctx, "%s_in_%s", kernel->name, is_first_choice ? "place" : old->name));
+    variant->inputs = nodes_join(ctx, (Nodes){kernel->inputs.at, input}, nodes_from(kernel->inputs, input + 1));
+    variant->outputs = nodes_copy(ctx, NODES(both));
+    variant->body = substitute(ctx, kernel->body, NODES(old, kernel->outputs.at[0]), NODES(both, both));
+    function_drop_property(variant, PROPERTY_OVERWRITABLE_INPUTS);
+    function_set_property(ctx, variant, (Property){PROPERTY_IS_IN_PLACE, .number = true});
+    map_put_name(ctx, &planner->functions, key, variant);
+    add_function(planner, variant);
+    return variant;
+}
+
+static Storage *new_storage(Planner *planner, const Node *buffer, bool is_intermediate)
+{
+    Context *ctx = planner->ctx;
+    Storage *storage = NEW(ctx, Storage);
+    int step = planner->steps.count;
+    *storage = (Storage){buffer, {type_bytes(ctx, buffer->type), step, step, dtype_of(buffer)}, is_intermediate};
+    if (is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR))
+        PUSH(ctx, planner->placed, &storage->lifetime);
+    return storage;
+}
+
+static Storage *storage_of(Planner *planner, const Node *tensor)
+{
+    tensor = without_reshapes(tensor);
+    if (!map_get(&planner->storages, tensor) && tensor->op != OP_CONSTANT)
+        fail(planner->ctx, TENON_BAD_USAGE, "StorageRewrite needs a graph of calls; run FuseOps before it");
+    if (!map_get(&planner->storages, tensor))
+        map_put(planner->ctx, &planner->storages, tensor, new_storage(planner, tensor, false));
+    return map_get(&planner->storages, tensor);
+}
+
+/* An input that the call may overwrite: an intermediate that is passed once, and is dead afterwards. Or -1. */
+static int dying_input(Planner *planner, const Function *callee, const Node *call)
+{
+    const Property *allowed = function_property(callee, PROPERTY_OVERWRITABLE_INPUTS);
+    for (int i = 0; allowed && i < call->in.count && i < OVERWRITABLE_INPUT_BITS; i++) {
+        const Node *tensor = without_reshapes(call->in.at[i]);
+        int mentions = 0;
+        for (int j = 0; j < call->in.count; j++)
+            mentions += without_reshapes(call->in.at[j]) == tensor;
+        if (((uint64_t)allowed->number >> i & 1U) && mentions == 1 && storage_of(planner, tensor)->is_intermediate &&
+            *map_counter(planner->ctx, &planner->last_uses, tensor) == planner->steps.count)
+            return i;
+    }
+    return -1;
+}
+
+/* Adds the scratch, and keeps every argument alive through this step. */
+static void finish_step(Planner *planner, Invocation step)
+{
+    Context *ctx = planner->ctx;
+    for (int i = 0; i < step.callee->scratch.count; i++) {
+        const Node *wanted = step.callee->scratch.at[i];
+        PUSH(ctx, step.arguments, new_storage(planner, make_var(ctx, wanted->name, wanted->type), true));
+    }
+    for (int i = 0; i < step.arguments.count; i++)
+        step.arguments.at[i]->lifetime.last = planner->steps.count;
+    PUSH(ctx, planner->steps, step);
+}
+
+static void plan_call(Planner *planner, const Node *call)
+{
+    Context *ctx = planner->ctx;
+    Invocation step = {map_get_name(&planner->functions, call->text), call->origin};
+    if (!step.callee)
+        fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs calls of kernels only; run InlineCalls before it");
+    Storage *result = map_get(&planner->storages, call);
+    int overwritten = result ? -1 : dying_input(planner, step.callee, call);
+    for (int i = 0; i < call->in.count; i++)
+        if (i != overwritten)
+            PUSH(ctx, step.arguments, storage_of(planner, call->in.at[i]));
+
+    if (overwritten >= 0) {
+        step.callee = in_place_variant(planner, step.callee, overwritten);
+        result = storage_of(planner, call->in.at[overwritten]);
+    } else if (result) {
+        result->lifetime.first = planner->steps.count;
+    } else {
+        result = new_storage(planner, make_var(ctx, call->name, call->type), true);
+    }
+    map_put(ctx, &planner->storages, call, result);
+    PUSH(ctx, step.arguments, result);
+    finish_step(planner, step);
+}
+
+typedef struct Ranked {
+    const Node *call;
+    int model_position, graph_position;
+} Ranked;
+
+static int earlier_first(const void *left, const void *right)
+{
+    const Ranked *a = left;
+    const Ranked *b = right;
+    if (a->model_position != b->model_position)
+        return a->model_position < b->model_position ? -1 : 1;
+    return a->graph_position < b->graph_position ? -1 : a->graph_position > b->graph_position;
+}
+
+/* The calls in the model's own order, as far as their operands allow: that is what a reader expects. */
+static Nodes order_calls(Context *ctx, const Function *graph)
+{
+    Nodes calls = calls_in(ctx, graph);
+    Ranked *ranked = NEW_ARRAY(ctx, Ranked, calls.count);
+    Map positions = {0};
+    for (int i = 0; i < calls.count; i++) {
+        int *position = map_counter(ctx, &positions, calls.at[i]);
+        for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
+            *position = (int)max_int(*position, origin->position);
+        for (int j = 0; j < calls.at[i]->in.count; j++)
+            *position = (int)max_int(*position, *map_counter(ctx, &positions, without_reshapes(calls.at[i]->in.at[j])));
+        ranked[i] = (Ranked){calls.at[i], *position, i};
+    }
+    qsort(ranked, (size_t)calls.count, sizeof *ranked, earlier_first);
+    NodeVector ordered = {0};
+    for (int i = 0; i < calls.count; i++)
+        PUSH(ctx, ordered, ranked[i].call);
+    return AS_NODES(ordered);
+}
+
+static void plan_graph(Planner *planner, const Function *graph)
+{
+    Context *ctx = planner->ctx;
+    for (int i = 0; i < graph->results.count; i++) {
+        const Node *result = without_reshapes(graph->results.at[i]);
+        if (result->op != OP_CALL || map_get(&planner->storages, result))
+            fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs a call for each output; run FuseOps before it");
+        map_put(ctx, &planner->storages, result, storage_of(planner, graph->outputs.at[i]));
+    }
+    Nodes calls = order_calls(ctx, graph);
+    for (int step = 0; step < calls.count; step++)
+        for (int i = 0; i < calls.at[step]->in.count; i++)
+            *map_counter(ctx, &planner->last_uses, without_reshapes(calls.at[step]->in.at[i])) = step;
+    for (int step = 0; step < calls.count; step++)
+        plan_call(planner, calls.at[step]);
+}
+
+/* An entry that is itself a kernel gets a caller, which provides its scratch. */
+static void plan_kernel_call(Planner *planner, const Function *kernel, Nodes parameters)
+{
+    Invocation step = {map_get_name(&planner->functions, kernel->name), kernel->origin};
+    for (int i = 0; i < parameters.count; i++)
+        PUSH(planner->ctx, step.arguments, storage_of(planner, parameters.at[i]));
+    finish_step(planner, step);
+}
+
+static const Node *entry_body(Planner *planner, const Node *workspace)
+{
+    Context *ctx = planner->ctx;
+    const Origin *origin = ctx->origin;
+    NodeVector statements = {0};
+    for (int i = 0; i < planner->steps.count; i++) {
+        const Invocation *step = &planner->steps.at[i];
+        ctx->origin = step->origin;
+        NodeVector buffers = {0};
+        for (int j = 0; j < step->arguments.count; j++) {
+            const Storage *storage = step->arguments.at[j];
+            if (storage->is_intermediate && storage->lifetime.first == i)
+                PUSH(ctx, statements,
+                     make_op(ctx, OP_VIEW,
+                             NODES(storage->buffer, workspace, make_index(ctx, storage->lifetime.offset))));
+            PUSH(ctx, buffers, storage->buffer);
+        }
+        PUSH(ctx, statements, make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers)));
+    }
+    ctx->origin = origin;
+    return make_op(ctx, OP_SEQ, AS_NODES(statements));
+}
+
+static void record_offsets(Planner *planner, Function *entry)
+{
+    Context *ctx = planner->ctx;
+    for (int i = 0; i < entry->inputs.count; i++)
+        function_set_property(ctx, entry,
+                              (Property){string_printf(ctx, PROPERTY_INPUT_OFFSET, i),
+                                         .number = storage_of(planner, entry->inputs.at[i])->lifetime.offset});
+    for (int i = 0; i < entry->outputs.count; i++)
+        function_set_property(ctx, entry,
+                              (Property){string_printf(ctx, PROPERTY_OUTPUT_OFFSET, i),
+                                         .number = storage_of(planner, entry->outputs.at[i])->lifetime.offset});
+}
+
+static const Function *plan_entry(Planner *planner, const Function *source)
+{
+    Context *ctx = planner->ctx;
+    Function *entry = NEW(ctx, Function);
+    *entry =
+        (Function){unused_name(planner, source->name), source->origin, FORM_LOOPS, source->inputs, source->outputs};
+    if (source->form != FORM_GRAPH) {
+        entry->inputs = renew_variables(ctx, source->inputs);
+        entry->outputs = renew_variables(ctx, source->outputs);
+    }
+    Nodes parameters = function_parameters(ctx, entry);
+    for (int i = 0; i < parameters.count; i++)
+        map_put(ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
+    if (source->form == FORM_GRAPH)
+        plan_graph(planner, source);
+    else
+        plan_kernel_call(planner, source, parameters);
+    for (int i = 0; i < entry->outputs.count; i++)
+        storage_of(planner, entry->outputs.at[i])->lifetime.last = planner->steps.count;
+
+    int64_t bytes = place_buffers(ctx, planner->placed, planner->options->target->alignment);
+    const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(make_index(ctx, bytes))));
+    entry->scratch = nodes_copy(ctx, NODES(workspace));
+    entry->body = entry_body(planner, workspace);
+    function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = peak_live_bytes(ctx, planner->placed)});
+    if (planner->options->io_in_workspace)
+        record_offsets(planner, entry);
+    return entry;
+}
+
+static const Module *plan_memory(Context *ctx, const Options *options, const Module *module)
+{
+    Planner planner = {ctx, options, .module = NEW(ctx, Module)};
+    for (int i = 0; i < module->functions.count; i++)
+        if (module->functions.at[i]->form == FORM_LOOPS)
+            add_kernel(&planner, module->functions.at[i]);
+    const Function *entry = plan_entry(&planner, module_entry(module));
+    PUSH(ctx, planner.module->functions, entry);
+    planner.module->entry = entry->name;
+    return planner.module;
+}
+
+const Pass plan_memory_pass = {"StorageRewrite", "place every intermediate tensor in one workspace",
+                               .refuses = FORM_STAGES, .on_module = plan_memory};

@@ -1,0 +1,45 @@
+/* Removes empty loops and branches, and declarations that nothing uses. */
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "pipeline/passes.h"
+
+static const Node *drop_unused_declarations(Context *ctx, const Node *sequence)
+{
+    Map used = {0};
+    const Node **kept = NEW_ARRAY(ctx, const Node *, sequence->in.count);
+    int first = sequence->in.count;
+    for (int i = sequence->in.count - 1; i >= 0; i--) {
+        const Node *statement = sequence->in.at[i];
+        if (is_declaration(statement) && !map_get(&used, statement->in.at[0]))
+            continue;
+        kept[--first] = statement;
+        Nodes variables = find_nodes(ctx, statement, OP_VAR);
+        for (int j = 0; j < variables.count; j++)
+            map_put(ctx, &used, variables.at[j], statement);
+    }
+    return first == 0 ? sequence : make_seq(ctx, (Nodes){kept + first, sequence->in.count - first});
+}
+
+static const Node *drop_if_idle(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op == OP_FOR) {
+        Loop loop = loop_parts(node);
+        bool never_runs =
+            is_literal(loop.begin) && is_literal(loop.end) && loop.begin->value.integer >= loop.end->value.integer;
+        return never_runs || is_nothing(loop.body) ? make_nothing(ctx) : node;
+    }
+    if ((node->op == OP_IF && is_nothing(node->in.at[1]) && is_nothing(node->in.at[2])) ||
+        (node->op == OP_ASSERT && is_int(node->in.at[0], true)))
+        return make_nothing(ctx);
+    return node->op == OP_SEQ ? drop_unused_declarations(ctx, node) : node;
+}
+
+static const Function *remove_no_ops(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    return rewrite_kernel(&(Rewriter){ctx, .after = drop_if_idle}, kernel);
+}
+
+const Pass remove_no_op_pass = {"RemoveNoOp", "remove empty loops and branches, and unused declarations", FORM_LOOPS,
+                                .on_function = remove_no_ops};

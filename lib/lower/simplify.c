@@ -1,0 +1,122 @@
+/* Puts indices in normal form, decides conditions from ranges, and trims loops. Floats are never touched. */
+#include "lower/simplify.h"
+
+#include "eval/eval.h"
+#include "pipeline/passes.h"
+#include "support/number.h"
+
+static bool is_index(const Node *node)
+{
+    return node->type->kind == TYPE_SCALAR && dtype_of(node) == DTYPE_INDEX && node->type->lanes == 1;
+}
+
+static const Node *simplify_logic(Context *ctx, const Node *node)
+{
+    if (node->op == OP_NOT)
+        return is_literal(node->in.at[0]) ? make_bool(ctx, !node->in.at[0]->value.integer) : node;
+    bool neutral = node->op == OP_AND;
+    for (int side = 0; side < 2; side++)
+        if (is_literal(node->in.at[side]))
+            return is_int(node->in.at[side], neutral) ? node->in.at[1 - side] : node->in.at[side];
+    return node->in.at[0] == node->in.at[1] ? node->in.at[0] : node;
+}
+
+/* Integers compared with themselves, or with the limit of their type. C compilers warn about those. */
+static const Node *decide_by_type(Context *ctx, const Node *comparison)
+{
+    const Node *a = comparison->in.at[0];
+    const Node *b = comparison->in.at[1];
+    DType dtype = dtype_of(a);
+    bool orders = comparison->op != OP_EQ && comparison->op != OP_NE;
+    if (dtype_is_float(dtype) || a->type->lanes > 1 || (a != b && !(orders && (is_literal(a) || is_literal(b)))))
+        return comparison;
+    Scalar ends[] = {dtype_lowest(dtype), dtype_highest(dtype)};
+    int64_t results[2];
+    for (int i = 0; i < 2; i++) {
+        Scalar operands[] = {is_literal(a) ? a->value : ends[i], is_literal(b) ? b->value : ends[i]};
+        results[i] = eval_elementwise(comparison, operands).integer;
+    }
+    return results[0] == results[1] ? make_bool(ctx, results[0]) : comparison;
+}
+
+/* A guard on a loop's whole body that only bounds its variable becomes the loop's bounds. */
+static Loop absorb_guard(Context *ctx, Loop loop)
+{
+    const Node *branch = loop.body;
+    if (branch->op != OP_IF || !is_nothing(branch->in.at[2]) || !is_literal(loop.begin) || !is_literal(loop.end))
+        return loop;
+    NodeVector conditions = {0};
+    NodeVector kept = {0};
+    split_conjunction(ctx, branch->in.at[0], &conditions);
+    for (int i = 0; i < conditions.count; i++) {
+        const Facts *fact = assume_condition(ctx, NULL, conditions.at[i], true);
+        const Node *bare = conditions.at[i]->op == OP_LIKELY ? conditions.at[i]->in.at[0] : conditions.at[i];
+        if (fact && fact->subject == loop.var && comparison_margin(ctx, bare)) {
+            loop.begin = make_index(ctx, max_int(loop.begin->value.integer, fact->range.low));
+            loop.end = make_index(ctx, min_int(loop.end->value.integer, fact->range.high + 1));
+        } else {
+            PUSH(ctx, kept, conditions.at[i]);
+        }
+    }
+    loop.body = make_if(ctx, make_all(ctx, AS_NODES(kept)), branch->in.at[1]);
+    return loop;
+}
+
+static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *node)
+{
+    Loop loop = absorb_guard(ctx, loop_parts(node));
+    const Node *trips = simplify_index(ctx, facts, make_binary(ctx, OP_SUB, loop.end, loop.begin));
+    if (range_of(ctx, facts, trips).high <= 0)
+        return make_nothing(ctx);
+    if (is_int(trips, 1) && find_nodes(ctx, loop.begin, OP_LOAD).count == 0)
+        return simplify(ctx, facts, substitute(ctx, loop.body, NODES(loop.var), NODES(loop.begin)));
+    bool was_trimmed = loop.begin != loop_parts(node).begin || loop.end != loop_parts(node).end;
+    return was_trimmed ? simplify(ctx, facts, make_for(ctx, loop)) : node;
+}
+
+/* A decided condition is settled first, so that the arm not taken costs nothing. */
+static const Node *take_decided_arm(Context *ctx, const Facts *facts, const Node *node)
+{
+    if (node->op != OP_IF && node->op != OP_COND)
+        return NULL;
+    const Node *condition = simplify(ctx, facts, node->in.at[0]);
+    return is_literal(condition) ? simplify(ctx, facts, node->in.at[condition->value.integer ? 1 : 2]) : NULL;
+}
+
+static const Node *simplify_node(Context *ctx, const Facts *facts, const Node *node)
+{
+    if (is_index(node))
+        return simplify_index(ctx, facts, node);
+    if (op_has(node->op, TRAIT_COMPARES))
+        return is_index(node->in.at[0]) ? simplify_comparison(ctx, facts, node) : decide_by_type(ctx, node);
+    switch (node->op) {
+    case OP_AND:
+    case OP_OR:
+    case OP_NOT:
+        return dtype_of(node) == DTYPE_BOOL ? simplify_logic(ctx, node) : node;
+    case OP_LIKELY:
+        return is_literal(node->in.at[0]) ? node->in.at[0] : node;
+    case OP_SELECT:
+        return is_literal(node->in.at[0]) ? node->in.at[node->in.at[0]->value.integer ? 1 : 2] : node;
+    case OP_FOR:
+        return simplify_loop(ctx, facts, node);
+    default:
+        return node;
+    }
+}
+
+static const FactHooks hooks = {take_decided_arm, simplify_node};
+
+const Node *simplify(Context *ctx, const Facts *facts, const Node *node)
+{
+    return rewrite_with_facts(ctx, facts, node, hooks);
+}
+
+static const Function *simplify_kernel(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    return rewrite_kernel_with_facts(ctx, kernel, hooks);
+}
+
+const Pass simplify_pass = {"Simplify", "normalise indices, decide conditions and trim loops", FORM_LOOPS,
+                            .on_function = simplify_kernel};

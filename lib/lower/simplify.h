@@ -1,0 +1,25 @@
+/* Simplifying statements with what their surroundings prove. */
+#ifndef TENON_LOWER_SIMPLIFY_H
+#define TENON_LOWER_SIMPLIFY_H
+
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+
+/* What holds throughout a kernel: its symbolic sizes are not negative. */
+const Facts *kernel_facts(Context *ctx, const Function *kernel);
+
+/* What holds in operand `position` of a loop, a branch or a lazy choice, given what holds around it. */
+const Facts *facts_inside(Context *ctx, const Facts *facts, const Node *node, int position);
+
+const Node *simplify(Context *ctx, const Facts *facts, const Node *node);
+
+/* Like a rewriter's hooks, but told what is known at each place. Either may be NULL. */
+typedef struct FactHooks {
+    const Node *(*before)(Context *ctx, const Facts *facts, const Node *node);
+    const Node *(*after)(Context *ctx, const Facts *facts, const Node *node);
+} FactHooks;
+
+const Node *rewrite_with_facts(Context *ctx, const Facts *facts, const Node *node, FactHooks hooks);
+const Function *rewrite_kernel_with_facts(Context *ctx, const Function *kernel, FactHooks hooks);
+
+#endif

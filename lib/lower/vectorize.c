@@ -1,0 +1,190 @@
+/*
+ * Replaces a vectorized loop by whole vectors and, for what is left over, one partial vector. Vectors hold f32, or
+ * the results of comparing f32. A loop that needs anything else becomes serial, as all do without vector types.
+ */
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "lower/allocations.h"
+#include "pipeline/passes.h"
+
+/* The loop over a register tile's vectors is unrolled, so that each gets a register of its own. */
+enum { MAX_TILE_VECTORS = 16 };
+
+/* One vector's worth of a loop: lane i is the iteration `first + i`. */
+typedef struct Widener {
+    const Function *kernel;
+    const Node *var, *first, *active;
+    int lanes;
+    bool has_failed;
+} Widener;
+
+static const Node *as_vector(Rewriter *rewriter, const Node *value)
+{
+    Widener *widener = rewriter->state;
+    widener->has_failed |= dtype_of(value) != DTYPE_F32 && dtype_of(value) != DTYPE_BOOL;
+    return value->type->lanes > 1 ? value : make_splat(rewriter->ctx, value, widener->lanes);
+}
+
+/* Reading past the active lanes is harmless if the row goes on that far, as packed weights do, and it is faster. */
+static bool may_load_whole(Context *ctx, const Widener *widener, const Node *access, int axis, const Node *base)
+{
+    const Node *buffer = access_buffer(access);
+    const Node *room = index_op(ctx, OP_SUB, shape_of(buffer).at[axis], base);
+    return access->op == OP_LOAD && nodes_find(widener->kernel->inputs, buffer) >= 0 && is_literal(room) &&
+           room->value.integer >= widener->lanes && is_literal(widener->active);
+}
+
+static Nodes widen_indices(Rewriter *rewriter, const Node *access)
+{
+    Context *ctx = rewriter->ctx;
+    Widener *widener = rewriter->state;
+    Nodes indices = access_indices(access);
+    int ramps = 0;
+    for (int axis = 0; axis < indices.count; axis++)
+        ramps += contains(ctx, indices.at[axis], widener->var);
+    widener->has_failed |= ramps == 0 || dtype_of(access_buffer(access)) != DTYPE_F32;
+
+    for (int axis = 0; axis < indices.count && !widener->has_failed; axis++) {
+        int64_t stride = 0;
+        if (!contains(ctx, indices.at[axis], widener->var))
+            continue;
+        widener->has_failed |= !index_stride(ctx, indices.at[axis], widener->var, &stride) || stride == 0;
+        const Node *base =
+            simplify_index(ctx, NULL, substitute(ctx, indices.at[axis], NODES(widener->var), NODES(widener->first)));
+        bool is_whole = ramps == 1 && stride == 1 && may_load_whole(ctx, widener, access, axis, base);
+        const Node *active = is_whole ? make_index(ctx, widener->lanes) : widener->active;
+        indices =
+            nodes_replace(ctx, indices, axis, make_ramp(ctx, base, make_index(ctx, stride), active, widener->lanes));
+    }
+    return indices;
+}
+
+static const Node *widen_access(Rewriter *rewriter, const Node *access)
+{
+    Widener *widener = rewriter->state;
+    Nodes indices = widen_indices(rewriter, access);
+    const Node *value = access->op == OP_STORE ? as_vector(rewriter, rewrite(rewriter, stored_value(access))) : NULL;
+    if (widener->has_failed)
+        return access;
+    return value ? make_store(rewriter->ctx, access_buffer(access), indices, value)
+                 : make_load(rewriter->ctx, access_buffer(access), indices);
+}
+
+static const Node *widen_operation(Rewriter *rewriter, const Node *node)
+{
+    Widener *widener = rewriter->state;
+    bool is_lazy = node->op == OP_COND;
+    NodeVector operands = {0};
+    for (int i = 0; i < node->in.count; i++) {
+        const Node *operand = rewrite(rewriter, node->in.at[i]);
+        widener->has_failed |= is_lazy && i == 0 && operand != node->in.at[0];
+        PUSH(rewriter->ctx, operands, is_lazy && i == 0 ? operand : as_vector(rewriter, operand));
+    }
+    bool is_on_masks = dtype_of(LAST(node->in)) == DTYPE_BOOL;
+    bool is_logic = node->op == OP_AND || node->op == OP_OR || node->op == OP_XOR || node->op == OP_NOT;
+    widener->has_failed |= node->op == OP_CONVERT || (is_on_masks && !is_logic);
+    return widener->has_failed ? node : node_with(rewriter->ctx, node, AS_NODES(operands));
+}
+
+static const Node *widen(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    Widener *widener = rewriter->state;
+    if (widener->has_failed || (node->type->kind == TYPE_SCALAR && !contains(ctx, node, widener->var)))
+        return node;
+    if (is_access(node))
+        return widen_access(rewriter, node);
+    if (op_has(node->op, TRAIT_ELEMENTWISE) || node->op == OP_COND)
+        return widen_operation(rewriter, node);
+
+    /* Control flow must be the same in every lane. */
+    widener->has_failed |= node->op != OP_SEQ && node->op != OP_FOR && node->op != OP_IF && node->op != OP_NOTE;
+    for (int i = 0; i < node->in.count; i++)
+        widener->has_failed |=
+            node->in.at[i]->type->kind != TYPE_STATEMENT && contains(ctx, node->in.at[i], widener->var);
+    return widener->has_failed ? node : NULL;
+}
+
+/* NULL if the body cannot be made of vectors. */
+static const Node *vector_body(Context *ctx, const Function *kernel, Loop loop, const Node *first, const Node *active)
+{
+    Widener widener = {kernel, loop.var, first, active, loop.lanes};
+    const Node *body = rewrite(&(Rewriter){ctx, &widener, .before = widen}, clone_statement(ctx, loop.body));
+    return widener.has_failed ? NULL : body;
+}
+
+static bool uses_local_buffer(Context *ctx, const Function *kernel, const Node *body)
+{
+    Nodes variables = find_nodes(ctx, body, OP_VAR);
+    for (int i = 0; i < variables.count; i++)
+        if (is_tensor(variables.at[i]) && nodes_find(function_parameters(ctx, kernel), variables.at[i]) < 0)
+            return true;
+    return false;
+}
+
+static const Node *vector_loop(Context *ctx, const Function *kernel, Loop loop)
+{
+    const Node *lanes = make_index(ctx, loop.lanes);
+    const Node *length = index_op(ctx, OP_MAX, make_binary(ctx, OP_SUB, loop.end, loop.begin), make_index(ctx, 0));
+    const Node *count = index_op(ctx, OP_FLOOR_DIV, length, lanes);
+    const Node *rest = index_op(ctx, OP_FLOOR_MOD, length, lanes);
+
+    Loop whole = {make_index_var(ctx, "v"), make_index(ctx, 0), count};
+    const Node *first = index_op(ctx, OP_ADD, loop.begin, make_binary(ctx, OP_MUL, whole.var, lanes));
+    whole.body = vector_body(ctx, kernel, loop, first, lanes);
+    if (!whole.body)
+        return NULL;
+    if (is_literal(count) && count->value.integer <= MAX_TILE_VECTORS && uses_local_buffer(ctx, kernel, loop.body))
+        whole.kind = LOOP_UNROLLED;
+
+    NodeVector parts = {0};
+    if (!is_int(count, 0))
+        PUSH(ctx, parts, make_for(ctx, whole));
+    if (!is_int(rest, 0)) {
+        first = index_op(ctx, OP_ADD, loop.begin, make_binary(ctx, OP_MUL, count, lanes));
+        const Node *is_left = simplify_comparison(ctx, NULL, make_binary(ctx, OP_GT, rest, make_index(ctx, 0)));
+        PUSH(ctx, parts, make_if(ctx, is_left, vector_body(ctx, kernel, loop, first, rest)));
+    }
+    return make_seq(ctx, AS_NODES(parts));
+}
+
+static bool has_vectors(Context *ctx, const Node *statement)
+{
+    Nodes all = subnodes(ctx, statement);
+    for (int i = 0; i < all.count; i++)
+        if (all.at[i]->type->lanes > 1)
+            return true;
+    return false;
+}
+
+typedef struct Vectorizer {
+    const Options *options;
+    const Function *kernel;
+} Vectorizer;
+
+static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    const Vectorizer *vectorizer = rewriter->state;
+    const Target *target = vectorizer->options->target;
+    if (node->op != OP_FOR || loop_parts(node).kind != LOOP_VECTORIZED)
+        return node;
+    Loop loop = loop_parts(node);
+    int widest = target->vector_bytes / dtype_bytes(DTYPE_F32);
+    loop.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
+    bool is_possible =
+        target->has_vector_types && !vectorizer->options->disable_vectorize && !has_vectors(ctx, loop.body);
+    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, loop) : NULL;
+    return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});
+}
+
+static const Function *vectorize(Context *ctx, const Options *options, const Function *kernel)
+{
+    const Function *widened =
+        rewrite_kernel(&(Rewriter){ctx, &(Vectorizer){options, kernel}, .after = vectorize_loop}, kernel);
+    /* Only in vectors made here is it certain that the inactive lanes never reach a result. */
+    return has_vectors(ctx, kernel->body) ? widened : reshape_allocations(ctx, widened, as_vector_array);
+}
+
+const Pass vectorize_pass = {"VectorizeLoop", "replace vectorized loops by vector operations", FORM_LOOPS,
+                             .on_function = vectorize};

@@ -1,0 +1,35 @@
+/* Every pass. Each is defined, and explained, in the file of its name. */
+#ifndef TENON_PIPELINE_PASSES_H
+#define TENON_PIPELINE_PASSES_H
+
+#include "pipeline/pipeline.h"
+
+/* graph/ */
+extern const Pass inline_calls_pass;
+extern const Pass dead_code_pass;
+extern const Pass sink_transposes_pass;
+extern const Pass fold_scales_pass;
+extern const Pass simplify_graph_pass;
+extern const Pass fold_constants_pass;
+extern const Pass check_indices_pass;
+extern const Pass fuse_pass;
+extern const Pass share_functions_pass;
+
+/* schedule/ */
+extern const Pass merge_axes_pass;
+extern const Pass auto_schedule_pass;
+extern const Pass apply_schedule_pass;
+
+/* lower/ */
+extern const Pass simplify_pass;
+extern const Pass loop_partition_pass;
+extern const Pass remove_no_op_pass;
+extern const Pass compact_buffers_pass;
+extern const Pass vectorize_pass;
+extern const Pass unroll_pass;
+extern const Pass flatten_buffers_pass;
+extern const Pass lower_intrin_pass;
+extern const Pass name_values_pass;
+extern const Pass plan_memory_pass;
+
+#endif

@@ -1,0 +1,183 @@
+/* Turns a tensor expression into the loops that its schedule describes. */
+#include "ir/rewrite.h"
+#include "lower/plan.h"
+#include "pipeline/passes.h"
+#include "schedule/nest.h"
+
+typedef struct Builder {
+    Context *ctx;
+    const Function *kernel;
+    Nests nests;
+} Builder;
+
+static const Node *build_stage(Builder *builder, const Nest *nest);
+
+/* How many of the nest's loops must have started before `condition` can be tested. */
+static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
+{
+    /* A condition that reads memory must wait until every guard has kept the indices in range. */
+    int depth = nest->loops.count;
+    while (depth > 0 && !contains(ctx, condition, nest->loops.at[depth - 1].var) &&
+           find_nodes(ctx, condition, OP_LOAD).count == 0)
+        depth--;
+    return depth;
+}
+
+/* The stages that run at this loop of `host`, or at the top if that is NULL, and then `rest`. */
+static const Node *with_guests(Builder *builder, const Nest *host, const Node *loop, const Node *rest)
+{
+    Context *ctx = builder->ctx;
+    NodeVector statements = {0};
+    for (int i = 0; i < builder->nests.count; i++) {
+        const Nest *guest = builder->nests.at[i];
+        const Node *buffer = access_buffer(guest->stage);
+        if (guest->host != host || guest->host_loop != loop)
+            continue;
+        if (nodes_find(builder->kernel->outputs, buffer) < 0)
+            PUSH(ctx, statements, make_unary(ctx, OP_ALLOCATE, buffer));
+        PUSH(ctx, statements, build_stage(builder, guest));
+    }
+    PUSH(ctx, statements, rest);
+    return make_seq(ctx, AS_NODES(statements));
+}
+
+/* Which of a nest's loops go around a statement. Each condition is tested as early as it can be. */
+typedef struct Wrapping {
+    int from, to;
+    Nodes conditions;
+    bool is_initial; /* the statement starts a fold: it has no reducing loops and no guests */
+} Wrapping;
+
+static const Node *guard_at(Context *ctx, const Nest *nest, Wrapping wrapping, int depth, const Node *body)
+{
+    for (int reads_memory = 1; reads_memory >= 0; reads_memory--) {
+        NodeVector due = {0};
+        for (int i = 0; i < wrapping.conditions.count; i++) {
+            const Node *condition = wrapping.conditions.at[i];
+            int earliest = depth_of(ctx, nest, condition);
+            if ((earliest == depth || (earliest < depth && depth == wrapping.from)) &&
+                (find_nodes(ctx, condition, OP_LOAD).count > 0) == reads_memory)
+                PUSH(ctx, due, condition);
+        }
+        body = make_if(ctx, make_all(ctx, AS_NODES(due)), body);
+    }
+    return body;
+}
+
+static const Node *wrap_in_loops(Builder *builder, const Nest *nest, Wrapping wrapping, const Node *body)
+{
+    Context *ctx = builder->ctx;
+    for (int depth = wrapping.to; depth > wrapping.from; depth--) {
+        Loop loop = nest->loops.at[depth - 1];
+        if (wrapping.is_initial && nodes_find(AS_NODES(nest->reducing), loop.var) >= 0)
+            continue;
+        if (!wrapping.is_initial)
+            body = with_guests(builder, nest, loop.var, body);
+        loop.body = guard_at(ctx, nest, wrapping, depth, body);
+        body = make_for(ctx, loop);
+    }
+    return guard_at(ctx, nest, wrapping, wrapping.from, body);
+}
+
+/* Whether a condition changes within a register tile, where testing it at run time would be slow. */
+static bool varies_within_tile(Context *ctx, const Nest *nest, const Node *condition)
+{
+    for (int i = 0; i < nest->loops.count; i++) {
+        Loop loop = nest->loops.at[i];
+        if (loop.kind != LOOP_SERIAL && nodes_find(AS_NODES(nest->reducing), loop.var) < 0 &&
+            contains(ctx, condition, loop.var))
+            return true;
+    }
+    return false;
+}
+
+static bool uses_reducing_loop(Context *ctx, const Nest *nest, const Node *condition)
+{
+    for (int i = 0; i < nest->reducing.count; i++)
+        if (contains(ctx, condition, nest->reducing.at[i]))
+            return true;
+    return false;
+}
+
+/* The elements are set to the initial value just before the first reducing loop, in loops of their own. */
+static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element, Fold fold)
+{
+    Context *ctx = builder->ctx;
+    int first = 0;
+    while (first < nest->loops.count && nodes_find(AS_NODES(nest->reducing), nest->loops.at[first].var) < 0)
+        first++;
+
+    NodeVector outer = {0};
+    NodeVector initial = {0};
+    NodeVector inner = {0};
+    for (int i = 0; i < nest->guards.count; i++) {
+        const Node *guard = nest->guards.at[i];
+        bool is_outer = depth_of(ctx, nest, guard) <= first;
+        PUSH(ctx, *(is_outer ? &outer : &inner), guard);
+        if (!is_outer && !uses_reducing_loop(ctx, nest, guard))
+            PUSH(ctx, initial, guard);
+    }
+    int guard_count = inner.count;
+    split_conjunction(ctx, in_loop_terms(ctx, nest, fold.condition), &inner);
+    for (int i = guard_count; i < inner.count; i++)
+        if (inner.at[i]->op != OP_LIKELY && varies_within_tile(ctx, nest, inner.at[i]))
+            inner.at[i] = make_unary(ctx, OP_LIKELY, inner.at[i]);
+
+    const Node *buffer = access_buffer(nest->stage);
+    const Node *start = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, fold.initial));
+    start = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(initial), true}, start);
+    const Node *term = in_loop_terms(ctx, nest, fold.term);
+    const Node *update =
+        make_store(ctx, buffer, element, make_binary(ctx, fold.combiner, make_load(ctx, buffer, element), term));
+    update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(inner)}, update);
+    const Node *both = make_seq(ctx, NODES(clone_statement(ctx, start), update));
+    return wrap_in_loops(builder, nest, (Wrapping){0, first, AS_NODES(outer)}, both);
+}
+
+static const Node *build_stage(Builder *builder, const Nest *nest)
+{
+    Context *ctx = builder->ctx;
+    const Node *buffer = access_buffer(nest->stage);
+    const Node *value = stored_value(nest->stage);
+    Nodes element = {nest->positions.at, rank_of(buffer)};
+    if (value->op == OP_FOLD)
+        return build_fold(builder, nest, element, fold_parts(ctx, value));
+    const Node *store = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, value));
+    return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count, AS_NODES(nest->guards)}, store);
+}
+
+/* An input may be overwritten if each element is read only to compute the same element of the only output. */
+static bool may_overwrite(Context *ctx, const Function *kernel, const Node *input)
+{
+    const Node *last = LAST(statements_of(ctx, kernel->body));
+    if (input->type != access_buffer(last)->type || stored_value(last)->op == OP_FOLD)
+        return false;
+    Nodes loads = find_accesses(ctx, kernel->body, input);
+    return loads.count == 1 && loads.at[0] == make_load(ctx, input, access_indices(last));
+}
+
+static void record_overwritable_inputs(Context *ctx, const Function *kernel, Function *lowered)
+{
+    int64_t inputs = 0;
+    bool ends_in_output =
+        kernel->outputs.count == 1 && access_buffer(LAST(statements_of(ctx, kernel->body))) == kernel->outputs.at[0];
+    for (int i = 0; ends_in_output && i < kernel->inputs.count && i < OVERWRITABLE_INPUT_BITS; i++)
+        inputs |= (int64_t)may_overwrite(ctx, kernel, kernel->inputs.at[i]) << i;
+    if (inputs != 0)
+        function_set_property(ctx, lowered, (Property){PROPERTY_OVERWRITABLE_INPUTS, .number = inputs});
+}
+
+static const Function *apply_schedule(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    Builder builder = {ctx, kernel, schedule_nests(ctx, kernel)};
+    Function *lowered = function_copy(ctx, kernel);
+    lowered->form = FORM_LOOPS;
+    lowered->schedule = (Schedule){0};
+    lowered->body = with_guests(&builder, NULL, NULL, make_nothing(ctx));
+    record_overwritable_inputs(ctx, kernel, lowered);
+    return lowered;
+}
+
+const Pass apply_schedule_pass = {"ApplySchedule", "turn tensor expressions into loops, as their schedules say",
+                                  FORM_STAGES, .on_function = apply_schedule};

@@ -1,0 +1,163 @@
+/* Gives a schedule to each tensor expression that has none, and packs the weights that its callers pass. */
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "pipeline/passes.h"
+#include "schedule/automatic.h"
+#include "schedule/tile.h"
+#include "support/text.h"
+
+void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number)
+{
+    Step step = {kind, access_buffer(stage)->name, .number = number};
+    for (int i = 0; i < count; i++)
+        if (names[i])
+            PUSH(planner->ctx, step.names, names[i]);
+    if (step.names.count > (kind == STEP_REORDER ? 1 : 0))
+        PUSH(planner->ctx, planner->steps, step);
+}
+
+const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
+                       const char *suffix)
+{
+    if (extent <= factor)
+        return NULL;
+    const char *outer = string_printf(planner->ctx, "%s_%s", loop, suffix);
+    ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
+    return outer;
+}
+
+bool reads_contiguously(Context *ctx, const Node *value, const Node *var)
+{
+    Nodes loads = find_nodes(ctx, value, OP_LOAD);
+    for (int i = 0; i < loads.count; i++) {
+        Nodes indices = access_indices(loads.at[i]);
+        for (int axis = 0; axis < indices.count; axis++) {
+            int64_t stride = 0;
+            if (!index_stride(ctx, indices.at[axis], var, &stride) || stride < 0 ||
+                stride > (axis == indices.count - 1))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool calls_library(Context *ctx, const Node *value)
+{
+    Nodes all = subnodes(ctx, value);
+    for (int i = 0; i < all.count; i++)
+        if (op_has(all.at[i]->op, TRAIT_LIBM))
+            return true;
+    return false;
+}
+
+void vectorize_last_axis(Planner *planner, const Node *stage)
+{
+    Context *ctx = planner->ctx;
+    const Node *buffer = access_buffer(stage);
+    const Node *value = stored_value(stage);
+    if (rank_of(buffer) == 0 || value->op == OP_FOLD)
+        return;
+    const Node *var = LAST(access_indices(stage));
+    const Node *extent = LAST(shape_of(buffer));
+    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)),
+                          is_literal(extent) ? extent->value.integer : MAX_LANES);
+    if (reads_contiguously(ctx, value, var) || calls_library(ctx, value))
+        ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, var->name);
+}
+
+static bool has_fixed_sizes(Context *ctx, const Function *kernel)
+{
+    Nodes all = subnodes(ctx, kernel->body);
+    for (int i = 0; i < all.count; i++) {
+        Fold fold = all.at[i]->op == OP_FOLD ? fold_parts(ctx, all.at[i]) : (Fold){0};
+        Nodes sizes = nodes_join(ctx, shape_of(all.at[i]), AS_NODES(fold.extents));
+        if (!shape_is_fixed(sizes) || nodes_find(sizes, make_index(ctx, 0)) >= 0)
+            return false;
+    }
+    return true;
+}
+
+static void plan(Planner *planner)
+{
+    const Function *kernel = planner->kernel;
+    if (kernel->outputs.count == 1 && has_fixed_sizes(planner->ctx, kernel) &&
+        (plan_tiles(planner) || plan_rows(planner)))
+        return;
+    Nodes stages = statements_of(planner->ctx, kernel->body);
+    for (int i = 0; i < stages.count; i++)
+        vectorize_last_axis(planner, stages.at[i]);
+}
+
+/* For each callee, which of its inputs only ever get constants from graphs. */
+static Map find_constant_inputs(Context *ctx, const Module *module)
+{
+    Map callees = {0};
+    for (int i = 0; i < module->functions.count; i++) {
+        Nodes calls = calls_in(ctx, module->functions.at[i]);
+        for (int j = 0; j < calls.count; j++) {
+            const Node *call = calls.at[j];
+            bool *is_constant = map_get_name(&callees, call->text);
+            bool is_first = !is_constant;
+            if (is_first) {
+                is_constant = NEW_ARRAY(ctx, bool, call->in.count);
+                map_put_name(ctx, &callees, call->text, is_constant);
+            }
+            for (int k = 0; k < call->in.count; k++)
+                is_constant[k] =
+                    (is_first || is_constant[k]) && call->op == OP_CALL && call->in.at[k]->op == OP_CONSTANT;
+        }
+    }
+    return callees;
+}
+
+static const Node *pack_arguments(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    const Planner *planner = node->op == OP_CALL ? map_get_name(rewriter->state, node->text) : NULL;
+    Nodes arguments = node->in;
+    for (int i = 0; planner && i < planner->packings.count; i++) {
+        const Packing *packing = &planner->packings.at[i];
+        arguments =
+            nodes_replace(ctx, arguments, packing->input, pack_argument(ctx, arguments.at[packing->input], packing));
+    }
+    return node_with(ctx, node, arguments);
+}
+
+static const Function *schedule_kernel(Planner *planner)
+{
+    Context *ctx = planner->ctx;
+    plan(planner);
+    const Function *packed = planner->kernel;
+    for (int i = 0; i < planner->packings.count; i++)
+        packed = pack_input(ctx, packed, &planner->packings.at[i]);
+    Function *scheduled = function_copy(ctx, packed);
+    scheduled->schedule = planner->steps;
+    return scheduled;
+}
+
+static const Module *auto_schedule(Context *ctx, const Options *options, const Module *module)
+{
+    Map constant_inputs = find_constant_inputs(ctx, module);
+    Map planners = {0};
+    Module *scheduled = NEW(ctx, Module);
+    scheduled->entry = module->entry;
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        if (function->form == FORM_GRAPH) {
+            function = rewrite_graph(&(Rewriter){ctx, &planners, .after = pack_arguments}, function);
+        } else if (function->form == FORM_STAGES && function->schedule.count == 0) {
+            const bool *is_constant = map_get_name(&constant_inputs, function->name);
+            if (!is_constant || string_equal(function->name, module->entry))
+                is_constant = NEW_ARRAY(ctx, bool, function->inputs.count);
+            Planner *planner = NEW(ctx, Planner);
+            *planner = (Planner){ctx, options->target, function, is_constant};
+            map_put_name(ctx, &planners, function->name, planner);
+            function = schedule_kernel(planner);
+        }
+        PUSH(ctx, scheduled->functions, function);
+    }
+    return scheduled;
+}
+
+const Pass auto_schedule_pass = {"AutoSchedule", "choose tiles, loop orders and weight layouts for the target",
+                                 .on_module = auto_schedule};

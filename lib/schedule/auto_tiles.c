@@ -1,0 +1,280 @@
+/*
+ * The schedule for convolution, dense layers and pooling. The last axis gives a tile its columns, held in vectors, and
+ * the one before gives it its rows. A tile of sums stays in registers for the whole reduction; the elementwise work
+ * then takes it from there to the output.
+ */
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+#include "schedule/automatic.h"
+#include "schedule/tile.h"
+#include "support/number.h"
+
+enum {
+    MAX_UNROLLED_TAPS = 7,
+    MAX_UNROLLED_TILES = 3 /* with so few along a row, most touch an edge, and one unrolled copy reads best */
+};
+
+typedef struct Tiler {
+    Planner *planner;
+    Context *ctx;
+    const Node *sums, *output; /* the two stages */
+    Fold fold;
+    Ints sizes;
+    const Node *row, *column; /* the variables of `sums`; there may be no row */
+    const Node *tap;          /* the fold's variable that slides a window along the row, or NULL */
+    TileProblem problem;
+    Tile tile;
+    NodeVector fold_order;
+    int64_t row_load_bytes, column_load_bytes; /* the whole buffers behind those loads */
+    int shared_axes;                           /* the leading axes that the column loads vary with */
+} Tiler;
+
+static bool match_stages(Tiler *tiler)
+{
+    Context *ctx = tiler->ctx;
+    Nodes stages = statements_of(ctx, tiler->planner->kernel->body);
+    if (stages.count != 2 || stored_value(stages.at[0])->op != OP_FOLD || stored_value(stages.at[1])->op == OP_FOLD)
+        return false;
+    const Node *sums = access_buffer(stages.at[0]);
+    const Node *output = access_buffer(stages.at[1]);
+    Nodes loads = find_accesses(ctx, stages.at[1], sums);
+    if (rank_of(sums) == 0 || !shape_equal(ctx, shape_of(sums), shape_of(output)) || loads.count != 1 ||
+        loads.at[0] != make_load(ctx, sums, access_indices(stages.at[1])) ||
+        output != tiler->planner->kernel->outputs.at[0])
+        return false;
+
+    Nodes axes = access_indices(stages.at[0]);
+    tiler->sums = stages.at[0];
+    tiler->output = stages.at[1];
+    tiler->fold = fold_parts(ctx, stored_value(stages.at[0]));
+    tiler->sizes = fixed_shape(ctx, shape_of(sums));
+    tiler->column = LAST(axes);
+    tiler->row = axes.count > 1 ? axes.at[axes.count - 2] : NULL;
+    return true;
+}
+
+/* Constant weights can be repacked if they are read at one place, indexed by distinct plain variables. */
+static bool is_packable(const Tiler *tiler, const Node *load)
+{
+    const Function *kernel = tiler->planner->kernel;
+    int input = nodes_find(kernel->inputs, access_buffer(load));
+    Nodes indices = access_indices(load);
+    for (int i = 0; i < indices.count; i++)
+        if (indices.at[i]->op != OP_VAR || nodes_find(indices, indices.at[i]) != i || indices.at[i] == tiler->row)
+            return false;
+    return input >= 0 && tiler->planner->is_constant[input] && nodes_find(indices, tiler->column) >= 0 &&
+           find_accesses(tiler->ctx, kernel->body, access_buffer(load)).count == 1;
+}
+
+/* In a grouped convolution the input's channel depends on column / n. Returns n, or 0. */
+static int64_t group_of(const Tiler *tiler, const Node *load)
+{
+    Nodes quotients = find_nodes(tiler->ctx, load, OP_FLOOR_DIV);
+    bool is_grouped = quotients.count == 1 && quotients.at[0]->in.at[0] == tiler->column;
+    return is_grouped && is_literal(quotients.at[0]->in.at[1]) ? quotients.at[0]->in.at[1]->value.integer : 0;
+}
+
+static void find_tap(Tiler *tiler, const Node *load)
+{
+    Nodes indices = access_indices(load);
+    for (int axis = 0; axis < indices.count; axis++) {
+        for (int i = 0; i < tiler->fold.axes.count && contains(tiler->ctx, indices.at[axis], tiler->row); i++) {
+            int64_t taps = tiler->fold.extents.at[i]->value.integer;
+            if (contains(tiler->ctx, indices.at[axis], tiler->fold.axes.at[i]) && taps <= MAX_UNROLLED_TAPS) {
+                tiler->tap = tiler->fold.axes.at[i];
+                tiler->problem.taps = taps;
+            }
+        }
+    }
+}
+
+/* Returns whether the load can fill a vector of columns without gathering. */
+static bool classify_load(Tiler *tiler, const Node *load)
+{
+    Context *ctx = tiler->ctx;
+    TileProblem *problem = &tiler->problem;
+    int64_t group = group_of(tiler, load);
+    int64_t bytes = type_bytes(ctx, access_buffer(load)->type);
+    bool has_row = tiler->row && contains(ctx, load, tiler->row);
+    if (has_row)
+        find_tap(tiler, load);
+    if (group > 1 || !contains(ctx, load, tiler->column)) {
+        problem->group = max_int(problem->group, group);
+        problem->row_loads++;
+        tiler->row_load_bytes += bytes;
+        return true;
+    }
+    if (has_row) {
+        problem->element_loads++;
+    } else {
+        problem->column_loads++;
+        tiler->column_load_bytes += bytes;
+        for (int axis = 0; axis < tiler->sizes.count - 2; axis++)
+            if (contains(ctx, load, access_indices(tiler->sums).at[axis]))
+                tiler->shared_axes = axis + 1;
+    }
+    return is_packable(tiler, load) || reads_contiguously(ctx, load, tiler->column);
+}
+
+/* False if vectors would do better along the reduction, as in a sum over the last axis. */
+static bool describe_problem(Tiler *tiler)
+{
+    Context *ctx = tiler->ctx;
+    Ints extents = fixed_shape(ctx, AS_NODES(tiler->fold.extents));
+    tiler->problem = (TileProblem){.rows = tiler->row ? tiler->sizes.at[tiler->sizes.count - 2] : 1,
+                                   .columns = LAST(tiler->sizes),
+                                   .steps = shape_elements(ctx, extents),
+                                   .taps = 1,
+                                   .element_bytes = dtype_bytes(dtype_of(tiler->fold.term))};
+    bool fills_vectors = true;
+    Nodes loads = find_nodes(ctx, tiler->fold.term, OP_LOAD);
+    for (int i = 0; i < loads.count; i++)
+        fills_vectors &= classify_load(tiler, loads.at[i]);
+    return fills_vectors || extents.count == 0 || !is_worth_rfactor(tiler->planner, tiler->sums);
+}
+
+/* With a single vector of columns, loads are the limit; neighbouring taps can then share theirs if they come last. */
+static void order_fold(Tiler *tiler)
+{
+    bool taps_last = tiler->tap && tiler->tile.columns <= tiler->tile.lanes;
+    for (int i = 0; i < tiler->fold.axes.count; i++)
+        if (!taps_last || tiler->fold.axes.at[i] != tiler->tap)
+            PUSH(tiler->ctx, tiler->fold_order, tiler->fold.axes.at[i]);
+    if (taps_last)
+        PUSH(tiler->ctx, tiler->fold_order, tiler->tap);
+}
+
+static void pack_weights(Tiler *tiler, const Node *load)
+{
+    Context *ctx = tiler->ctx;
+    Nodes indices = access_indices(load);
+    Nodes reading_order = nodes_join(ctx, access_indices(tiler->sums), AS_NODES(tiler->fold_order));
+    IntVector order = {0};
+    for (int i = 0; i < reading_order.count; i++)
+        if (nodes_find(indices, reading_order.at[i]) >= 0)
+            PUSH(ctx, order, nodes_find(indices, reading_order.at[i]));
+    /* Padding lets the last vector load whole. Without vector types it would only waste space. */
+    int64_t block = tiler->tile.columns;
+    PUSH(
+        ctx, tiler->planner->packings,
+        (Packing){.input = nodes_find(tiler->planner->kernel->inputs, access_buffer(load)),
+                  .shape = fixed_shape(ctx, shape_of(access_buffer(load))),
+                  .axis = nodes_find(indices, tiler->column),
+                  .block = block,
+                  .padded_block = tiler->planner->target->has_vector_types ? round_up(block, tiler->tile.lanes) : block,
+                  .order = AS_INTS(order)});
+}
+
+typedef struct OuterLoop {
+    const char *name;
+    int64_t extent;
+} OuterLoop;
+
+typedef VECTOR(OuterLoop) OuterLoops;
+
+/* The longest block of at most `limit` iterations, preferring one that divides the extent. */
+static int64_t block_length(int64_t extent, int64_t limit)
+{
+    for (int64_t length = limit; length > limit / 2; length--)
+        if (extent % length == 0)
+            return length;
+    return limit;
+}
+
+/*
+ * Cache blocking: where the loop over column tiles goes among the loops over rows. Small weights stay in the first
+ * level, so each row is finished in turn. Otherwise one tile's weights are reused over as many rows as the second
+ * level can keep for the next tile.
+ */
+static StringVector order_outer_loops(Tiler *tiler, OuterLoops row_loops, const char *column_tile)
+{
+    Context *ctx = tiler->ctx;
+    const Target *target = tiler->planner->target;
+    bool reuses_weights =
+        column_tile && tiler->problem.element_loads == 0 && tiler->column_load_bytes > target->l1_bytes / 2;
+    int64_t bytes = tiler->row_load_bytes + type_bytes(ctx, access_buffer(tiler->output)->type);
+    StringVector order = {0};
+    for (int i = 0; i < row_loops.count; i++) {
+        OuterLoop loop = row_loops.at[i];
+        bytes = max_int(bytes / loop.extent, 1);
+        int64_t rows_kept = target->l2_bytes / 2 / bytes;
+        if (reuses_weights && i >= tiler->shared_axes && rows_kept > 1) {
+            PUSH(ctx, order,
+                 split_loop(tiler->planner, tiler->output, loop.name, loop.extent,
+                            rows_kept >= loop.extent ? loop.extent : block_length(loop.extent, rows_kept), "block"));
+            PUSH(ctx, order, column_tile);
+            column_tile = NULL;
+            reuses_weights = false;
+        }
+        PUSH(ctx, order, loop.name);
+    }
+    if (column_tile)
+        PUSH(ctx, order, column_tile);
+    return order;
+}
+
+/* Returns the innermost loop outside the tile, or NULL if there is only one tile. */
+static const char *schedule_output(Tiler *tiler)
+{
+    Context *ctx = tiler->ctx;
+    Planner *planner = tiler->planner;
+    const Node *stage = tiler->output;
+    Nodes axes = access_indices(stage);
+    const char *row = tiler->row ? axes.at[axes.count - 2]->name : NULL;
+    const char *column = LAST(axes)->name;
+    const char *row_tile = split_loop(planner, stage, row, tiler->problem.rows, tiler->tile.rows, "tile");
+    const char *column_tile = split_loop(planner, stage, column, tiler->problem.columns, tiler->tile.columns, "tile");
+    int64_t row_tiles = ceil_div(tiler->problem.rows, tiler->tile.rows);
+
+    OuterLoops row_loops = {0};
+    for (int axis = 0; axis < axes.count - 2; axis++)
+        PUSH(ctx, row_loops, (OuterLoop){axes.at[axis]->name, tiler->sizes.at[axis]});
+    if (row_tile)
+        PUSH(ctx, row_loops, (OuterLoop){row_tile, row_tiles});
+    StringVector order = order_outer_loops(tiler, row_loops, column_tile);
+    const char *innermost = order.count > 0 ? LAST(order) : NULL;
+    PUSH(ctx, order, row);
+    PUSH(ctx, order, column);
+    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+
+    if (row_tile && row_tiles <= MAX_UNROLLED_TILES && contains(ctx, tiler->fold.condition, tiler->row))
+        ADD_STEP(planner, stage, STEP_UNROLL, 0, row_tile);
+    ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
+    ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, column);
+    return innermost;
+}
+
+static void schedule_sums(Tiler *tiler, const char *tile_loop)
+{
+    Context *ctx = tiler->ctx;
+    Planner *planner = tiler->planner;
+    const Node *stage = tiler->sums;
+    const char *row = tiler->row ? tiler->row->name : NULL;
+    if (tile_loop)
+        ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(tiler->output)->name, tile_loop);
+
+    StringVector order = {0};
+    for (int i = 0; i < tiler->fold_order.count; i++)
+        PUSH(ctx, order, tiler->fold_order.at[i]->name);
+    PUSH(ctx, order, row);
+    PUSH(ctx, order, tiler->column->name);
+    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    ADD_STEP(planner, stage, STEP_UNROLL, 0, tiler->tap ? tiler->tap->name : NULL);
+    ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
+    ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, tiler->column->name);
+}
+
+bool plan_tiles(Planner *planner)
+{
+    Tiler tiler = {planner, planner->ctx};
+    if (!match_stages(&tiler) || !describe_problem(&tiler))
+        return false;
+    tiler.tile = choose_tile(planner->target, &tiler.problem);
+    order_fold(&tiler);
+    Nodes loads = find_nodes(planner->ctx, tiler.fold.term, OP_LOAD);
+    for (int i = 0; i < loads.count; i++)
+        if (is_packable(&tiler, loads.at[i]))
+            pack_weights(&tiler, loads.at[i]);
+    schedule_sums(&tiler, schedule_output(&tiler));
+    return true;
+}

@@ -1,0 +1,43 @@
+/* What the automatic schedules share. They look only at the target, and at a kernel's shapes and indices. */
+#ifndef TENON_SCHEDULE_AUTOMATIC_H
+#define TENON_SCHEDULE_AUTOMATIC_H
+
+#include "ir/build.h"
+#include "pipeline/target.h"
+#include "schedule/pack.h"
+
+typedef struct Planner {
+    Context *ctx;
+    const Target *target;
+    const Function *kernel;
+    const bool *is_constant; /* for each input: every caller passes a constant, so its layout is free */
+    Schedule steps;
+    VECTOR(Packing) packings;
+} Planner;
+
+/* One reduction, then elementwise work: convolution, dense, pooling. False if the kernel is not of that kind. */
+bool plan_tiles(Planner *planner);
+
+/* Reductions along rows, and work that uses them: softmax, normalisation, sums over the last axis. */
+bool plan_rows(Planner *planner);
+
+/* Whether a stage is a fold whose last loop is contiguous, and long enough to fill a vector. */
+bool is_worth_rfactor(const Planner *planner, const Node *stage);
+
+/* Adds a step on a stage. Names that are NULL are left out. */
+void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number);
+#define ADD_STEP(planner, stage, kind, number, ...)                                                                    \
+    add_step(planner, stage, kind, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})), \
+             number)
+
+/* Splits a loop unless it is that short already. The inner half keeps the name; returns the outer's, or NULL. */
+const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
+                       const char *suffix);
+
+/* Whether stepping `var` keeps every load in `value` where it is, or moves it on by one element. */
+bool reads_contiguously(Context *ctx, const Node *value, const Node *var);
+
+/* Vectorizes the last axis of a stage that is not a fold, if that is likely to pay. */
+void vectorize_last_axis(Planner *planner, const Node *stage);
+
+#endif

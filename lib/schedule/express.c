@@ -1,0 +1,432 @@
+/* Each operation has a rule that gives one element of its result in terms of elements of its operands. */
+#include "schedule/express.h"
+
+#include "ir/arith.h"
+#include "ir/graph_build.h"
+#include "support/text.h"
+
+typedef struct Writer {
+    Context *ctx;
+    const Node *result;
+    const Map *stored;
+    Map *uses;
+    Expressed layer;
+    NodeVector inputs, stages;
+    Map buffers;  /* for each operand, and each member that has a stage */
+    Map elements; /* by tensor and position, so that a shared tensor is expressed once */
+    Map names;    /* of buffers */
+    Map is_member;
+    bool has_rows; /* some reduction's results are broadcast back */
+} Writer;
+
+static const Node *element(Writer *writer, const Node *node, Nodes at);
+static const Node *compute_element(Writer *writer, const Node *node, Nodes at);
+
+const char *combiner_noun(Op combiner)
+{
+    static const char *const nouns[OP_COUNT] = {[OP_ADD] = "sum",     [OP_MUL] = "product", [OP_MIN] = "minimum",
+                                                [OP_MAX] = "maximum", [OP_AND] = "all",     [OP_OR] = "any"};
+    return nouns[combiner];
+}
+
+static const Node *new_buffer(Writer *writer, const Node *tensor, const char *wanted)
+{
+    Context *ctx = writer->ctx;
+    const char *name = wanted;
+    for (int number = 2; map_get_name(&writer->names, name); number++)
+        name = string_printf(ctx, "%s_%d", wanted, number);
+    map_put_name(ctx, &writer->names, name, name);
+    Nodes shape = nodes_pick(ctx, shape_of(tensor), shape_long_axes(ctx, shape_of(tensor)));
+    return make_var(ctx, name, tensor_type(ctx, dtype_of(tensor), shape));
+}
+
+static const Node *load_element(Writer *writer, const Node *tensor, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    return make_load(ctx, map_get(&writer->buffers, tensor),
+                     nodes_pick(ctx, at, shape_long_axes(ctx, shape_of(tensor))));
+}
+
+static bool is_operand(const Writer *writer, const Node *node)
+{
+    return map_get(writer->stored, node) && node != writer->result;
+}
+
+/* A parameter is named for the part that it plays. */
+static const char *operand_name(const Writer *writer, const Node *user, int position, const Node *operand)
+{
+    if (user->op == OP_GATHER && position == 1)
+        return "indices";
+    if (user->op == OP_CONV || user->op == OP_DOT)
+        return position == 0 ? "input" : operand->op == OP_CONSTANT ? "weights" : "factors";
+    if (operand->op == OP_CONSTANT)
+        return user->op == OP_ADD || user->op == OP_SUB   ? "bias"
+               : user->op == OP_MUL || user->op == OP_DIV ? "scale"
+                                                          : "table";
+    return writer->layer.anchor && !writer->has_rows && user->op == OP_ADD ? "residual" : "input";
+}
+
+/* Lists the layer's members and operands. `user` is the nearest user that is not a mere broadcast. */
+static void survey(Writer *writer, const Node *node, const Node *user, int position)
+{
+    Context *ctx = writer->ctx;
+    if (!is_tensor(node) || map_get(&writer->is_member, node) || map_get(&writer->buffers, node))
+        return;
+    if (is_operand(writer, node)) {
+        PUSH(ctx, writer->layer.operands, node);
+        PUSH(ctx, writer->inputs, new_buffer(writer, node, operand_name(writer, user, position, node)));
+        map_put(ctx, &writer->buffers, node, LAST(writer->inputs));
+        return;
+    }
+    map_put(ctx, &writer->is_member, node, node);
+    bool is_transparent = node->op == OP_BROADCAST && user;
+    for (int i = 0; i < node->in.count; i++)
+        survey(writer, node->in.at[i], is_transparent ? user : node, is_transparent ? position : i);
+    PUSH(ctx, writer->layer.members, node);
+    if (op_has(node->op, TRAIT_REDUCES))
+        writer->layer.anchor = node;
+    if (node->op == OP_BROADCAST && writer->layer.anchor && writer->layer.anchor->op == OP_REDUCE)
+        writer->has_rows |= type_elements(ctx, node->type) > type_elements(ctx, writer->layer.anchor->type);
+}
+
+/* The name of an axis of an image: batch, up to three of space, and channels. */
+static const char *image_axis_name(int axis, int rank)
+{
+    static const char *const space[] = {"x", "y", "z"};
+    return axis == rank - 1 ? "c" : axis == 0 ? "n" : rank - 2 - axis < COUNT_OF(space) ? space[rank - 2 - axis] : NULL;
+}
+
+/* The names of the result's axes that are longer than 1. */
+static StringVector axis_names(Writer *writer)
+{
+    Context *ctx = writer->ctx;
+    const Node *anchor = writer->layer.anchor;
+    const Node *model = anchor && anchor->op != OP_REDUCE ? anchor : writer->result;
+    int rank = rank_of(model);
+    bool is_image = model->op == OP_CONV || (model->op == OP_WINDOW && LAST(node_ints(model, ATTR_SIZES)) == 1);
+    Ints axes = shape_long_axes(ctx, shape_of(model));
+    StringVector names = {0};
+    for (int i = 0; i < axes.count; i++) {
+        const char *name = is_image ? image_axis_name((int)axes.at[i], rank) : NULL;
+        if (model->op == OP_DOT)
+            name = axes.at[i] == rank - 1 ? "col" : axes.at[i] == rank - 2 ? "row" : NULL;
+        if (!name)
+            name = i < 4 ? string_printf(ctx, "%c", "ijlm"[i]) : string_printf(ctx, "i%d", i);
+        PUSH(ctx, names, name);
+    }
+    return names;
+}
+
+/* A position in `tensor` with a new variable on each long axis, named after the variable that `like` has there. */
+static Nodes fresh_position(Context *ctx, const Node *tensor, Nodes like, NodeVector *axes)
+{
+    NodeVector at = {0};
+    for (int axis = 0; axis < rank_of(tensor); axis++) {
+        if (is_int(shape_of(tensor).at[axis], 1)) {
+            PUSH(ctx, at, make_index(ctx, 0));
+            continue;
+        }
+        PUSH(ctx, *axes, make_index_var(ctx, like.at[axis]->name));
+        PUSH(ctx, at, LAST(*axes));
+    }
+    return AS_NODES(at);
+}
+
+/* Gives `tensor` a stage of its own. Such tensors are read in step with the result, so `like` is all variables. */
+static const Node *add_stage(Writer *writer, const Node *tensor, Nodes like, const char *name,
+                             const Node *(*rule)(Writer *, const Node *, Nodes))
+{
+    Context *ctx = writer->ctx;
+    NodeVector axes = {0};
+    const Node *value = rule(writer, tensor, fresh_position(ctx, tensor, like, &axes));
+    const Node *buffer = new_buffer(writer, tensor, name);
+    PUSH(ctx, writer->stages, make_stage(ctx, buffer, AS_NODES(axes), value));
+    return buffer;
+}
+
+static Fold start_fold(Context *ctx, Op combiner, DType dtype)
+{
+    return (Fold){combiner, make_literal(ctx, dtype, combiner_identity(combiner, dtype)), NULL, make_bool(ctx, true)};
+}
+
+static const Node *add_fold_axis(Context *ctx, Fold *fold, const char *name, const Node *extent)
+{
+    if (is_int(extent, 1))
+        return make_index(ctx, 0);
+    PUSH(ctx, fold->axes, make_index_var(ctx, name));
+    PUSH(ctx, fold->extents, extent);
+    return LAST(fold->axes);
+}
+
+/* The input position that one tap of a window reads along an axis. The fold skips it if it lies in the padding. */
+static const Node *window_tap(Context *ctx, Fold *fold, Window window, int axis, const Node *at, const Node *size)
+{
+    const char *name = string_printf(ctx, "k%s", at->name ? at->name : string_printf(ctx, "%d", axis));
+    const Node *tap = add_fold_axis(ctx, fold, name, make_index(ctx, window.sizes.at[axis]));
+    const Node *position =
+        index_op(ctx, OP_ADD, index_affine(ctx, at, window.strides.at[axis], -window.pad_low.at[axis]),
+                 index_affine(ctx, tap, window.dilations.at[axis], 0));
+    if (window.pad_low.at[axis] > 0)
+        fold->condition = make_all(ctx, NODES(fold->condition, make_binary(ctx, OP_GE, position, make_index(ctx, 0))));
+    if (window.pad_high.at[axis] > 0)
+        fold->condition = make_all(ctx, NODES(fold->condition, make_binary(ctx, OP_LT, position, size)));
+    return position;
+}
+
+static const Node *conv_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const Node *input = node->in.at[0];
+    const Node *weights = node->in.at[1];
+    Window window = window_of(ctx, node);
+    Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
+    NodeVector input_at = {0};
+    NodeVector weights_at = {0};
+
+    PUSH(ctx, input_at, at.at[0]);
+    for (int axis = 0; axis < window.sizes.count; axis++) {
+        PUSH(ctx, input_at, window_tap(ctx, &fold, window, axis, at.at[axis + 1], shape_of(input).at[axis + 1]));
+        PUSH(ctx, weights_at, window.sizes.at[axis] > 1 ? LAST(fold.axes) : make_index(ctx, 0));
+    }
+    const Node *inputs_per_group = shape_of(weights).at[window.sizes.count];
+    const Node *channel = add_fold_axis(ctx, &fold, "ci", inputs_per_group);
+    int64_t groups = node_int(node, ATTR_GROUPS);
+    const Node *group = make_index(ctx, 0);
+    if (groups > 1)
+        group = index_op(ctx, OP_FLOOR_DIV, LAST(at), make_index(ctx, fixed_size(ctx, LAST(shape_of(node))) / groups));
+    PUSH(ctx, input_at, index_op(ctx, OP_ADD, make_binary(ctx, OP_MUL, group, inputs_per_group), channel));
+    PUSH(ctx, weights_at, channel);
+    PUSH(ctx, weights_at, LAST(at));
+
+    const Node *sample = element(writer, input, AS_NODES(input_at));
+    fold.term = make_binary(ctx, OP_MUL, sample, element(writer, weights, AS_NODES(weights_at)));
+    return make_fold(ctx, &fold);
+}
+
+static const Node *dot_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
+    const Node *k = add_fold_axis(ctx, &fold, "k", LAST(shape_of(node->in.at[0])));
+    Nodes batch = {at.at, rank_of(node->in.at[1]) - 2};
+    const Node *left = element(writer, node->in.at[0], nodes_replace(ctx, at, at.count - 1, k));
+    const Node *right = element(writer, node->in.at[1], nodes_join(ctx, batch, NODES(k, LAST(at))));
+    fold.term = make_binary(ctx, OP_MUL, left, right);
+    return make_fold(ctx, &fold);
+}
+
+static const Node *window_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const Node *input = node->in.at[0];
+    Fold fold = start_fold(ctx, (Op)node_int(node, ATTR_COMBINER), dtype_of(node));
+    NodeVector input_at = {0};
+    for (int axis = 0; axis < at.count; axis++)
+        PUSH(ctx, input_at, window_tap(ctx, &fold, window_of(ctx, node), axis, at.at[axis], shape_of(input).at[axis]));
+    fold.term = element(writer, input, AS_NODES(input_at));
+    return make_fold(ctx, &fold);
+}
+
+static const Node *reduce_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const Node *input = node->in.at[0];
+    Fold fold = start_fold(ctx, (Op)node_int(node, ATTR_COMBINER), dtype_of(node));
+    NodeVector input_at = {0};
+    for (int axis = 0, kept = 0; axis < rank_of(input); axis++) {
+        int count = fold.axes.count;
+        const char *name = count < 3 ? string_printf(ctx, "%c", "rst"[count]) : string_printf(ctx, "r%d", count);
+        bool is_reduced = ints_find(node_ints(node, ATTR_AXES), axis) >= 0;
+        PUSH(ctx, input_at, is_reduced ? add_fold_axis(ctx, &fold, name, shape_of(input).at[axis]) : at.at[kept++]);
+    }
+    fold.term = element(writer, input, AS_NODES(input_at));
+    return make_fold(ctx, &fold);
+}
+
+static const Node *lazy_choice(Context *ctx, const Node *condition, const Node *if_true, const Node *if_false)
+{
+    return make_op(ctx, OP_COND, NODES(condition, if_true, if_false));
+}
+
+static const Node *likely_comparison(Context *ctx, Op op, const Node *a, const Node *b)
+{
+    return make_unary(ctx, OP_LIKELY, make_binary(ctx, op, a, b));
+}
+
+static const Node *pad_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    NodeVector inner = {0};
+    NodeVector inside = {0};
+    for (int axis = 0; axis < at.count; axis++) {
+        int64_t low = node_ints(node, ATTR_PAD_LOW).at[axis];
+        PUSH(ctx, inner, index_affine(ctx, at.at[axis], 1, -low));
+        if (low > 0)
+            PUSH(ctx, inside, likely_comparison(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
+        if (node_ints(node, ATTR_PAD_HIGH).at[axis] > 0)
+            PUSH(ctx, inside, likely_comparison(ctx, OP_LT, LAST(inner), shape_of(node->in.at[0]).at[axis]));
+    }
+    const Node *value = element(writer, node->in.at[0], AS_NODES(inner));
+    return lazy_choice(ctx, make_all(ctx, AS_NODES(inside)), value, element(writer, node->in.at[1], NO_NODES));
+}
+
+/* A binary search among the parts, so that many of them do not nest deeply. The first begins at `start`. */
+static const Node *concat_element(Writer *writer, Nodes parts, int axis, const Node *start, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    if (parts.count == 1)
+        return element(writer, parts.at[0], nodes_replace(ctx, at, axis, index_op(ctx, OP_SUB, at.at[axis], start)));
+    int half = parts.count / 2;
+    const Node *middle = start;
+    for (int i = 0; i < half; i++)
+        middle = index_op(ctx, OP_ADD, middle, shape_of(parts.at[i]).at[axis]);
+    const Node *early = concat_element(writer, (Nodes){parts.at, half}, axis, start, at);
+    const Node *late = concat_element(writer, nodes_from(parts, half), axis, middle, at);
+    return lazy_choice(ctx, likely_comparison(ctx, OP_LT, at.at[axis], middle), early, late);
+}
+
+/* CheckIndices has made sure that the index is in range. */
+static const Node *gather_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    int axis = (int)node_int(node, ATTR_AXIS);
+    int index_rank = rank_of(node->in.at[1]);
+    const Node *index = element(writer, node->in.at[1], (Nodes){nodes_from(at, axis).at, index_rank});
+    Nodes leading = nodes_join(ctx, (Nodes){at.at, axis}, NODES(make_convert(ctx, index, DTYPE_INDEX)));
+    return element(writer, node->in.at[0], nodes_join(ctx, leading, nodes_from(at, axis + index_rank)));
+}
+
+/* Where a view's operand has the element. Reshapes inside a layer only add or remove axes of size 1. */
+static Nodes viewed_position(Context *ctx, const Node *node, Nodes at)
+{
+    if (node->op == OP_BROADCAST)
+        return nodes_pick(ctx, at, node_ints(node, ATTR_AXES));
+    if (node->op == OP_TRANSPOSE)
+        return nodes_pick(ctx, at, ints_inverse(ctx, node_ints(node, ATTR_AXES)));
+    const Node *operand = node->in.at[0];
+    Nodes long_at = nodes_pick(ctx, at, shape_long_axes(ctx, shape_of(node)));
+    NodeVector inner = {0};
+    for (int axis = 0, next = 0; axis < rank_of(operand); axis++) {
+        if (node->op == OP_SLICE)
+            PUSH(ctx, inner,
+                 index_affine(ctx, at.at[axis], node_ints(node, ATTR_STRIDES).at[axis],
+                              node_ints(node, ATTR_STARTS).at[axis]));
+        else
+            PUSH(ctx, inner, is_int(shape_of(operand).at[axis], 1) ? make_index(ctx, 0) : long_at.at[next++]);
+    }
+    return AS_NODES(inner);
+}
+
+static const Node *elementwise_element(Writer *writer, const Node *node, Nodes at)
+{
+    NodeVector operands = {0};
+    for (int i = 0; i < node->in.count; i++)
+        PUSH(writer->ctx, operands, element(writer, node->in.at[i], at));
+    return node_with(writer->ctx, node, AS_NODES(operands));
+}
+
+static const Node *compute_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    switch (node->op) {
+    case OP_BROADCAST:
+    case OP_RESHAPE:
+    case OP_TRANSPOSE:
+    case OP_SLICE:
+        return filling_of(node) ? filling_of(node) : element(writer, node->in.at[0], viewed_position(ctx, node, at));
+    case OP_PAD:
+        return pad_element(writer, node, at);
+    case OP_CONCAT:
+        return concat_element(writer, node->in, (int)node_int(node, ATTR_AXIS), make_index(ctx, 0), at);
+    case OP_GATHER:
+        return gather_element(writer, node, at);
+    case OP_IOTA:
+        return make_convert(ctx, at.at[node_int(node, ATTR_AXIS)], dtype_of(node));
+    case OP_REDUCE:
+        return reduce_element(writer, node, at);
+    case OP_WINDOW:
+        return window_element(writer, node, at);
+    case OP_DOT:
+        return dot_element(writer, node, at);
+    case OP_CONV:
+        return conv_element(writer, node, at);
+    default:
+        return elementwise_element(writer, node, at);
+    }
+}
+
+static bool is_all_variables(Context *ctx, const Node *node, Nodes at)
+{
+    Nodes long_at = nodes_pick(ctx, at, shape_long_axes(ctx, shape_of(node)));
+    for (int i = 0; i < long_at.count; i++)
+        if (long_at.at[i]->op != OP_VAR)
+            return false;
+    return true;
+}
+
+/* The name of the stage that `node` gets, or NULL if it is computed where it is used. */
+static const char *stage_name(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    if (op_has(node->op, TRAIT_REDUCES))
+        return node->op == OP_CONV || node->op == OP_DOT ? "sum" : combiner_noun((Op)node_int(node, ATTR_COMBINER));
+    /* Among rows, costly work is not done again by each stage that needs it, nor for each element of a row. */
+    if (!writer->has_rows || !op_has(node->op, TRAIT_LIBM) || node == writer->result ||
+        !is_all_variables(ctx, node, at))
+        return NULL;
+    bool is_per_row = type_elements(ctx, node->type) < type_elements(ctx, writer->result->type);
+    return is_per_row || *map_counter(ctx, writer->uses, node) > 1 ? string_printf(ctx, "%ss", op_text(node->op))
+                                                                   : NULL;
+}
+
+static const Node *element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const char *name = map_get(&writer->buffers, node) ? NULL : stage_name(writer, node, at);
+    if (name)
+        map_put(ctx, &writer->buffers, node, add_stage(writer, node, at, name, compute_element));
+    if (map_get(&writer->buffers, node))
+        return load_element(writer, node, at);
+
+    Nodes key = nodes_join(ctx, NODES(node), at);
+    size_t key_bytes = (size_t)key.count * sizeof(const Node *);
+    const Node *value = map_get_bytes(&writer->elements, key.at, key_bytes);
+    if (!value) {
+        value = compute_element(writer, node, at);
+        map_put_bytes(ctx, &writer->elements, key.at, key_bytes, value);
+    }
+    return value;
+}
+
+static Expressed write_kernel(Writer *writer, const Node *result)
+{
+    Context *ctx = writer->ctx;
+    StringVector names = axis_names(writer);
+    NodeVector like = {0};
+    for (int axis = 0, next = 0; axis < rank_of(result); axis++)
+        PUSH(ctx, like, make_index_var(ctx, is_int(shape_of(result).at[axis], 1) ? NULL : names.at[next++]));
+    const Node *output = add_stage(writer, result, AS_NODES(like), "output", element);
+
+    writer->layer.kernel = NEW(ctx, Function);
+    *writer->layer.kernel = (Function){.form = FORM_STAGES,
+                                       .inputs = AS_NODES(writer->inputs),
+                                       .outputs = nodes_copy(ctx, NODES(output)),
+                                       .body = make_op(ctx, OP_SEQ, AS_NODES(writer->stages))};
+    return writer->layer;
+}
+
+Expressed express_layer(Context *ctx, const Node *result, const Map *stored, Map *uses)
+{
+    Writer writer = {ctx, result, stored, uses};
+    survey(&writer, result, NULL, 0);
+    return write_kernel(&writer, result);
+}
+
+Expressed express_copy(Context *ctx, const Node *tensor)
+{
+    Writer writer = {ctx, tensor};
+    PUSH(ctx, writer.layer.operands, tensor);
+    PUSH(ctx, writer.inputs, new_buffer(&writer, tensor, "input"));
+    map_put(ctx, &writer.buffers, tensor, LAST(writer.inputs));
+    return write_kernel(&writer, tensor);
+}

@@ -1,0 +1,83 @@
+/*
+ * Tries every tile that fits the registers against a small model of a core: two multiply-adds and two loads a cycle,
+ * and a multiply-add that must wait for the one before it on the same sum. Costs are in sixteenths of a cycle.
+ */
+#include "schedule/tile.h"
+
+#include "support/number.h"
+
+enum {
+    CYCLE = 16,
+    NARROWEST_VECTOR_BYTES = 16,
+    MAX_TILE_VECTORS = 8,
+    TILE_OVERHEAD = 12 * CYCLE,
+    STEP_OVERHEAD = CYCLE / 4,
+    RAGGED_PENALTY_PERCENT = 2 /* a smaller last tile is a second copy of the code to read */
+};
+
+int lanes_for(const Target *target, int element_bytes, int64_t length)
+{
+    int lanes = target->vector_bytes / element_bytes;
+    while (lanes / 2 >= length && lanes * element_bytes > NARROWEST_VECTOR_BYTES)
+        lanes /= 2;
+    return lanes;
+}
+
+static bool fits_registers(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
+{
+    int64_t needed = rows * vectors + 1 + (rows > 1 ? vectors * problem->column_loads : 0);
+    /* Neighbouring taps read the same inputs, and compilers keep those in registers too. */
+    if (problem->taps > 1 && (problem->element_loads > 0 || vectors == 1))
+        needed += rows * vectors - 2;
+    return needed <= target->vector_registers;
+}
+
+static int64_t tile_cost(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
+{
+    if (rows == 0 || vectors == 0)
+        return 0;
+    /* Weights that outgrow the first-level cache arrive at half the rate or less. */
+    bool streams = problem->steps * vectors * target->vector_bytes > target->l1_bytes;
+    int64_t loads = rows * problem->row_loads + vectors * problem->column_loads * (streams ? 3 : 1) +
+                    rows * vectors * problem->element_loads;
+    int64_t busiest = max_int(max_int(rows * vectors, loads), target->busy_accumulators);
+    int64_t step = busiest * CYCLE / 2 + loads * CYCLE / 16 + STEP_OVERHEAD;
+    return step * min_int(problem->steps, 1 << 16) + TILE_OVERHEAD;
+}
+
+/* Counts are capped so that the cost cannot overflow; beyond the cap, the last tile no longer matters. */
+static int64_t total_cost(const Target *target, const TileProblem *problem, Tile tile)
+{
+    int64_t all_rows = min_int(problem->rows, 1 << 16);
+    int64_t all_columns = min_int(problem->columns, 1 << 16);
+    int64_t heights[] = {tile.rows, all_rows % tile.rows};
+    int64_t widths[] = {tile.columns, all_columns % tile.columns};
+    int64_t cost = 0;
+    for (int i = 0; i < 2; i++)
+        for (int j = 0; j < 2; j++)
+            cost += (i == 0 ? all_rows / tile.rows : 1) * (j == 0 ? all_columns / tile.columns : 1) *
+                    tile_cost(target, problem, heights[i], ceil_div(widths[j], tile.lanes));
+    return cost + cost / 100 * RAGGED_PENALTY_PERCENT * ((heights[1] > 0) + (widths[1] > 0));
+}
+
+Tile choose_tile(const Target *target, const TileProblem *problem)
+{
+    int64_t span = problem->group > 0 ? problem->group : problem->columns;
+    int lanes = lanes_for(target, problem->element_bytes, span);
+    Tile best = {1, 1, lanes};
+    int64_t best_cost = INT64_MAX;
+    for (int64_t columns = 1; columns <= min_int(span, (int64_t)lanes * MAX_TILE_VECTORS); columns++) {
+        bool is_candidate = problem->group > 0 ? span % columns == 0 : columns % lanes == 0 || columns == span;
+        for (int64_t rows = 1; is_candidate && rows <= problem->rows; rows++) {
+            if (!fits_registers(target, problem, rows, ceil_div(columns, lanes)))
+                break;
+            Tile tile = {rows, columns, lanes};
+            int64_t cost = total_cost(target, problem, tile);
+            if (cost < best_cost) {
+                best = tile;
+                best_cost = cost;
+            }
+        }
+    }
+    return best;
+}
