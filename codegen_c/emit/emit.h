@@ -1,0 +1,71 @@
+/* What the parts of the C generator share while they turn a lowered module into a syntax tree. */
+#ifndef TENON_CODEGEN_C_EMIT_EMIT_H
+#define TENON_CODEGEN_C_EMIT_EMIT_H
+
+#include "codegen_c/syntax/names.h"
+#include "codegen_c/syntax/print.h"
+#include "ir/build.h"
+#include "pipeline/options.h"
+
+typedef struct Weights {
+    const char *symbol;
+    const Node *constant;
+} Weights;
+
+typedef struct Emitter {
+    Context *ctx;
+    const Options *options;
+    const Module *module;
+    const Function *entry;
+
+    Scope file_scope;
+    Scope *scope;        /* the innermost open one */
+    Map names;           /* in C, by variable */
+    Map arrays;          /* the buffers that are local arrays, not pointers */
+    Map read_only;       /* the pointers to const */
+    Map functions;       /* a Callee, by name in the module */
+    Map weights_by_data; /* so that tensors over the same storage are written once */
+    VECTOR(Weights) weights;
+
+    Map helper_names;
+    Text helpers; /* the definitions of those in use, each after those that it uses */
+    bool uses_intrinsics, uses_unroll;
+} Emitter;
+
+typedef struct Callee {
+    const char *name;
+    bool can_fail;  /* it returns a status */
+    bool may_alias; /* it is called from a kernel, with pointers that the memory plan knows nothing about */
+    NodeVector invokes;
+} Callee;
+
+/* expression.c */
+const CExpression *emit_value(Emitter *emitter, const Node *value);
+const CExpression *emit_store(Emitter *emitter, const Node *store);
+const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
+const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
+const char *literal_text(Context *ctx, DType dtype, Scalar value);
+
+/* helpers.c: the name of a helper for values of this type. Its definition is added on first use. */
+const char *use_helper(Emitter *emitter, const char *helper, const Type *type);
+
+/* function.c */
+void find_callees(Emitter *emitter);
+CFunction emit_layer(Emitter *emitter, const Function *function);
+CFunction emit_entry(Emitter *emitter);
+const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" */
+
+/* statement.c */
+const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
+void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
+
+/* weights.c */
+void name_weights(Emitter *emitter); /* before any local name, which must not hide them */
+const char *use_weights(Emitter *emitter, const Node *constant);
+void print_weight_declarations(Emitter *emitter, Text *out);
+void print_weight_definitions(Emitter *emitter, Text *out);
+
+/* header.c, after emit_entry */
+void print_header(Emitter *emitter, const CFunction *entry, Text *out);
+
+#endif

@@ -1,0 +1,284 @@
+/* Scalar and vector expressions, with the meanings of ops.def and no undefined behaviour. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+#include "ir/arith.h"
+#include "support/number.h"
+
+static const char *const operators[OP_COUNT] = {
+    [OP_ADD] = "+", [OP_SUB] = "-", [OP_MUL] = "*", [OP_DIV] = "/", [OP_REM] = "%", [OP_EQ] = "==", [OP_NE] = "!=",
+    [OP_LT] = "<",  [OP_LE] = "<=", [OP_GT] = ">",  [OP_GE] = ">=", [OP_AND] = "&", [OP_OR] = "|",  [OP_XOR] = "^",
+};
+
+const char *c_element_type(DType dtype)
+{
+    static const char *const types[DTYPE_COUNT] = {
+        [DTYPE_BOOL] = "uint8_t", [DTYPE_I8] = "int8_t",  [DTYPE_I16] = "int16_t",  [DTYPE_I32] = "int32_t",
+        [DTYPE_I64] = "int64_t",  [DTYPE_U8] = "uint8_t", [DTYPE_U16] = "uint16_t", [DTYPE_U32] = "uint32_t",
+        [DTYPE_U64] = "uint64_t", [DTYPE_F32] = "float",  [DTYPE_F64] = "double",   [DTYPE_INDEX] = "ptrdiff_t",
+    };
+    return types[dtype];
+}
+
+const char *emit_type(Emitter *emitter, const Type *type)
+{
+    if (type->lanes == 1)
+        return type->dtype == DTYPE_BOOL && type->kind == TYPE_SCALAR ? "int" : c_element_type(type->dtype);
+    const Target *target = emitter->options->target;
+    bool is_mask = type->dtype == DTYPE_BOOL && type->kind == TYPE_SCALAR;
+    if (!target->has_vector_types || (type->dtype != DTYPE_F32 && !is_mask) || (type->lanes & (type->lanes - 1)) != 0)
+        fail(emitter->ctx, TENON_UNSUPPORTED, "target %s has no vectors for %s; use a vectorized loop over scalars",
+             target->name, type_text(emitter->ctx, type));
+    return use_helper(emitter, is_mask ? "mask" : "vector", type);
+}
+
+const char *literal_text(Context *ctx, DType dtype, Scalar value)
+{
+    if (dtype_is_float(dtype)) {
+        char digits[REAL_TEXT_CAPACITY];
+        format_real(digits, value.real, dtype == DTYPE_F32);
+        if (isfinite(value.real))
+            return string_printf(ctx, "%s%s", digits, dtype == DTYPE_F32 ? "f" : "");
+        return string_printf(ctx, "%s%s", signbit(value.real) ? "-" : "", isnan(value.real) ? "NAN" : "INFINITY");
+    }
+    if (dtype == DTYPE_U32 || dtype == DTYPE_U64)
+        return string_printf(ctx, "%" PRIu64 "U", (uint64_t)value.integer);
+    /* C has no negative literals, and the least value has no positive counterpart to negate. */
+    if (dtype_bytes(dtype) >= 4 && value.integer == dtype_lowest(dtype).integer)
+        return dtype == DTYPE_I32 ? "INT32_MIN" : "INT64_MIN";
+    return string_printf(ctx, "%" PRId64, value.integer);
+}
+
+static CExpressions emit_values(Emitter *emitter, Nodes values)
+{
+    CExpressions emitted = {0};
+    for (int i = 0; i < values.count; i++)
+        PUSH(emitter->ctx, emitted, emit_value(emitter, values.at[i]));
+    return emitted;
+}
+
+static const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands)
+{
+    CExpressions arguments = emit_values(emitter, operands);
+    return c_call(emitter->ctx, use_helper(emitter, helper, type), arguments);
+}
+
+static const CExpression *emit_name(Emitter *emitter, const Node *leaf)
+{
+    return c_atom(emitter->ctx, leaf->op == OP_CONSTANT ? use_weights(emitter, leaf) : map_get(&emitter->names, leaf));
+}
+
+const CExpression *emit_pointer(Emitter *emitter, const Node *buffer)
+{
+    Context *ctx = emitter->ctx;
+    const CExpression *name = emit_name(emitter, buffer);
+    if (!map_get(&emitter->arrays, buffer) || (rank_of(buffer) == 1 && buffer->type->lanes == 1))
+        return name;
+    return c_cast(ctx, string_printf(ctx, "%s *", c_element_type(dtype_of(buffer))), c_prefix(ctx, "&", name));
+}
+
+/* How a vector access steps through memory. Without a ramp, `stride` is NULL. */
+typedef struct Element {
+    const CExpression *first;
+    const Node *stride, *active;
+} Element;
+
+/* A local array keeps its axes, so a ramp on an outer one steps over whole rows. */
+static Element emit_element(Emitter *emitter, const Node *access)
+{
+    Context *ctx = emitter->ctx;
+    const Node *buffer = access_buffer(access);
+    Nodes indices = access_indices(access);
+    Element element = {emit_name(emitter, buffer)};
+    for (int axis = 0; axis < indices.count; axis++) {
+        const Node *index = indices.at[axis];
+        if (element.stride)
+            element.stride = index_op(ctx, OP_MUL, element.stride, shape_of(buffer).at[axis]);
+        if (index->op == OP_RAMP) {
+            element.stride = element.stride ? index_op(ctx, OP_ADD, element.stride, index->in.at[1]) : index->in.at[1];
+            element.active = element.active ? index_op(ctx, OP_MIN, element.active, index->in.at[2]) : index->in.at[2];
+            index = index->in.at[0];
+        }
+        element.first = c_subscript(ctx, element.first, emit_value(emitter, index));
+    }
+    return element;
+}
+
+/* Loads a vector, or stores `value` if there is one. */
+static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Type *type,
+                                             const CExpression *value)
+{
+    Context *ctx = emitter->ctx;
+    if (type->dtype != DTYPE_F32)
+        fail(ctx, TENON_UNSUPPORTED, "only f32 can be loaded and stored as a vector, not %s", type_text(ctx, type));
+    const Node *lanes = make_index(ctx, type->lanes);
+    const Node *active = index_op(ctx, OP_MAX, make_binary(ctx, OP_MIN, element.active, lanes), make_index(ctx, 0));
+    bool is_contiguous = is_int(element.stride, 1);
+    bool is_whole = is_contiguous && active == lanes;
+
+    CExpressions arguments = C_LIST(ctx, c_prefix(ctx, "&", element.first));
+    if (!is_contiguous)
+        PUSH(ctx, arguments, emit_value(emitter, element.stride));
+    if (value)
+        PUSH(ctx, arguments, value);
+    if (!is_whole)
+        PUSH(ctx, arguments,
+             is_literal(active) ? emit_value(emitter, active) : c_cast(ctx, "int", emit_value(emitter, active)));
+    const char *helper = value ? (is_whole        ? "store"
+                                  : is_contiguous ? "store_first"
+                                                  : "scatter")
+                               : (is_whole        ? "load"
+                                  : is_contiguous ? "load_first"
+                                                  : "gather");
+    return c_call(ctx, use_helper(emitter, helper, type), arguments);
+}
+
+static const CExpression *emit_load(Emitter *emitter, const Node *load)
+{
+    Element element = emit_element(emitter, load);
+    if (element.stride)
+        return emit_vector_access(emitter, element, load->type, NULL);
+    return dtype_of(load) == DTYPE_BOOL ? c_binary(emitter->ctx, element.first, "!=", c_integer(emitter->ctx, 0))
+                                        : element.first;
+}
+
+static const Node *unsplat(const Node *value)
+{
+    return value->op == OP_SPLAT && dtype_of(value) == DTYPE_F32 ? value->in.at[0] : value;
+}
+
+const CExpression *emit_store(Emitter *emitter, const Node *store)
+{
+    Context *ctx = emitter->ctx;
+    const Node *value = stored_value(store);
+    Element element = emit_element(emitter, store);
+    if (element.stride)
+        return emit_vector_access(emitter, element, value->type, emit_value(emitter, value));
+
+    bool accumulates = dtype_is_float(dtype_of(value)) && (value->op == OP_ADD || value->op == OP_MUL) &&
+                       value->in.at[0] == make_load(ctx, access_buffer(store), access_indices(store));
+    if (accumulates)
+        return c_binary(ctx, element.first,
+                        value->op == OP_ADD ? "+=" : "*=", emit_value(emitter, unsplat(value->in.at[1])));
+    return c_binary(ctx, element.first, "=", emit_value(emitter, value));
+}
+
+/* An operator of C. GNU C spreads a scalar over the lanes itself, if the other operand is a vector. */
+static const CExpression *emit_infix(Emitter *emitter, const Node *node, const char *symbol)
+{
+    const Node *left = unsplat(node->in.at[0]);
+    const Node *right = left == node->in.at[0] ? unsplat(node->in.at[1]) : node->in.at[1];
+    CExpressions operands = emit_values(emitter, NODES(left, right));
+    return c_binary(emitter->ctx, operands.at[0], symbol, operands.at[1]);
+}
+
+static const CExpression *emit_convert(Emitter *emitter, const Node *node)
+{
+    Context *ctx = emitter->ctx;
+    const Node *operand = node->in.at[0];
+    DType from = dtype_of(operand);
+    if (node->type->lanes > 1)
+        fail(ctx, TENON_UNSUPPORTED, "vectors cannot be converted; use a vectorized loop over scalars");
+    if (dtype_of(node) == DTYPE_BOOL)
+        return emit_value(emitter, make_binary(ctx, OP_NE, operand, make_number(ctx, from, 0)));
+    if (dtype_is_float(from) && !dtype_is_float(dtype_of(node)))
+        return call_helper(emitter, from == DTYPE_F32 ? "float_to" : "double_to", node->type, node->in);
+    return c_cast(ctx, c_element_type(dtype_of(node)), emit_value(emitter, operand));
+}
+
+/* Against a literal that is not NaN, one comparison is enough. */
+static const CExpression *emit_float_bound(Emitter *emitter, const Node *node)
+{
+    for (int side = 0; side < 2; side++) {
+        const Node *limit = unsplat(node->in.at[side]);
+        const Node *value = node->in.at[1 - side];
+        if (!is_literal(limit) || isnan(limit->value.real))
+            continue;
+        if (node->op == OP_MAX && limit->value.real == 0)
+            return call_helper(emitter, "relu", node->type, NODES(value));
+        return call_helper(emitter, node->op == OP_MAX ? "at_least" : "at_most", node->type, NODES(value, limit));
+    }
+    return call_helper(emitter, op_text(node->op), node->type, node->in);
+}
+
+static const CExpression *emit_float_operation(Emitter *emitter, const Node *node)
+{
+    Context *ctx = emitter->ctx;
+    if (node->op == OP_MIN || node->op == OP_MAX)
+        return emit_float_bound(emitter, node);
+    if (node->op == OP_NEG)
+        return c_prefix(ctx, "-", emit_value(emitter, node->in.at[0]));
+    if (operators[node->op] && node->op != OP_REM)
+        return emit_infix(emitter, node, operators[node->op]);
+    const char *function = node->op == OP_REM ? "fmod" : node->op == OP_ABS ? "fabs" : op_text(node->op);
+    if (node->type->lanes > 1)
+        return call_helper(emitter, function, node->type, node->in);
+    return c_call(ctx, string_printf(ctx, "%s%s", function, dtype_of(node) == DTYPE_F32 ? "f" : ""),
+                  emit_values(emitter, node->in));
+}
+
+static const CExpression *emit_logic(Emitter *emitter, const Node *node)
+{
+    bool is_vector = node->type->lanes > 1;
+    if (node->op == OP_NOT)
+        return c_prefix(emitter->ctx, is_vector ? "~" : "!", emit_value(emitter, node->in.at[0]));
+    const char *scalar = node->op == OP_AND ? "&&" : node->op == OP_OR ? "||" : "!=";
+    return emit_infix(emitter, node, is_vector ? operators[node->op] : scalar);
+}
+
+static const CExpression *emit_integer_operation(Emitter *emitter, const Node *node)
+{
+    Context *ctx = emitter->ctx;
+    DType dtype = dtype_of(node);
+    Op op = node->op;
+    if (op == OP_ABS && dtype_is_unsigned(dtype))
+        return emit_value(emitter, node->in.at[0]);
+    if (op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_NOT) {
+        const CExpression *bits = op == OP_NOT ? c_prefix(ctx, "~", emit_value(emitter, node->in.at[0]))
+                                               : emit_infix(emitter, node, operators[op]);
+        return dtype_bytes(dtype) < 4 || op == OP_NOT ? c_cast(ctx, c_element_type(dtype), bits) : bits;
+    }
+    bool divides = op == OP_DIV || op == OP_REM;
+    bool is_defined = divides ? is_literal(node->in.at[1]) && node->in.at[1]->value.integer > 0 : operators[op] != NULL;
+    if (dtype == DTYPE_INDEX && is_defined)
+        return emit_infix(emitter, node, operators[op]);
+    if (dtype == DTYPE_INDEX && op == OP_NEG)
+        return c_prefix(ctx, "-", emit_value(emitter, node->in.at[0]));
+    return call_helper(emitter, op_text(op), node->type, node->in);
+}
+
+const CExpression *emit_value(Emitter *emitter, const Node *value)
+{
+    Context *ctx = emitter->ctx;
+    emit_type(emitter, value->type); /* refuses a vector that the target cannot hold */
+    switch (value->op) {
+    case OP_VAR:
+        return emit_name(emitter, value);
+    case OP_LITERAL:
+        return c_atom(ctx, literal_text(ctx, dtype_of(value), value->value));
+    case OP_LOAD:
+        return emit_load(emitter, value);
+    case OP_LIKELY:
+        return emit_value(emitter, value->in.at[0]);
+    case OP_SPLAT:
+        return call_helper(emitter, dtype_of(value) == DTYPE_BOOL ? "splat_mask" : "splat", value->type, value->in);
+    case OP_CONVERT:
+        return emit_convert(emitter, value);
+    case OP_SELECT:
+    case OP_COND: {
+        if (value->in.at[0]->type->lanes > 1)
+            return call_helper(emitter, "select", value->type, value->in);
+        CExpressions operands = emit_values(emitter, value->in);
+        return c_choice(ctx, operands.at[0], operands.at[1], operands.at[2]);
+    }
+    default:
+        if (op_has(value->op, TRAIT_COMPARES))
+            return emit_infix(emitter, value, operators[value->op]);
+        if (dtype_of(value) == DTYPE_BOOL)
+            return emit_logic(emitter, value);
+        return dtype_is_float(dtype_of(value)) ? emit_float_operation(emitter, value)
+                                               : emit_integer_operation(emitter, value);
+    }
+}

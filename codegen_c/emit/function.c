@@ -1,0 +1,209 @@
+/* The function of each layer, and the entry point that calls them in turn. */
+#include <inttypes.h>
+
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+#include "ir/rewrite.h"
+#include "lower/plan.h"
+
+void find_callees(Emitter *emitter)
+{
+    Context *ctx = emitter->ctx;
+    for (int i = 0; i < emitter->module->functions.count; i++) {
+        const Function *function = emitter->module->functions.at[i];
+        Callee *self = NEW(ctx, Callee);
+        self->can_fail = find_nodes(ctx, function->body, OP_ASSERT).count > 0;
+        Nodes invokes = calls_in(ctx, function);
+        for (int j = 0; j < invokes.count; j++) {
+            Callee *callee = map_get_name(&emitter->functions, invokes.at[j]->text);
+            PUSH(ctx, callee->invokes, invokes.at[j]);
+            callee->may_alias |= function != emitter->entry;
+            self->can_fail |= callee->can_fail;
+        }
+        /* A layer's name ends in its sizes. A user's could be any word, such as one of the C library's. */
+        const char *name = function_property(function, PROPERTY_SUMMARY)
+                               ? function->name
+                               : string_printf(ctx, "%s_kernel", clean_name(ctx, function->name, "unnamed"));
+        if (function != emitter->entry)
+            self->name = claim_name(ctx, &emitter->file_scope, name);
+        map_put_name(ctx, &emitter->functions, function->name, self);
+    }
+}
+
+const char *dimensions_text(Context *ctx, const Node *buffer)
+{
+    Ints shape = fixed_shape(ctx, shape_of(buffer));
+    return string_printf(ctx, "[%s]", shape.count > 0 ? ints_join(ctx, shape, "][") : "1");
+}
+
+static const char *origin_text(Context *ctx, const Origin *origin)
+{
+    if (origin->node)
+        return string_printf(ctx, "%s%s%s", origin->kind ? origin->kind : "", origin->kind ? " " : "",
+                             c_quote_name(ctx, origin->node));
+    return origin->line > 0 ? string_printf(ctx, "line %d", origin->line) : origin->kind;
+}
+
+/* One line for each call, listing the model's nodes that it stands for. */
+static void describe_sources(Text *comment, const Callee *callee)
+{
+    Context *ctx = comment->ctx;
+    const char *heading = "From:\n";
+    for (int i = 0; i < callee->invokes.count; i++) {
+        const char *previous = NULL;
+        for (const Origin *origin = callee->invokes.at[i]->origin; origin; origin = origin->next) {
+            const char *text = origin_text(ctx, origin);
+            if (!text || string_equal(text, previous))
+                continue;
+            text_printf(comment, "%s%s%s", heading, previous ? ", " : "  ", text);
+            heading = "";
+            previous = text;
+        }
+        text_add(comment, previous ? "\n" : "");
+    }
+}
+
+static const char *buffers_text(Emitter *emitter, Nodes buffers)
+{
+    Text text = {emitter->ctx};
+    for (int i = 0; i < buffers.count; i++)
+        text_printf(&text, "%s%s%s", i > 0 ? ", " : "", (const char *)map_get(&emitter->names, buffers.at[i]),
+                    dimensions_text(emitter->ctx, buffers.at[i]));
+    return text_string(&text);
+}
+
+static const char *layer_comment(Emitter *emitter, const Function *function, const Callee *callee)
+{
+    Text comment = {emitter->ctx};
+    const Property *summary = function_property(function, PROPERTY_SUMMARY);
+    if (summary && summary->text)
+        text_printf(&comment, "%s.\n", summary->text);
+    if (function->inputs.count > 0)
+        text_printf(&comment, "Reads %s.\n", buffers_text(emitter, function->inputs));
+    text_printf(&comment, "%s %s.\n", function_property(function, PROPERTY_IS_IN_PLACE) ? "Updates" : "Writes",
+                buffers_text(emitter, function->outputs));
+    if (function->scratch.count > 0)
+        text_printf(&comment, "Works in %s.\n", buffers_text(emitter, function->scratch));
+    const Property *layout = function_property(function, PROPERTY_LAYOUT);
+    if (layout && layout->text)
+        text_printf(&comment, "%s.\n", layout->text);
+    describe_sources(&comment, callee);
+    return text_string(&comment);
+}
+
+static CExpressions declare_pointers(Emitter *emitter, const Function *function, Nodes buffers, const char *qualifier)
+{
+    Context *ctx = emitter->ctx;
+    CExpressions parameters = {0};
+    for (int i = 0; i < buffers.count; i++) {
+        bool is_input = i < function->inputs.count;
+        if (is_input)
+            map_put(ctx, &emitter->read_only, buffers.at[i], buffers.at[i]);
+        const char *type = emit_type(emitter, buffers.at[i]->type);
+        const char *name = declare_variable(emitter, buffers.at[i], is_input ? "input" : "output");
+        PUSH(ctx, parameters,
+             c_atom(ctx, string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name)));
+    }
+    return parameters;
+}
+
+static void mark_unused(Emitter *emitter, const Node *body, Nodes parameters, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Nodes used = find_nodes(ctx, body, OP_VAR);
+    for (int i = 0; i < parameters.count; i++)
+        if (nodes_find(used, parameters.at[i]) < 0)
+            c_append(
+                ctx, into,
+                (CStatement){C_SIMPLE, .expression = c_cast(ctx, "void", emit_pointer(emitter, parameters.at[i]))});
+}
+
+CFunction emit_layer(Emitter *emitter, const Function *function)
+{
+    Context *ctx = emitter->ctx;
+    const Callee *callee = map_get_name(&emitter->functions, function->name);
+    Scope scope = {.outer = &emitter->file_scope};
+    emitter->scope = &scope;
+    Nodes buffers = function_parameters(ctx, function);
+    CExpressions parameters = declare_pointers(emitter, function, buffers, callee->may_alias ? "" : "restrict ");
+    if (parameters.count == 0)
+        PUSH(ctx, parameters, c_atom(ctx, "void"));
+
+    const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
+    CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters)};
+    mark_unused(emitter, function->body, buffers, &layer.body);
+    emit_statement(emitter, function->body, &layer.body);
+    if (callee->can_fail)
+        c_append(ctx, &layer.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
+    emitter->scope = NULL;
+    return layer;
+}
+
+static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, const char *name,
+                                                   const CExpression *value)
+{
+    return c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s *const %s", c_element_type(dtype), name)), "=", value);
+}
+
+/* One pointer to the start of the workspace for each element type, so that no tensor needs a cast. */
+static void declare_bases(Emitter *emitter, Nodes views, const char *bases[DTYPE_COUNT], CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    for (int i = 0; i < views.count; i++) {
+        DType dtype = dtype_of(views.at[i]->in.at[0]);
+        if (bases[dtype])
+            continue;
+        bases[dtype] = claim_name(ctx, emitter->scope, string_printf(ctx, "%s_space", dtype_name(dtype)));
+        c_append(ctx, into,
+                 (CStatement){C_SIMPLE, .expression = declare_constant_pointer(ctx, dtype, bases[dtype],
+                                                                               c_atom(ctx, "workspace"))});
+    }
+}
+
+static CStatement place_tensor(Emitter *emitter, const Node *view, const char *const bases[DTYPE_COUNT])
+{
+    Context *ctx = emitter->ctx;
+    const Node *buffer = view->in.at[0];
+    DType dtype = dtype_of(buffer);
+    int64_t offset = view->in.at[2]->value.integer;
+    const Origin *last = view->origin;
+    while (last && last->next)
+        last = last->next;
+    const char *name = declare_variable(emitter, buffer, clean_name(ctx, last ? last->kind : NULL, "tensor"));
+
+    const CExpression *start = c_atom(ctx, bases[dtype]);
+    if (offset > 0)
+        start = c_binary(ctx, start, "+", c_integer(ctx, offset / dtype_bytes(dtype)));
+    const char *remark = string_printf(ctx, "%s, bytes %" PRId64 " up to %" PRId64, dimensions_text(ctx, buffer),
+                                       offset, offset + type_bytes(ctx, buffer->type));
+    return (CStatement){C_SIMPLE, remark, declare_constant_pointer(ctx, dtype, name, start)};
+}
+
+CFunction emit_entry(Emitter *emitter)
+{
+    Context *ctx = emitter->ctx;
+    const Function *function = emitter->entry;
+    Scope scope = {.outer = &emitter->file_scope};
+    emitter->scope = &scope;
+    declare_variable(emitter, function->scratch.at[0], "workspace");
+    CExpressions parameters =
+        declare_pointers(emitter, function, nodes_join(ctx, function->inputs, function->outputs), "");
+    PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
+    CFunction entry = {NULL, c_call(ctx, string_printf(ctx, "int %s_run", emitter->options->name), parameters)};
+
+    const char *bases[DTYPE_COUNT] = {0};
+    mark_unused(emitter, function->body, function_parameters(ctx, function), &entry.body);
+    declare_bases(emitter, find_nodes(ctx, function->body, OP_VIEW), bases, &entry.body);
+    Nodes statements = statements_of(ctx, function->body);
+    for (int i = 0; i < statements.count; i++) {
+        if (entry.body.count > 0 && (i == 0 || statements.at[i - 1]->op != OP_VIEW))
+            c_append(ctx, &entry.body, (CStatement){C_BLANK_LINE});
+        if (statements.at[i]->op == OP_VIEW)
+            c_append(ctx, &entry.body, place_tensor(emitter, statements.at[i], bases));
+        else
+            emit_statement(emitter, statements.at[i], &entry.body);
+    }
+    c_append(ctx, &entry.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
+    emitter->scope = NULL;
+    return entry;
+}

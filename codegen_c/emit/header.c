@@ -1,0 +1,105 @@
+/* The header, which is also the generated code's manual. */
+#include <inttypes.h>
+
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+#include "ir/rewrite.h"
+#include "lower/plan.h"
+#include "support/number.h"
+
+static void print_tensor_macros(Emitter *emitter, Text *out, Nodes tensors, const char *role, const char *offset_key)
+{
+    Context *ctx = emitter->ctx;
+    const char *prefix = string_upper(ctx, emitter->options->name);
+    for (int i = 0; i < tensors.count; i++) {
+        text_printf(out, "#define %s_%s_%d_ELEMENTS %" PRId64 "\n", prefix, role, i,
+                    type_elements(ctx, tensors.at[i]->type));
+        const Property *offset = function_property(emitter->entry, string_printf(ctx, offset_key, i));
+        if (offset)
+            text_printf(out, "#define %s_%s_%d_OFFSET %" PRId64 "\n", prefix, role, i, offset->number);
+    }
+}
+
+static void print_workspace(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const Function *entry = emitter->entry;
+    const char *name = emitter->options->name;
+    const char *prefix = string_upper(ctx, name);
+    int64_t bytes = type_bytes(ctx, entry->scratch.at[0]->type);
+    text_add(out, "/* The working memory of one call. Its contents need not be set, or kept between calls. */\n");
+    text_printf(out, "#define %s_WORKSPACE_BYTES %" PRId64 "\n", prefix, bytes);
+    text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
+
+    bool is_used[DTYPE_COUNT] = {0};
+    Nodes variables = find_nodes(ctx, entry->body, OP_VAR);
+    for (int i = 0; i < variables.count; i++)
+        if (emitter->options->io_in_workspace || nodes_find(function_parameters(ctx, entry), variables.at[i]) < 0)
+            is_used[dtype_of(variables.at[i])] = true;
+
+    text_add(out, "/* A workspace of the right size and alignment, to declare as a variable. */\n");
+    text_printf(out, "typedef union %s_workspace {\n", name);
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (is_used[dtype] && dtype_bytes((DType)dtype) > 1)
+            text_printf(out, "    %s %s[%" PRId64 "];\n", c_element_type((DType)dtype), dtype_name((DType)dtype),
+                        max_int(1, ceil_div(bytes, dtype_bytes((DType)dtype))));
+    for (int is_c = 0; is_c < 2; is_c++)
+        text_printf(out, "%s\n    %s(%s_WORKSPACE_ALIGN) unsigned char bytes[%" PRId64 "];\n",
+                    is_c ? "#else" : "#ifdef __cplusplus", is_c ? "_Alignas" : "alignas", prefix, max_int(1, bytes));
+    text_printf(out, "#endif\n} %s_workspace;\n\n", name);
+}
+
+static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, const char *role)
+{
+    Context *ctx = emitter->ctx;
+    for (int i = 0; i < tensors.count; i++) {
+        const Node *tensor = tensors.at[i];
+        text_printf(manual, "  %s: %s %d, %s%s%s", (const char *)map_get(&emitter->names, tensor), role, i,
+                    c_element_type(dtype_of(tensor)), dimensions_text(ctx, tensor),
+                    dtype_of(tensor) == DTYPE_BOOL ? ", with 0 for false" : "");
+        if (tensor->name && !string_equal(tensor->name, map_get(&emitter->names, tensor)))
+            text_printf(manual, "; %s in the model", c_quote_name(ctx, tensor->name));
+        text_add(manual, "\n");
+    }
+}
+
+static const char *manual_text(Emitter *emitter)
+{
+    Context *ctx = emitter->ctx;
+    const Function *entry = emitter->entry;
+    const char *name = emitter->options->name;
+    const char *prefix = string_upper(ctx, name);
+    const Callee *self = map_get_name(&emitter->functions, entry->name);
+    Text manual = {ctx};
+    text_printf(&manual, "Runs the model once. Returns 0%s.\n\n",
+                self->can_fail ? ", or 1 if a check failed, such as an index that is out of range" : "");
+    describe_tensors(emitter, &manual, entry->inputs, "input");
+    describe_tensors(emitter, &manual, entry->outputs, "output");
+    text_printf(&manual,
+                "  workspace: the address of a %s_workspace, or of %s_WORKSPACE_BYTES from a heap, aligned to "
+                "%s_WORKSPACE_ALIGN\n\n",
+                name, prefix, prefix);
+    text_add(&manual, "Tensors are row-major, in the model's own layout. ");
+    text_add(&manual, emitter->options->io_in_workspace
+                          ? "Each must lie in the workspace, at the byte offset that its _OFFSET macro gives. The call "
+                            "may overwrite the inputs, and writing the next inputs may overwrite the outputs."
+                          : "They need only their element's alignment. An output must not overlap another tensor, and "
+                            "no tensor may overlap the workspace.");
+    text_add(&manual, "\nThere is no other state, so calls with separate workspaces may run at the same time.");
+    return text_string(&manual);
+}
+
+void print_header(Emitter *emitter, const CFunction *entry, Text *out)
+{
+    const char *prefix = string_upper(emitter->ctx, emitter->options->name);
+    text_printf(out, "#ifndef %s_TENON_H\n#define %s_TENON_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n", prefix,
+                prefix);
+    text_add(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+    print_tensor_macros(emitter, out, emitter->entry->inputs, "INPUT", PROPERTY_INPUT_OFFSET);
+    print_tensor_macros(emitter, out, emitter->entry->outputs, "OUTPUT", PROPERTY_OUTPUT_OFFSET);
+    text_add(out, "\n");
+    print_workspace(emitter, out);
+    c_print_comment(out, manual_text(emitter), 0);
+    c_print_statement(out, &(CStatement){C_SIMPLE, .expression = entry->signature}, 0);
+    text_add(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+}

@@ -1,0 +1,114 @@
+#include "codegen_c/emit/helpers.h"
+
+#include <string.h>
+
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+
+static unsigned domains_of(const Target *target, const Type *type)
+{
+    if (type->lanes == 1)
+        return dtype_is_float(type->dtype) ? FOR_FLOATS : dtype_is_signed(type->dtype) ? FOR_SIGNED : FOR_UNSIGNED;
+    bool has_intrinsics = type->lanes >= 4 && type->lanes * dtype_bytes(type->dtype) <= target->vector_bytes;
+    if (has_intrinsics && target->instructions == INSTRUCTIONS_AVX512)
+        return FOR_VECTORS | FOR_AVX512;
+    return has_intrinsics && target->instructions == INSTRUCTIONS_AVX2 ? FOR_VECTORS | FOR_AVX2 : FOR_VECTORS;
+}
+
+static const Helper *find_helper(const Helper *table, const char *name, unsigned domains)
+{
+    for (; table->name; table++)
+        if ((table->domains & domains) && string_equal(table->name, name))
+            return table;
+    return NULL;
+}
+
+/* A function of the C library that has no vector form of its own is applied to each lane. */
+static const Helper *choose_helper(Emitter *emitter, const char *name, const Type *type)
+{
+    unsigned domains = domains_of(emitter->options->target, type);
+    const Helper *helper = find_helper(type->lanes > 1 ? vector_helpers : scalar_helpers, name, domains);
+    bool is_binary = string_equal(name, "pow") || string_equal(name, "fmod");
+    if (!helper && type->lanes > 1)
+        helper = find_helper(vector_helpers, is_binary ? "lanewise_pairs" : "lanewise", domains);
+    if (!helper)
+        fail(emitter->ctx, TENON_UNSUPPORTED, "C has no %s for %s", name, type_text(emitter->ctx, type));
+    emitter->uses_intrinsics |= (helper->domains & FOR_VECTORS) == 0 && type->lanes > 1;
+    return helper;
+}
+
+static const char *limit_text(Context *ctx, DType dtype, const char *end)
+{
+    if (dtype == DTYPE_INDEX)
+        return string_printf(ctx, "PTRDIFF_%s", end);
+    if (dtype_is_unsigned(dtype) && string_equal(end, "MIN"))
+        return "0";
+    return string_printf(ctx, "%sINT%d_%s", dtype_is_unsigned(dtype) ? "U" : "", 8 * dtype_bytes(dtype), end);
+}
+
+static const char *placeholder_text(Emitter *emitter, char letter, const Type *type)
+{
+    Context *ctx = emitter->ctx;
+    int bytes = dtype_bytes(type->dtype);
+    switch (letter) {
+    case 'T':
+        return emit_type(emitter, type);
+    case 'E':
+        return c_element_type(type->dtype);
+    case 'U':
+        return bytes == 8 ? "uint64_t" : "uint32_t";
+    case 'N':
+        return string_printf(ctx, "%d", type->lanes);
+    case 'B':
+        return string_printf(ctx, "%d", type->lanes * bytes);
+    case 'W':
+        return string_printf(ctx, "%d", 8 * type->lanes * bytes);
+    case 'I':
+        return type->lanes == 4 ? "_mm" : string_printf(ctx, "_mm%d", 8 * type->lanes * bytes);
+    case 'M':
+        return type->lanes > 8 ? "16" : "8";
+    case 'f':
+        return type->dtype == DTYPE_F32 ? "f" : "";
+    default:
+        return limit_text(ctx, type->dtype, letter == 'L' ? "MIN" : "MAX");
+    }
+}
+
+/* The three types of one width are named for their elements; any other helper for its job and then its type. */
+static const char *helper_name(Context *ctx, const char *helper, const Type *type)
+{
+    const char *element = string_equal(helper, "vector") ? "f32"
+                          : string_equal(helper, "mask") ? "i32"
+                          : string_equal(helper, "bits") ? "u32"
+                                                         : NULL;
+    return element ? string_printf(ctx, "%sx%d", element, type->lanes)
+                   : string_printf(ctx, "%s_%s", helper, type_text(ctx, type));
+}
+
+const char *use_helper(Emitter *emitter, const char *helper, const Type *type)
+{
+    Context *ctx = emitter->ctx;
+    type = vector_type(ctx, type->lanes > 1 ? DTYPE_F32 : type->dtype, type->lanes);
+    const char *name = helper_name(ctx, helper, type);
+    if (map_get_name(&emitter->helper_names, name))
+        return name;
+    map_put_name(ctx, &emitter->helper_names, name, name);
+
+    Text definition = {ctx};
+    for (const char *c = choose_helper(emitter, helper, type)->definition; *c;) {
+        size_t length = strcspn(c, "$@");
+        text_append(&definition, c, length);
+        c += length;
+        if (*c == '$') {
+            text_add(&definition, c[1] == 'F' ? name : c[1] == 'P' ? helper : placeholder_text(emitter, c[1], type));
+            c += 2;
+        } else if (*c == '@') {
+            length = strspn(++c, "abcdefghijklmnopqrstuvwxyz_");
+            text_add(&definition, use_helper(emitter, string_copy(ctx, c, length), type));
+            c += length;
+        }
+    }
+    emitter->uses_unroll |= strstr(text_string(&definition), "UNROLL") != NULL;
+    text_printf(&emitter->helpers, "\n%s", text_string(&definition));
+    return name;
+}

@@ -1,0 +1,35 @@
+/*
+ * The small functions that generated code uses where C has no operator, or one whose result could be undefined.
+ *
+ * In a definition, `$` and a letter stand for something about the type in question:
+ *   $F  this helper's name       $P  the name that it was asked for by     $f  the C library's suffix for the type
+ *   $T  the C type               $E  the type of one element               $U  an unsigned type, no narrower than int
+ *   $N  the lanes                $B  the bytes                             $W  the bits
+ *   $L  the least value          $H  the greatest value
+ *   $I  the prefix of the intrinsics for this width                        $M  the bits of their masks
+ * `@name` is another helper for the same type.
+ */
+#ifndef TENON_CODEGEN_C_EMIT_HELPERS_H
+#define TENON_CODEGEN_C_EMIT_HELPERS_H
+
+typedef enum HelperDomain {
+    FOR_SIGNED = 1 << 0,
+    FOR_UNSIGNED = 1 << 1,
+    FOR_FLOATS = 1 << 2,
+    FOR_VECTORS = 1 << 3,
+    FOR_AVX2 = 1 << 4, /* a vector that the target has intrinsics for */
+    FOR_AVX512 = 1 << 5,
+    FOR_INTEGERS = FOR_SIGNED | FOR_UNSIGNED
+} HelperDomain;
+
+typedef struct Helper {
+    const char *name; /* NULL ends a table */
+    unsigned domains;
+    const char *definition;
+} Helper;
+
+/* The first that matches is used. */
+extern const Helper scalar_helpers[];
+extern const Helper vector_helpers[];
+
+#endif

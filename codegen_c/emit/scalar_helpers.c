@@ -1,0 +1,144 @@
+/* Helpers on scalars, in ISO C. */
+#include "codegen_c/emit/helpers.h"
+
+#include <stddef.h>
+
+const Helper scalar_helpers[] = {
+    {"add", FOR_INTEGERS,
+     "/* Wraps around on overflow. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(($U)a + ($U)b);\n"
+     "}\n"},
+    {"sub", FOR_INTEGERS,
+     "/* Wraps around on overflow. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(($U)a - ($U)b);\n"
+     "}\n"},
+    {"mul", FOR_INTEGERS,
+     "/* Wraps around on overflow. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(($U)a * ($U)b);\n"
+     "}\n"},
+    {"neg", FOR_INTEGERS,
+     "/* Wraps around on overflow. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return ($T)(0U - ($U)x);\n"
+     "}\n"},
+    {"abs", FOR_SIGNED,
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return x < 0 ? @neg(x) : x;\n"
+     "}\n"},
+    {"div", FOR_SIGNED,
+     "/* Dividing by zero gives 0. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(b == 0 ? 0 : b == -1 ? @neg(a) : a / b);\n"
+     "}\n"},
+    {"div", FOR_UNSIGNED,
+     "/* Dividing by zero gives 0. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(b == 0 ? 0 : a / b);\n"
+     "}\n"},
+    {"rem", FOR_SIGNED,
+     "/* Dividing by zero leaves 0. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(b == 0 || b == -1 ? 0 : a % b);\n"
+     "}\n"},
+    {"rem", FOR_UNSIGNED,
+     "/* Dividing by zero leaves 0. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)(b == 0 ? 0 : a % b);\n"
+     "}\n"},
+    {"floor_div", FOR_SIGNED,
+     "/* Rounds towards negative infinity. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return @div(a, b) - (@rem(a, b) != 0 && (a < 0) != (b < 0));\n"
+     "}\n"},
+    {"floor_mod", FOR_SIGNED,
+     "/* Has the divisor's sign. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return a - @floor_div(a, b) * b;\n"
+     "}\n"},
+    {"shl", FOR_INTEGERS,
+     "/* A count out of range moves every bit out. */\n"
+     "static inline $T $F($T x, $T count)\n"
+     "{\n"
+     "    return ($T)(($U)count < $W ? ($U)x << count : 0);\n"
+     "}\n"},
+    {"shr", FOR_SIGNED,
+     "/* Copies the sign. A count out of range moves every bit out. */\n"
+     "static inline $T $F($T x, $T count)\n"
+     "{\n"
+     "    const int places = ($U)count < $W ? (int)count : $W - 1;\n"
+     "    return ($T)(x < 0 ? ~(~x >> places) : x >> places);\n"
+     "}\n"},
+    {"shr", FOR_UNSIGNED,
+     "/* A count out of range moves every bit out. */\n"
+     "static inline $T $F($T x, $T count)\n"
+     "{\n"
+     "    return ($T)(count < $W ? x >> count : 0);\n"
+     "}\n"},
+    {"min", FOR_INTEGERS,
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return a < b ? a : b;\n"
+     "}\n"},
+    {"max", FOR_INTEGERS,
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return a > b ? a : b;\n"
+     "}\n"},
+    {"min", FOR_FLOATS,
+     "/* NaN if either is. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return a < b || a != a ? a : b;\n"
+     "}\n"},
+    {"max", FOR_FLOATS,
+     "/* NaN if either is. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return a > b || a != a ? a : b;\n"
+     "}\n"},
+    {"at_most", FOR_FLOATS,
+     "/* NaN stays NaN. */\n"
+     "static inline $T $F($T x, $T limit)\n"
+     "{\n"
+     "    return x > limit ? limit : x;\n"
+     "}\n"},
+    {"at_least", FOR_FLOATS,
+     "/* NaN stays NaN. */\n"
+     "static inline $T $F($T x, $T limit)\n"
+     "{\n"
+     "    return x < limit ? limit : x;\n"
+     "}\n"},
+    {"relu", FOR_FLOATS,
+     "/* NaN stays NaN. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return x < 0.0$f ? 0.0$f : x;\n"
+     "}\n"},
+    {"float_to", FOR_INTEGERS,
+     "/* Truncates and saturates. NaN gives 0. */\n"
+     "static inline $T $F(float x)\n"
+     "{\n"
+     "    return x != x ? 0 : x <= (float)$L ? $L : x >= (float)$H ? $H : ($T)x;\n"
+     "}\n"},
+    {"double_to", FOR_INTEGERS,
+     "/* Truncates and saturates. NaN gives 0. */\n"
+     "static inline $T $F(double x)\n"
+     "{\n"
+     "    return x != x ? 0 : x <= (double)$L ? $L : x >= (double)$H ? $H : ($T)x;\n"
+     "}\n"},
+    {NULL},
+};

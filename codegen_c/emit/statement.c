@@ -1,0 +1,206 @@
+/* Statements. */
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+#include "ir/rewrite.h"
+#include "support/number.h"
+
+const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
+{
+    const char *name = claim_name(emitter->ctx, emitter->scope, clean_name(emitter->ctx, var->name, fallback));
+    map_put(emitter->ctx, &emitter->names, var, name);
+    return name;
+}
+
+static CStatements emit_scope(Emitter *emitter, const Node *statement)
+{
+    Scope *outer = emitter->scope;
+    Scope inner = {.outer = outer};
+    CStatements statements = {0};
+    emitter->scope = &inner;
+    emit_statement(emitter, statement, &statements);
+    emitter->scope = outer;
+    return statements;
+}
+
+/* A view of all of a pointer is that pointer, and needs no declaration. */
+static bool is_alias(const Emitter *emitter, const Node *statement)
+{
+    return statement->op == OP_VIEW && is_int(statement->in.at[2], 0) &&
+           !map_get(&emitter->arrays, statement->in.at[1]) &&
+           dtype_of(statement->in.at[0]) == dtype_of(statement->in.at[1]) && statement->in.at[0]->type->lanes == 1;
+}
+
+/* For each statement, the last one that needs what it declares; or its own position. */
+static int *last_needs(Emitter *emitter, Nodes statements)
+{
+    Context *ctx = emitter->ctx;
+    int *last = NEW_ARRAY(ctx, int, statements.count);
+    Map declared = {0};
+    for (int i = 0; i < statements.count; i++) {
+        last[i] = i;
+        if (is_declaration(statements.at[i]) && !is_alias(emitter, statements.at[i]))
+            map_put(ctx, &declared, statements.at[i]->in.at[0], &last[i]);
+        Nodes variables = find_nodes(ctx, statements.at[i], OP_VAR);
+        for (int j = 0; j < variables.count; j++)
+            if (map_get(&declared, variables.at[j]))
+                *(int *)map_get(&declared, variables.at[j]) = i;
+        if (is_alias(emitter, statements.at[i]))
+            map_put(ctx, &declared, statements.at[i]->in.at[0], map_get(&declared, statements.at[i]->in.at[1]));
+    }
+    return last;
+}
+
+/* When several runs of statements each have their own variables, each run gets a block, and so the same names. */
+static void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    const int *last = last_needs(emitter, statements);
+    VECTOR(Nodes) runs = {0};
+    int declaring_runs = 0;
+    for (int first = 0, end = 0; first < statements.count; first = end) {
+        end = first + 1;
+        for (int i = first; i < end; i++)
+            end = (int)max_int(end, last[i] + 1);
+        PUSH(ctx, runs, (Nodes){statements.at + first, end - first});
+        declaring_runs += end - first > 1;
+    }
+    for (int i = 0; i < runs.count; i++) {
+        if (declaring_runs > 1 && runs.at[i].count > 1) {
+            c_append(ctx, into, (CStatement){C_BLOCK, .body = emit_scope(emitter, make_seq(ctx, runs.at[i]))});
+            continue;
+        }
+        for (int j = 0; j < runs.at[i].count; j++)
+            emit_statement(emitter, runs.at[i].at[j], into);
+    }
+}
+
+static CStatement emit_loop(Emitter *emitter, Loop loop)
+{
+    Context *ctx = emitter->ctx;
+    Scope *outer = emitter->scope;
+    Scope inner = {.outer = outer};
+    emitter->scope = &inner;
+    const char *name = declare_variable(emitter, loop.var, "i");
+    CStatement statement = {C_FOR, loop.kind == LOOP_UNROLLED ? "UNROLL" : NULL};
+    emitter->uses_unroll |= loop.kind == LOOP_UNROLLED;
+    statement.start =
+        c_binary(ctx, c_atom(ctx, string_printf(ctx, "ptrdiff_t %s", name)), "=", emit_value(emitter, loop.begin));
+
+    /* The loop's end is fixed when it starts, even if the body changes the memory that it came from. */
+    const CExpression *end = emit_value(emitter, loop.end);
+    if (find_nodes(ctx, loop.end, OP_LOAD).count > 0) {
+        const CExpression *end_name = c_atom(ctx, claim_name(ctx, &inner, string_printf(ctx, "%s_end", name)));
+        statement.start = c_binary(ctx, statement.start, ",", c_binary(ctx, end_name, "=", end));
+        end = end_name;
+    }
+    statement.expression = c_binary(ctx, c_atom(ctx, name), "<", end);
+    statement.step = c_atom(ctx, string_printf(ctx, "%s++", name));
+    emit_statement(emitter, loop.body, &statement.body);
+    emitter->scope = outer;
+    return statement;
+}
+
+static CStatement fail_if(Context *ctx, const CExpression *condition, const char *reason)
+{
+    CStatement branch = {C_IF, .expression = condition};
+    c_append(ctx, &branch.body, (CStatement){C_RETURN, reason, c_integer(ctx, 1)});
+    return branch;
+}
+
+static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
+{
+    Context *ctx = emitter->ctx;
+    const Callee *callee = map_get_name(&emitter->functions, invoke->text);
+    CExpressions arguments = {0};
+    for (int i = 0; i < invoke->in.count; i++)
+        PUSH(ctx, arguments, emit_pointer(emitter, invoke->in.at[i]));
+    const CExpression *call = c_call(ctx, callee->name, arguments);
+    return callee->can_fail ? fail_if(ctx, c_binary(ctx, call, "!=", c_integer(ctx, 0)), NULL)
+                            : (CStatement){C_SIMPLE, .expression = call};
+}
+
+static const CExpression *emit_allocation(Emitter *emitter, const Node *buffer)
+{
+    Context *ctx = emitter->ctx;
+    const char *type = emit_type(emitter, buffer->type);
+    const CExpression *declarator =
+        c_atom(ctx, string_printf(ctx, "%s %s", type, declare_variable(emitter, buffer, "buffer")));
+    for (int axis = 0; axis < rank_of(buffer); axis++)
+        declarator =
+            c_subscript(ctx, declarator, c_integer(ctx, max_int(1, fixed_size(ctx, shape_of(buffer).at[axis]))));
+    map_put(ctx, &emitter->arrays, buffer, buffer);
+    return declarator;
+}
+
+static const CExpression *emit_let(Emitter *emitter, const Node *var, const Node *value)
+{
+    Context *ctx = emitter->ctx;
+    const CExpression *initial = emit_value(emitter, value);
+    const char *type = emit_type(emitter, var->type);
+    const char *name = declare_variable(emitter, var, "value");
+    return c_binary(ctx, c_atom(ctx, string_printf(ctx, "const %s %s", type, name)), "=", initial);
+}
+
+static const CExpression *emit_view(Emitter *emitter, const Node *view)
+{
+    Context *ctx = emitter->ctx;
+    const Node *buffer = view->in.at[0];
+    const Node *base = view->in.at[1];
+    if (dtype_of(buffer) != dtype_of(base) || buffer->type->lanes > 1 || base->type->lanes > 1)
+        fail(ctx, TENON_UNSUPPORTED, "C cannot safely view %s as %s; keep to one scalar element type",
+             type_text(ctx, base->type), type_text(ctx, buffer->type));
+    const CExpression *start = emit_pointer(emitter, base);
+    start = c_binary(ctx, start, "+", emit_value(emitter, view->in.at[2]));
+    bool is_read_only = base->op == OP_CONSTANT || map_get(&emitter->read_only, base);
+    if (is_read_only)
+        map_put(ctx, &emitter->read_only, buffer, buffer);
+    const char *name = declare_variable(emitter, buffer, "view");
+    const char *declarator =
+        string_printf(ctx, "%s%s *const %s", is_read_only ? "const " : "", c_element_type(dtype_of(buffer)), name);
+    return c_binary(ctx, c_atom(ctx, declarator), "=", start);
+}
+
+static CStatement emit_single(Emitter *emitter, const Node *statement)
+{
+    Context *ctx = emitter->ctx;
+    Nodes in = statement->in;
+    switch (statement->op) {
+    case OP_FOR:
+        return emit_loop(emitter, loop_parts(statement));
+    case OP_IF: {
+        CStatement branch = {C_IF, .expression = emit_value(emitter, in.at[0])};
+        branch.body = emit_scope(emitter, in.at[1]);
+        branch.otherwise = emit_scope(emitter, in.at[2]);
+        return branch;
+    }
+    case OP_ASSERT:
+        return fail_if(ctx, c_prefix(ctx, "!", emit_value(emitter, in.at[0])), statement->text);
+    case OP_INVOKE:
+        return emit_invoke(emitter, statement);
+    case OP_NOTE:
+        return (CStatement){C_COMMENT, statement->text};
+    case OP_ALLOCATE:
+        return (CStatement){C_SIMPLE, .expression = emit_allocation(emitter, in.at[0])};
+    case OP_LET:
+        return (CStatement){C_SIMPLE, .expression = emit_let(emitter, in.at[0], in.at[1])};
+    case OP_VIEW:
+        return (CStatement){C_SIMPLE, .expression = emit_view(emitter, statement)};
+    default:
+        return (CStatement){C_SIMPLE, .expression = emit_store(emitter, statement)};
+    }
+}
+
+void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    if (statement->op == OP_SEQ) {
+        emit_sequence(emitter, statement->in, into);
+    } else if (is_alias(emitter, statement)) {
+        const Node *base = statement->in.at[1];
+        map_put(ctx, &emitter->names, statement->in.at[0], emit_pointer(emitter, base)->text);
+        if (base->op == OP_CONSTANT || map_get(&emitter->read_only, base))
+            map_put(ctx, &emitter->read_only, statement->in.at[0], base);
+    } else {
+        c_append(ctx, into, emit_single(emitter, statement));
+    }
+}

@@ -1,0 +1,91 @@
+/* The weights file. It is the only place where a trained value appears. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "codegen_c/emit/emit.h"
+#include "codegen_c/generate.h"
+#include "ir/rewrite.h"
+#include "support/number.h"
+
+const char *use_weights(Emitter *emitter, const Node *constant)
+{
+    Context *ctx = emitter->ctx;
+    const Tensor *tensor = constant->tensor;
+    const uint64_t key[] = {(uintptr_t)tensor->data, (uint64_t)tensor->count, tensor->dtype};
+    const char *symbol = map_get_bytes(&emitter->weights_by_data, key, sizeof key);
+    if (symbol)
+        return symbol;
+    const char *wanted =
+        string_printf(ctx, "%s_%s", emitter->options->name, clean_name(ctx, constant->name, "weights"));
+    symbol = claim_name(ctx, &emitter->file_scope, wanted);
+    map_put_bytes(ctx, &emitter->weights_by_data, key, sizeof key, symbol);
+    PUSH(ctx, emitter->weights, (Weights){symbol, constant});
+    return symbol;
+}
+
+void name_weights(Emitter *emitter)
+{
+    for (int i = 0; i < emitter->module->functions.count; i++) {
+        Nodes constants = find_nodes(emitter->ctx, emitter->module->functions.at[i]->body, OP_CONSTANT);
+        for (int j = 0; j < constants.count; j++)
+            use_weights(emitter, constants.at[j]);
+    }
+}
+
+static const char *declarator(Context *ctx, Weights weights)
+{
+    return string_printf(ctx, "const %s %s[%" PRId64 "]", c_element_type(dtype_of(weights.constant)), weights.symbol,
+                         max_int(1, weights.constant->tensor->count));
+}
+
+void print_weight_declarations(Emitter *emitter, Text *out)
+{
+    if (emitter->weights.count > 0)
+        text_printf(out, "\n/* Defined in %s_weights.c. */\n", emitter->options->name);
+    for (int i = 0; i < emitter->weights.count; i++)
+        text_printf(out, "extern %s;\n", declarator(emitter->ctx, emitter->weights.at[i]));
+}
+
+/* Finite floats are nearly all of the work, so they are written without allocating. */
+static const char *element_text(Context *ctx, DType dtype, Scalar value, char buffer[REAL_TEXT_CAPACITY + 1])
+{
+    if (dtype != DTYPE_F32 || !isfinite(value.real))
+        return literal_text(ctx, dtype, value);
+    format_real(buffer, value.real, true);
+    memcpy(buffer + strlen(buffer), "f", 2);
+    return buffer;
+}
+
+/* The same number of values on every line, so that new weights change no line's position. */
+static void print_values(Text *out, const Tensor *tensor)
+{
+    static const int per_line_by_bytes[] = {[1] = 16, [2] = 8, [4] = 6, [8] = 4};
+    int per_line = per_line_by_bytes[dtype_bytes(tensor->dtype)];
+    for (int64_t i = 0; i < tensor->count; i++) {
+        char buffer[REAL_TEXT_CAPACITY + 1];
+        text_add(out, i % per_line == 0 ? "\n    " : " ");
+        text_add(out, element_text(out->ctx, tensor->dtype, tensor_get(tensor, i), buffer));
+        text_add(out, ",");
+    }
+    text_add(out, tensor->count > 0 ? "\n" : "0");
+}
+
+void print_weight_definitions(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const Target *target = emitter->options->target;
+    for (int i = 0; i < emitter->weights.count; i++) {
+        const Node *constant = emitter->weights.at[i].constant;
+        text_add(out, "\n");
+        c_print_comment(out,
+                        string_printf(ctx, "%s%s%s", dimensions_text(ctx, constant), constant->name ? ", from " : "",
+                                      constant->name ? c_quote_name(ctx, constant->name) : ""),
+                        0);
+        if (target->has_vector_types)
+            text_printf(out, "_Alignas(%d) ", target->alignment);
+        text_printf(out, "%s = {", declarator(ctx, emitter->weights.at[i]));
+        print_values(out, constant->tensor);
+        text_add(out, "};\n");
+    }
+}

@@ -1,0 +1,90 @@
+#include "codegen_c/syntax/names.h"
+
+#include <string.h>
+
+#include "ir/op.h"
+#include "support/text.h"
+
+/* Short enough that a declaration fits on a line. */
+enum { LONGEST_NAME = 40 };
+
+/* Keywords of C and of C++, which also reads the header; then macros and functions that generated code relies on. */
+static const char reserved_words[] =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await co_return co_yield"
+    " compl concept const const_cast consteval constexpr constinit continue decltype default delete do double"
+    " dynamic_cast else enum explicit export extern false float for friend goto if inline int long mutable namespace"
+    " new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
+    " restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local"
+    " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
+    " xor_eq"
+    " assert complex errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn offsetof signgam"
+    " stderr stdin stdout unix ";
+
+/* Whether a word is f32, i32x16 or the like: the types of vectors, and the ends of helpers' names. */
+static bool is_type_word(const char *word)
+{
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        const char *name = dtype_name((DType)dtype);
+        const char *rest = string_starts_with(word, name) ? word + strlen(name) : NULL;
+        if (rest && (*rest == '\0' || (*rest == 'x' && is_digit(rest[1]))))
+            return true;
+    }
+    return false;
+}
+
+static bool is_reserved(Context *ctx, const char *name)
+{
+    for (int op = 0; op < OP_COUNT; op++) {
+        const char *function = op_text((Op)op);
+        if (op_has((Op)op, TRAIT_LIBM) && string_starts_with(name, function) &&
+            (string_equal(name, function) || string_equal(name + strlen(function), "f")))
+            return true;
+    }
+    const char *last_word = strrchr(name, '_');
+    return strstr(reserved_words, string_printf(ctx, " %s ", name)) || string_equal(last_word, "_t") ||
+           is_type_word(last_word ? last_word + 1 : name);
+}
+
+const char *clean_name(Context *ctx, const char *name, const char *fallback)
+{
+    /* TensorFlow joins the names of fused nodes with semicolons, and numbers a node's first output ":0". */
+    name = string_lower(ctx, name ? name : "");
+    size_t length = strcspn(name, ";");
+    if (length > 2 && strncmp(name + length - 2, ":0", 2) == 0)
+        length -= 2;
+
+    Text words = {ctx};
+    for (size_t i = 0; i < length; i++) {
+        if (!is_letter(name[i]) && !is_digit(name[i]))
+            continue;
+        if (words.length > 0 && !is_letter(name[i - 1]) && !is_digit(name[i - 1]))
+            text_add(&words, "_");
+        text_append(&words, name + i, 1);
+    }
+    /* A long name is a path, whose end says most. */
+    const char *clean = text_string(&words);
+    while (strlen(clean) > LONGEST_NAME)
+        clean = strchr(clean, '_') ? strchr(clean, '_') + 1 : string_copy(ctx, clean, LONGEST_NAME);
+    return *clean == '\0' ? fallback : is_digit(*clean) ? string_printf(ctx, "%s_%s", fallback, clean) : clean;
+}
+
+static bool is_taken(const Scope *scope, const char *name)
+{
+    return scope && (map_get_name(&scope->taken, name) || is_taken(scope->outer, name));
+}
+
+const char *claim_name(Context *ctx, Scope *scope, const char *wanted)
+{
+    const char *name = is_reserved(ctx, wanted) ? string_printf(ctx, "%s_", wanted) : wanted;
+    /* Each name remembers its last suffix, so that thousands of equal names do not each start from 2. */
+    int *suffix = map_get_name(&scope->taken, name);
+    int own_suffix = 1;
+    if (!suffix)
+        suffix = &own_suffix;
+    while (is_taken(scope, name))
+        name = string_printf(ctx, "%s_%d", wanted, ++*suffix);
+    int *first_suffix = NEW(ctx, int);
+    *first_suffix = 1;
+    map_put_name(ctx, &scope->taken, name, first_suffix);
+    return name;
+}
