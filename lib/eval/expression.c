@@ -86,6 +86,7 @@ static int locate(Frame *frame, Cell *access, int first_index, int lanes, int64_
     if (buffer->lanes == 1)
         return active;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): no ramp indexes a buffer of vectors. */
     int64_t element = positions[0];
     for (int lane = 0; lane < lanes; lane++)
         positions[lane] = element * lanes + lane;

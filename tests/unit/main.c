@@ -29,7 +29,7 @@ void add_test(const char *file, const TTest *test)
         const char *name = suite_name(file);
         Suite *suite = suite_create(name);
         current_file = file;
-        current_case = tcase_create(name);
+        current_case = tcase_create(name); /* NOLINT(clang-analyzer-unix.Malloc): Check keeps the name. */
         tcase_set_timeout(current_case, TIMEOUT_SECONDS);
         suite_add_tcase(suite, current_case);
         srunner_add_suite(runner, suite);
