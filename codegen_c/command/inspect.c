@@ -9,6 +9,7 @@
 #include "codegen_c/lower_model.h"
 #include "ir/type.h"
 #include "support/number.h"
+#include "support/text.h"
 
 static void print_tensors(Context *ctx, const char *heading, Nodes tensors)
 {
@@ -17,16 +18,26 @@ static void print_tensors(Context *ctx, const char *heading, Nodes tensors)
         printf("  %s: %s\n", printable(ctx, tensors.at[k]->name), type_text(ctx, tensors.at[k]->type));
 }
 
+/* The names of the model's nodes that a layer computes, each passed through `quote`, with commas between. */
+static const char *node_names(Context *ctx, const LayerCost *layer, const char *(*quote)(Context *, const char *))
+{
+    Text names = {ctx};
+    for (const Origin *origin = layer->origin; origin; origin = origin->next)
+        if (origin->node)
+            text_printf(&names, "%s%s", names.length > 0 ? ", " : "", quote(ctx, origin->node));
+    return text_string(&names);
+}
+
 static void print_layers(Context *ctx, const Costs *costs)
 {
     int width = (int)strlen("function");
     for (int i = 0; i < costs->layers.count; i++)
         width = (int)max_int(width, (int64_t)strlen(costs->layers.at[i].function));
-    printf("\nlayers:\n  %-*s  %13s  %s\n", width, "function", "multiply-adds", "computes");
+    printf("\nlayers:\n  %-*s  %13s  %s\n", width, "function", "multiply-adds", "nodes");
     for (int i = 0; i < costs->layers.count; i++) {
         const LayerCost *layer = &costs->layers.at[i];
         printf("  %-*s  %13" PRId64 "  %s\n", width, layer->function, layer->multiply_adds,
-               printable(ctx, layer->summary));
+               node_names(ctx, layer, printable));
     }
     printf("  %-*s  %13" PRId64 "\n", width, "total", costs->multiply_adds);
 }
@@ -56,13 +67,8 @@ static void print_tensors_json(Context *ctx, const char *key, Nodes tensors)
 
 static void print_layer_json(Context *ctx, const LayerCost *layer)
 {
-    printf("{\"function\": \"%s\", \"summary\": %s, \"multiply_adds\": %" PRId64 ", \"nodes\": [", layer->function,
-           json_string(ctx, layer->summary), layer->multiply_adds);
-    int printed = 0;
-    for (const Origin *origin = layer->origin; origin; origin = origin->next)
-        if (origin->node)
-            printf("%s%s", comma_before(printed++), json_string(ctx, origin->node));
-    printf("]}");
+    printf("{\"function\": \"%s\", \"summary\": %s, \"multiply_adds\": %" PRId64 ", \"nodes\": [%s]}", layer->function,
+           json_string(ctx, layer->summary), layer->multiply_adds, node_names(ctx, layer, json_string));
 }
 
 static void print_json(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
