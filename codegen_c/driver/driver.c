@@ -8,7 +8,7 @@
 #include "codegen_c/driver/workshop.h"
 #include "codegen_c/generate.h"
 #include "ir/type.h"
-#include "runtime_c/harness.h"
+#include "runtime_c/harness/harness.h"
 #include "support/text.h"
 
 typedef struct Job {

@@ -9,7 +9,7 @@
 
 #include "eval/eval.h"
 #include "pipeline/options.h"
-#include "runtime_c/host.h"
+#include "runtime_c/harness/host.h"
 
 /* The inputs, or the outputs, of several calls. */
 typedef VECTOR(TensorVector) TensorSets;

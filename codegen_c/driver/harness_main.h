@@ -1,4 +1,4 @@
-/* The few lines that join one generated model to runtime_c/harness.c. */
+/* The few lines that join one generated model to runtime_c/harness/harness.c. */
 #ifndef TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 #define TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 
