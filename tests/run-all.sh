@@ -63,10 +63,11 @@ check_tidy() {
 }
 
 # Usage: build NAME CC CFLAGS
+# -Werror is kept from configure, whose probes it would break.
 build() {
     mkdir -p "build/$1"
-    (cd "build/$1" && { [[ -f Makefile ]] || "$root/configure" CC="$2" CFLAGS="$3 -Werror"; } &&
-        make -j"$jobs" check TESTS=)
+    (cd "build/$1" && { [[ -f Makefile ]] || "$root/configure" CC="$2" CFLAGS="$3"; } &&
+        make -j"$jobs" check TESTS= CFLAGS="$3 -Werror")
 }
 
 # Each of automake's tests leaves its result in a .trs file.
