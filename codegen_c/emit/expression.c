@@ -264,6 +264,9 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
         return emit_value(emitter, value->in.at[0]);
     case OP_SPLAT:
         return call_helper(emitter, dtype_of(value) == DTYPE_BOOL ? "splat_mask" : "splat", value->type, value->in);
+    case OP_ACROSS:
+        return call_helper(emitter, string_printf(ctx, "%s_across", op_text((Op)node_int(value, ATTR_COMBINER))),
+                           value->in.at[0]->type, value->in);
     case OP_CONVERT:
         return emit_convert(emitter, value);
     case OP_SELECT:

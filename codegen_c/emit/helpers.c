@@ -9,7 +9,9 @@ static unsigned domains_of(const Target *target, const Type *type)
 {
     if (type->lanes == 1)
         return dtype_is_float(type->dtype) ? FOR_FLOATS : dtype_is_signed(type->dtype) ? FOR_SIGNED : FOR_UNSIGNED;
-    bool has_intrinsics = type->lanes >= 4 && type->lanes * dtype_bytes(type->dtype) <= target->vector_bytes;
+    if (type->lanes == 2)
+        return FOR_VECTORS | FOR_PAIRS;
+    bool has_intrinsics = type->lanes * dtype_bytes(type->dtype) <= target->vector_bytes;
     if (has_intrinsics && target->instructions == INSTRUCTIONS_AVX512)
         return FOR_VECTORS | FOR_AVX512;
     return has_intrinsics && target->instructions == INSTRUCTIONS_AVX2 ? FOR_VECTORS | FOR_AVX2 : FOR_VECTORS;
@@ -33,7 +35,7 @@ static const Helper *choose_helper(Emitter *emitter, const char *name, const Typ
         helper = find_helper(vector_helpers, is_binary ? "lanewise_pairs" : "lanewise", domains);
     if (!helper)
         fail(emitter->ctx, TENON_UNSUPPORTED, "C has no %s for %s", name, type_text(emitter->ctx, type));
-    emitter->uses_intrinsics |= (helper->domains & FOR_VECTORS) == 0 && type->lanes > 1;
+    emitter->uses_intrinsics |= (helper->domains & (FOR_AVX2 | FOR_AVX512)) != 0;
     return helper;
 }
 
@@ -88,6 +90,8 @@ static const char *helper_name(Context *ctx, const char *helper, const Type *typ
 const char *use_helper(Emitter *emitter, const char *helper, const Type *type)
 {
     Context *ctx = emitter->ctx;
+    if (string_starts_with(helper, "half_"))
+        return use_helper(emitter, helper + strlen("half_"), vector_type(ctx, DTYPE_F32, type->lanes / 2));
     type = vector_type(ctx, type->lanes > 1 ? DTYPE_F32 : type->dtype, type->lanes);
     const char *name = helper_name(ctx, helper, type);
     if (map_get_name(&emitter->helper_names, name))

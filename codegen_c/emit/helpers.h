@@ -7,7 +7,7 @@
  *   $N  the lanes                $B  the bytes                             $W  the bits
  *   $L  the least value          $H  the greatest value
  *   $I  the prefix of the intrinsics for this width                        $M  the bits of their masks
- * `@name` is another helper for the same type.
+ * `@name` is another helper for the same type, and `@half_name` one for half as many lanes.
  */
 #ifndef TENON_CODEGEN_C_EMIT_HELPERS_H
 #define TENON_CODEGEN_C_EMIT_HELPERS_H
@@ -19,6 +19,7 @@ typedef enum HelperDomain {
     FOR_VECTORS = 1 << 3,
     FOR_AVX2 = 1 << 4, /* a vector that the target has intrinsics for */
     FOR_AVX512 = 1 << 5,
+    FOR_PAIRS = 1 << 6, /* a vector of two lanes */
     FOR_INTEGERS = FOR_SIGNED | FOR_UNSIGNED
 } HelperDomain;
 

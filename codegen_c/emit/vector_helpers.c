@@ -211,6 +211,54 @@ const Helper vector_helpers[] = {
      "    const $T far = 1.0f - tail * t * @exp(-square);\n"
      "    return @select(square < 0.25f, near, @select(x < 0.0f, -far, far));\n"
      "}\n"},
+    {"add_across", FOR_PAIRS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    return x[0] + x[1];\n"
+     "}\n"},
+    {"add_across", FOR_VECTORS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    @half_vector halves[2];\n"
+     "    memcpy(halves, &x, sizeof x);\n"
+     "    return @half_add_across(halves[0] + halves[1]);\n"
+     "}\n"},
+    {"mul_across", FOR_PAIRS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    return x[0] * x[1];\n"
+     "}\n"},
+    {"mul_across", FOR_VECTORS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    @half_vector halves[2];\n"
+     "    memcpy(halves, &x, sizeof x);\n"
+     "    return @half_mul_across(halves[0] * halves[1]);\n"
+     "}\n"},
+    {"min_across", FOR_PAIRS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    return @half_min(x[0], x[1]);\n"
+     "}\n"},
+    {"min_across", FOR_VECTORS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    @half_vector halves[2];\n"
+     "    memcpy(halves, &x, sizeof x);\n"
+     "    return @half_min_across(@half_min(halves[0], halves[1]));\n"
+     "}\n"},
+    {"max_across", FOR_PAIRS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    return @half_max(x[0], x[1]);\n"
+     "}\n"},
+    {"max_across", FOR_VECTORS,
+     "static inline $E $F($T x)\n"
+     "{\n"
+     "    @half_vector halves[2];\n"
+     "    memcpy(halves, &x, sizeof x);\n"
+     "    return @half_max_across(@half_max(halves[0], halves[1]));\n"
+     "}\n"},
     {"lanewise", FOR_VECTORS,
      "static inline $T $F($T x)\n"
      "{\n"

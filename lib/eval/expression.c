@@ -144,6 +144,15 @@ static void compute_splat(Frame *frame, Cell *splat)
         splat->value[lane] = value;
 }
 
+static void compute_across(Frame *frame, Cell *across)
+{
+    const Node *node = across->node;
+    const Scalar *lanes = cell_value(frame, across->in[0]);
+    *across->value = lanes[0];
+    for (int lane = 1; lane < node->in.at[0]->type->lanes; lane++)
+        *across->value = scalar_apply((Op)node_int(node, ATTR_COMBINER), dtype_of(node), *across->value, lanes[lane]);
+}
+
 /* Combines the terms for each value of the fold's variables, from the one that is operand `next` on. */
 static Scalar fold_terms(Frame *frame, Cell *fold, Op combiner, int next, Scalar total)
 {
@@ -180,6 +189,9 @@ static void compute(Frame *frame, Cell *cell)
         break;
     case OP_SPLAT:
         compute_splat(frame, cell);
+        break;
+    case OP_ACROSS:
+        compute_across(frame, cell);
         break;
     case OP_FOLD:
         *cell->value = fold_terms(frame, cell, (Op)node_int(node, ATTR_COMBINER), 3, *cell_value(frame, cell->in[0]));

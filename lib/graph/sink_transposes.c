@@ -58,20 +58,22 @@ static Sunk sink_past_reduce(Context *ctx, const Node *node, Ints axes)
     return (Sunk){inner, ints_inverse(ctx, ints_sorting_order(ctx, kept))};
 }
 
-/* A reshape may split any axis, but may merge only those that are also neighbours beneath the transpose. */
-static Sunk sink_past_reshape(Context *ctx, const Node *node, Ints axes)
+/*
+ * Carries a reordering of axes through a reshape, which may split any axis but may merge only those that stay
+ * neighbours. Axis i of `from` goes to place places[i]; this finds the order that the axes of `to` then have.
+ */
+static bool carry_order(Context *ctx, Nodes from_shape, Ints places, Nodes to_shape, Ints *order)
 {
-    const Node *transpose = node->in.at[0];
-    if (!shape_is_fixed(shape_of(node)) || !shape_is_fixed(shape_of(transpose)) || type_elements(ctx, node->type) == 0)
-        return (Sunk){0};
-    Ints long_axes = shape_long_axes(ctx, shape_of(transpose));
-    Ints from = ints_pick(ctx, fixed_shape(ctx, shape_of(transpose)), long_axes);
-    Ints places = ints_inverse(ctx, ints_sorting_order(ctx, ints_pick(ctx, axes, long_axes)));
-    Ints to = fixed_shape(ctx, shape_of(node));
+    if (!shape_is_fixed(from_shape) || !shape_is_fixed(to_shape) || is_int(shape_product(ctx, to_shape), 0))
+        return false;
+    Ints long_axes = shape_long_axes(ctx, from_shape);
+    Ints from = ints_pick(ctx, fixed_shape(ctx, from_shape), long_axes);
+    Ints to = fixed_shape(ctx, to_shape);
+    places = ints_inverse(ctx, ints_sorting_order(ctx, ints_pick(ctx, places, long_axes)));
 
     IntVector result_places = {0};
     int next = 0;
-    int64_t taken = 1; /* the elements of the current run of operand axes, and of result axes */
+    int64_t taken = 1; /* the elements in the axes of `from` so far, and in those of `to` */
     int64_t given = 1;
     int64_t place = -1;
     for (int axis = 0; axis < to.count; axis++) {
@@ -80,12 +82,34 @@ static Sunk sink_past_reshape(Context *ctx, const Node *node, Ints axes)
             place = places.at[next];
         for (given *= to.at[axis]; taken < given; taken *= from.at[next++], starts_run = false)
             if (!starts_run && places.at[next] != places.at[next - 1] + 1)
-                return (Sunk){0};
+                return false;
         PUSH(ctx, result_places, place);
     }
-    Ints order = ints_sorting_order(ctx, AS_INTS(result_places));
+    *order = ints_sorting_order(ctx, AS_INTS(result_places));
+    return true;
+}
+
+static Sunk sink_past_reshape(Context *ctx, const Node *node, Ints axes)
+{
+    const Node *transpose = node->in.at[0];
+    Ints order;
+    if (!carry_order(ctx, shape_of(transpose), axes, shape_of(node), &order))
+        return (Sunk){0};
     const Node *inner = graph_reshape(ctx, transpose->in.at[0], nodes_pick(ctx, shape_of(node), order));
     return (Sunk){inner, ints_inverse(ctx, order)};
+}
+
+/* If the first of two transposes could not sink past the reshape between them, the second may rise: a channel shuffle.
+ */
+static const Node *join_transposes(Context *ctx, const Node *node)
+{
+    const Node *operand = node->in.at[0];
+    Ints axes = node_ints(node, ATTR_AXES);
+    Ints order;
+    if (operand->op == OP_RESHAPE && operand->in.at[0]->op == OP_TRANSPOSE &&
+        carry_order(ctx, shape_of(operand), ints_inverse(ctx, axes), shape_of(operand->in.at[0]), &order))
+        return graph_reshape(ctx, transpose_or_reshape(ctx, operand->in.at[0], order), shape_of(node));
+    return transpose_or_reshape(ctx, operand, axes);
 }
 
 /* The first operand that is a transpose of something computed at run time. */
@@ -114,7 +138,7 @@ static const Node *sink_transpose(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     if (node->op == OP_TRANSPOSE)
-        return transpose_or_reshape(ctx, node->in.at[0], node_ints(node, ATTR_AXES));
+        return join_transposes(ctx, node);
     if (node->op == OP_RESHAPE && node->in.at[0]->op == OP_RESHAPE)
         node = graph_reshape(ctx, node->in.at[0], shape_of(node));
 

@@ -99,6 +99,11 @@ const Node *make_splat(Context *ctx, const Node *value, int lanes)
     return make_with_attribute(ctx, OP_SPLAT, NODES(value), lanes);
 }
 
+const Node *make_across(Context *ctx, Op combiner, const Node *vector)
+{
+    return make_with_attribute(ctx, OP_ACROSS, NODES(vector), combiner);
+}
+
 const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node *value)
 {
     return make_op(ctx, OP_STAGE, nodes_join(ctx, NODES(buffer, value), axes));

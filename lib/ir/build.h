@@ -32,6 +32,7 @@ void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditio
 const Node *make_load(Context *ctx, const Node *buffer, Nodes indices);
 const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes);
 const Node *make_splat(Context *ctx, const Node *value, int lanes);
+const Node *make_across(Context *ctx, Op combiner, const Node *vector);
 
 const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node *value);
 

@@ -177,6 +177,14 @@ static const Type *type_ramp(Context *ctx, const Node *node)
     return type_splat(ctx, node);
 }
 
+static const Type *type_across(Context *ctx, const Node *node)
+{
+    const Type *vector = node->in.at[0]->type;
+    require(ctx, node, vector->kind == TYPE_SCALAR && vector->lanes > 1, "a vector");
+    require_combiner(ctx, node, vector->dtype);
+    return scalar_type(ctx, vector->dtype);
+}
+
 static const Type *type_store(Context *ctx, const Node *node)
 {
     const Type *element = element_type(ctx, node, 2);

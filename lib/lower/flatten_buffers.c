@@ -7,6 +7,11 @@
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 
+typedef struct Flattener {
+    Map views;    /* by buffer */
+    Map unrolled; /* the variables of unrolled loops */
+} Flattener;
+
 /* `sum + addend`, with the addend's terms following on so that they need no brackets. */
 static const Node *append_terms(Context *ctx, const Node *sum, const Node *addend)
 {
@@ -14,33 +19,53 @@ static const Node *append_terms(Context *ctx, const Node *sum, const Node *adden
         return is_literal(sum) ? index_op(ctx, OP_ADD, addend, sum) : sum;
     if (addend->op == OP_ADD || addend->op == OP_SUB)
         return make_binary(ctx, addend->op, append_terms(ctx, sum, addend->in.at[0]), addend->in.at[1]);
+    if (is_literal(addend) && addend->value.integer < 0)
+        return make_binary(ctx, OP_SUB, sum, make_index(ctx, -addend->value.integer));
     return make_binary(ctx, OP_ADD, sum, addend);
 }
 
-static const Node *scale(Context *ctx, const Node *index, const Node *size)
+static const Node *scale(Context *ctx, const Sum *index, const Node *stride)
 {
-    bool folds = is_literal(index) || is_int(size, 1) || (index->op == OP_MUL && index->in.at[0]->op == OP_VAR);
-    return folds ? index_op(ctx, OP_MUL, index, size) : make_binary(ctx, OP_MUL, index, size);
+    const Node *node = sum_node(ctx, index);
+    bool is_one_term = index->terms.count + (index->constant != 0) <= 1;
+    return is_one_term || is_int(stride, 1) ? index_op(ctx, OP_MUL, node, stride)
+                                            : make_binary(ctx, OP_MUL, node, stride);
 }
 
-/* In Horner's form, (y * width + x) * channels + c, as a person would write it. */
-static const Node *flat_index(Context *ctx, Nodes shape, Nodes indices)
+/*
+ * Adds one axis, as in (y + ky - 1) * 512. The part that unrolling makes constant is scaled by itself: compilers do not
+ * multiply a bracket out, and would keep a pointer for each element of a tile instead of one pointer and offsets.
+ */
+static const Node *append_axis(Context *ctx, const Flattener *flattener, const Node *position, const Node *index,
+                               const Node *stride)
+{
+    Sum whole = sum_of(ctx, NULL, index);
+    Sum varying = {0};
+    Sum unrolled = {0};
+    for (int i = 0; i < whole.terms.count; i++)
+        PUSH(ctx, (map_get(&flattener->unrolled, whole.terms.at[i].atom) ? &unrolled : &varying)->terms,
+             whole.terms.at[i]);
+    (unrolled.terms.count > 0 ? &unrolled : &varying)->constant = whole.constant;
+    return append_terms(ctx, append_terms(ctx, position, scale(ctx, &varying, stride)), scale(ctx, &unrolled, stride));
+}
+
+static const Node *flat_index(Context *ctx, const Flattener *flattener, Nodes shape, Nodes indices)
 {
     const Node *position = make_index(ctx, 0);
-    const Node *stride = position;
+    const Node *lane_stride = position;
     const Node *ramp = NULL;
     for (int axis = 0; axis < shape.count; axis++) {
         const Node *index = indices.at[axis];
-        stride = index_op(ctx, OP_MUL, stride, shape.at[axis]);
+        const Node *stride = shape_product(ctx, nodes_from(shape, axis + 1));
         if (index->op == OP_RAMP) {
-            stride = index_op(ctx, OP_ADD, stride, index->in.at[1]);
+            lane_stride = index_op(ctx, OP_ADD, lane_stride, make_binary(ctx, OP_MUL, index->in.at[1], stride));
             const Node *active = ramp ? index_op(ctx, OP_MIN, ramp->in.at[2], index->in.at[2]) : index->in.at[2];
             ramp = node_with(ctx, index, nodes_replace(ctx, index->in, 2, active));
             index = index->in.at[0];
         }
-        position = append_terms(ctx, scale(ctx, position, shape.at[axis]), index);
+        position = append_axis(ctx, flattener, position, index, stride);
     }
-    return ramp ? node_with(ctx, ramp, NODES(position, stride, ramp->in.at[2])) : position;
+    return ramp ? node_with(ctx, ramp, NODES(position, lane_stride, ramp->in.at[2])) : position;
 }
 
 /* The statement that declares the flat view of `buffer`, if it needs one. */
@@ -59,25 +84,32 @@ static const Node *declare_view(Context *ctx, Map *views, const Node *buffer)
 static const Node *flatten(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    Map *views = rewriter->state;
+    Flattener *flattener = rewriter->state;
+    Map *views = &flattener->views;
     if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])))
         return make_seq(ctx, NODES(node, declare_view(ctx, views, node->in.at[0])));
     const Node *view = is_access(node) ? map_get(views, access_buffer(node)) : NULL;
     if (!view)
         return node;
-    return access_with(ctx, node, view, NODES(flat_index(ctx, shape_of(access_buffer(node)), access_indices(node))));
+    return access_with(ctx, node, view,
+                       NODES(flat_index(ctx, flattener, shape_of(access_buffer(node)), access_indices(node))));
 }
 
 static const Function *flatten_buffers(Context *ctx, const Options *options, const Function *kernel)
 {
     (void)options;
-    Map views = {0};
+    Flattener flattener = {0};
+    Nodes loops = find_nodes(ctx, kernel->body, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        if (loop_parts(loops.at[i]).kind == LOOP_UNROLLED)
+            map_put(ctx, &flattener.unrolled, loop_parts(loops.at[i]).var, loops.at[i]);
+
     NodeVector statements = {0};
     Nodes buffers = nodes_join(ctx, function_parameters(ctx, kernel), find_nodes(ctx, kernel->body, OP_CONSTANT));
     for (int i = 0; i < buffers.count; i++)
         if (find_accesses(ctx, kernel->body, buffers.at[i]).count > 0)
-            PUSH(ctx, statements, declare_view(ctx, &views, buffers.at[i]));
-    PUSH(ctx, statements, rewrite(&(Rewriter){ctx, &views, .after = flatten}, kernel->body));
+            PUSH(ctx, statements, declare_view(ctx, &flattener.views, buffers.at[i]));
+    PUSH(ctx, statements, rewrite(&(Rewriter){ctx, &flattener, .after = flatten}, kernel->body));
     Function *flat = function_copy(ctx, kernel);
     flat->body = make_seq(ctx, AS_NODES(statements));
     return flat;

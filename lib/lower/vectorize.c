@@ -70,6 +70,24 @@ static const Node *widen_access(Rewriter *rewriter, const Node *access)
                  : make_load(rewriter->ctx, access_buffer(access), indices);
 }
 
+/* Every lane updates the same element, so their terms are combined first. Inactive lanes would add to that. */
+static const Node *widen_reduction(Rewriter *rewriter, const Node *store)
+{
+    Context *ctx = rewriter->ctx;
+    Widener *widener = rewriter->state;
+    const Node *value = stored_value(store);
+    const Node *total = make_load(ctx, access_buffer(store), access_indices(store));
+    bool combines = value->op == OP_ADD || value->op == OP_MUL || value->op == OP_MIN || value->op == OP_MAX;
+    widener->has_failed |= !combines || value->in.at[0] != total ||
+                           contains(ctx, value->in.at[1], access_buffer(store)) ||
+                           !is_int(widener->active, widener->lanes);
+    const Node *terms = widener->has_failed ? NULL : as_vector(rewriter, rewrite(rewriter, value->in.at[1]));
+    if (widener->has_failed)
+        return store;
+    return make_store(ctx, access_buffer(store), access_indices(store),
+                      make_binary(ctx, value->op, total, make_across(ctx, value->op, terms)));
+}
+
 static const Node *widen_operation(Rewriter *rewriter, const Node *node)
 {
     Widener *widener = rewriter->state;
@@ -92,6 +110,8 @@ static const Node *widen(Rewriter *rewriter, const Node *node)
     Widener *widener = rewriter->state;
     if (widener->has_failed || (node->type->kind == TYPE_SCALAR && !contains(ctx, node, widener->var)))
         return node;
+    if (node->op == OP_STORE && !contains(ctx, make_load(ctx, access_buffer(node), access_indices(node)), widener->var))
+        return widen_reduction(rewriter, node);
     if (is_access(node))
         return widen_access(rewriter, node);
     if (op_has(node->op, TRAIT_ELEMENTWISE) || node->op == OP_COND)
@@ -143,7 +163,9 @@ static const Node *vector_loop(Context *ctx, const Function *kernel, Loop loop)
     if (!is_int(rest, 0)) {
         first = index_op(ctx, OP_ADD, loop.begin, make_binary(ctx, OP_MUL, count, lanes));
         const Node *is_left = simplify_comparison(ctx, NULL, make_binary(ctx, OP_GT, rest, make_index(ctx, 0)));
-        PUSH(ctx, parts, make_if(ctx, is_left, vector_body(ctx, kernel, loop, first, rest)));
+        const Node *partial = vector_body(ctx, kernel, loop, first, rest);
+        PUSH(ctx, parts,
+             partial ? make_if(ctx, is_left, partial) : make_for(ctx, (Loop){loop.var, first, loop.end, loop.body}));
     }
     return make_seq(ctx, AS_NODES(parts));
 }

@@ -73,10 +73,10 @@ static StringVector axis_names(Context *ctx, const Node *stage, Ints axes)
     return names;
 }
 
-static void place(Planner *planner, const Node *stage, const Node *output, const char *loop)
+static void place(Planner *planner, const Node *stage, const Node *host, const char *loop)
 {
     if (loop)
-        ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(output)->name, loop);
+        ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(host)->name, loop);
 }
 
 /* Makes the steps added since `from` act on the stage that rfactor split off from their own. */
@@ -97,13 +97,14 @@ static void add_rfactor(Planner *planner, const Node *stage)
     ADD_STEP(planner, stage, STEP_RFACTOR, is_long ? PARTIAL_VECTORS * lanes : lanes, loop, loop, "lane");
 }
 
-static void schedule_partial(Planner *planner, const Node *stage, const Node *output, const char *row_loop)
+static void schedule_partial(Planner *planner, const Node *stage, const Node *host, const char *row_loop)
 {
     int from = planner->steps.count;
-    place(planner, stage, output, row_loop);
+    place(planner, stage, host, row_loop);
     order_loops(planner, stage, (StringVector){0}, "lane");
     ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), "lane");
     redirect_to_partial(planner, from);
+    ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), "lane");
 }
 
 static void vectorize_along_rows(Planner *planner, Nodes stages, Ints rows)
@@ -125,6 +126,20 @@ static void vectorize_along_rows(Planner *planner, Nodes stages, Ints rows)
         else
             vectorize_last_axis(planner, stages.at[i]);
     }
+}
+
+/* One result from each row: they are gathered a vector at a time, so that the work after them is vectorized too. */
+static void reduce_rows(Planner *planner, const Node *fold, const Node *output)
+{
+    const char *row = LAST(access_indices(output))->name;
+    int64_t extent = LAST(shape_of(access_buffer(output)))->value.integer;
+    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), extent);
+    add_rfactor(planner, fold);
+    const char *tile = split_loop(planner, output, row, extent, lanes, "tile");
+    int rank = access_indices(output).count;
+    ADD_STEP(planner, output, STEP_VECTORIZE, lanes, row);
+    place(planner, fold, output, tile ? tile : rank > 1 ? access_indices(output).at[rank - 2]->name : NULL);
+    schedule_partial(planner, fold, fold, LAST(access_indices(fold))->name);
 }
 
 static void vectorize_across_rows(Planner *planner, Nodes stages, Ints rows)
@@ -161,7 +176,9 @@ bool plan_rows(Planner *planner)
         has_long_rows |= is_worth_rfactor(planner, stages.at[i]);
     }
     Ints rows = row_axes(ctx, stages);
-    if (has_long_rows || rows.count == 0)
+    if (has_long_rows && stages.count == 2 && rows.count > 0 && rows.count == access_indices(LAST(stages)).count)
+        reduce_rows(planner, stages.at[0], LAST(stages));
+    else if (has_long_rows || rows.count == 0)
         vectorize_along_rows(planner, stages, rows);
     else
         vectorize_across_rows(planner, stages, rows);

@@ -77,6 +77,26 @@ static bool has_fixed_sizes(Context *ctx, const Function *kernel)
     return true;
 }
 
+/* A last axis of a few elements, such as a box's corners, would leave most lanes idle. False if it is longer. */
+static bool plan_short_rows(Planner *planner, const Node *stage)
+{
+    enum { SHORT_ROW = 4 };
+    const Node *buffer = access_buffer(stage);
+    int rank = rank_of(buffer);
+    if (rank < 2 || stored_value(stage)->op == OP_FOLD || !shape_is_fixed(shape_of(buffer)) ||
+        LAST(shape_of(buffer))->value.integer > SHORT_ROW)
+        return false;
+    if (!calls_library(planner->ctx, stored_value(stage)))
+        return true; /* gathering the lanes would cost more than the arithmetic */
+    const char *row = access_indices(stage).at[rank - 2]->name;
+    int64_t rows = shape_of(buffer).at[rank - 2]->value.integer;
+    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), rows);
+    split_loop(planner, stage, row, rows, lanes, "tile");
+    ADD_STEP(planner, stage, STEP_REORDER, 0, LAST(access_indices(stage))->name, row);
+    ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, row);
+    return true;
+}
+
 static void plan(Planner *planner)
 {
     const Function *kernel = planner->kernel;
@@ -85,7 +105,8 @@ static void plan(Planner *planner)
         return;
     Nodes stages = statements_of(planner->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++)
-        vectorize_last_axis(planner, stages.at[i]);
+        if (!plan_short_rows(planner, stages.at[i]))
+            vectorize_last_axis(planner, stages.at[i]);
 }
 
 /* For each callee, which of its inputs only ever get constants from graphs. */

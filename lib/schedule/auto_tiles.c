@@ -11,6 +11,7 @@
 
 enum {
     MAX_UNROLLED_TAPS = 7,
+    MAX_HELD_LITERALS = 2,
     MAX_UNROLLED_TILES = 3 /* with so few along a row, most touch an edge, and one unrolled copy reads best */
 };
 
@@ -126,6 +127,9 @@ static bool describe_problem(Tiler *tiler)
                                    .steps = shape_elements(ctx, extents),
                                    .taps = 1,
                                    .element_bytes = dtype_bytes(dtype_of(tiler->fold.term))};
+    Nodes literals = find_nodes(ctx, stored_value(tiler->output), OP_LITERAL);
+    for (int i = 0; i < literals.count && tiler->problem.literals < MAX_HELD_LITERALS; i++)
+        tiler->problem.literals += dtype_of(literals.at[i]) != DTYPE_INDEX;
     bool fills_vectors = true;
     Nodes loads = find_nodes(ctx, tiler->fold.term, OP_LOAD);
     for (int i = 0; i < loads.count; i++)

@@ -164,9 +164,7 @@ static void vectorize(Scheduler *scheduler, Nest *nest, const Step *step)
 {
     Context *ctx = scheduler->ctx;
     Loop *loop = &nest->loops.at[find_loop(ctx, nest, step->names.at[0])];
-    if (is_reducing(nest, loop->var))
-        fail(ctx, TENON_INVALID_INPUT,
-             "every iteration of \"%s\" updates the same element; use rfactor to vectorize it", step->names.at[0]);
+
     if (step->number < 0 || step->number == 1 || step->number > MAX_LANES || (step->number & (step->number - 1)) != 0)
         fail(ctx, TENON_INVALID_INPUT, "the width of a vector is a power of two from 2 to %d", MAX_LANES);
     loop->kind = LOOP_VECTORIZED;

@@ -10,6 +10,7 @@ enum {
     CYCLE = 16,
     NARROWEST_VECTOR_BYTES = 16,
     MAX_TILE_VECTORS = 8,
+    MAX_TILE_ROWS = 16,
     TILE_OVERHEAD = 12 * CYCLE,
     STEP_OVERHEAD = CYCLE / 4,
     RAGGED_PENALTY_PERCENT = 2 /* a smaller last tile is a second copy of the code to read */
@@ -25,11 +26,16 @@ int lanes_for(const Target *target, int element_bytes, int64_t length)
 
 static bool fits_registers(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
 {
+    /* A compiler that has to find the vectors itself only keeps a small tile in registers. */
+    if (!target->has_vector_types)
+        return rows * vectors <= target->busy_accumulators && (vectors <= 2 || problem->rows == 1);
     int64_t needed = rows * vectors + 1 + (rows > 1 ? vectors * problem->column_loads : 0);
     /* Neighbouring taps read the same inputs, and compilers keep those in registers too. */
     if (problem->taps > 1 && (problem->element_loads > 0 || vectors == 1))
         needed += rows * vectors - 2;
-    return needed <= target->vector_registers;
+    else
+        needed += problem->literals;
+    return needed <= target->vector_registers && rows <= MAX_TILE_ROWS;
 }
 
 static int64_t tile_cost(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)

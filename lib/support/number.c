@@ -34,27 +34,29 @@ static double read_rounded(const char *text, bool single)
     return single ? (double)strtof(text, NULL) : strtod(text, NULL);
 }
 
-/* These are the powers of ten that a double holds exactly. */
-static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                       1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-
+/* Each step rounds once, since a double holds the powers of ten up to 1e22 exactly. */
 static double times_power_of_ten(double value, int exponent)
 {
-    return exponent < 0 ? value / powers_of_ten[-exponent] : value * powers_of_ten[exponent];
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    int step = (int)min_int(abs(exponent), COUNT_OF(powers) - 1);
+    value = exponent < 0 ? value / powers[step] : value * powers[step];
+    return step == abs(exponent) ? value : times_power_of_ten(value, exponent < 0 ? exponent + step : exponent - step);
 }
 
 /* Weights come by the million, and nearly all can be settled in double arithmetic without calling printf. */
 static bool shortest_float_quickly(float value, Decimal *decimal)
 {
-    if (value < 1e-12F || value > 1e12F)
-        return false;
+    enum { MOST_DIGITS = 10 };
     double below = ((double)value + nextafterf(value, 0)) / 2;
     double above = ((double)value + nextafterf(value, INFINITY)) / 2;
-    for (int exponent = (int)floor(log10((double)value)) + 1; exponent > -COUNT_OF(powers_of_ten); exponent--) {
+    double rounding_error = value * 0x1p-50;
+    int first = (int)floor(log10((double)value)) + 1;
+    for (int exponent = first; exponent >= first - MOST_DIGITS && isfinite(above); exponent--) {
         double digits = rint(times_power_of_ten(value, -exponent));
         double candidate = times_power_of_ten(digits, exponent);
-        if (candidate == below || candidate == above)
-            return false; /* rounding twice could go either way */
+        if (fabs(candidate - below) <= rounding_error || fabs(candidate - above) <= rounding_error)
+            return false; /* too close to call */
         if (candidate > below && candidate < above) {
             *decimal = (Decimal){(uint64_t)digits, exponent};
             return true;

@@ -75,7 +75,9 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_CONCAT, OP_GATHER, OP_IOTA, OP_REDUCE, OP_WINDOW, OP_DOT, OP_CONV,
                                  /* in eval_kernel_test.c */
                                  OP_CALL, OP_LOAD, OP_COND, OP_LIKELY, OP_RAMP, OP_SPLAT, OP_STAGE, OP_FOLD, OP_SEQ,
-                                 OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE};
+                                 OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE,
+                                 /* in tests/text/cases/vectorize_reduction.tn */
+                                 OP_ACROSS};
     bool is_tested[OP_COUNT] = {false};
     for (int i = 0; i < COUNT_OF(tested_by_name); i++)
         is_tested[tested_by_name[i]] = true;
