@@ -29,6 +29,9 @@ static void print_macros(const Emitter *emitter, Text *out)
                 "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)\n"
                 "#define NOINLINE __attribute__((noinline))\n%s#else\n#define NOINLINE\n%s#endif\n",
                 unroll, emitter->uses_unroll ? "#define UNROLL\n" : "");
+    if (emitter->uses_aligned)
+        text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
+                      "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");
 }
 
 static void add_file(Context *ctx, FileSet *files, const Options *options, const char *suffix, const Text *text)

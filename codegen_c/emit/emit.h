@@ -29,7 +29,7 @@ typedef struct Emitter {
 
     Map helper_names;
     Text helpers; /* the definitions of those in use, each after those that it uses */
-    bool uses_intrinsics, uses_unroll;
+    bool uses_intrinsics, uses_unroll, uses_aligned;
 } Emitter;
 
 typedef struct Callee {

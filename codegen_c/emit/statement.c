@@ -123,6 +123,10 @@ static const CExpression *emit_allocation(Emitter *emitter, const Node *buffer)
 {
     Context *ctx = emitter->ctx;
     const char *type = emit_type(emitter, buffer->type);
+    if (rank_of(buffer) > 0 && buffer->type->lanes == 1) {
+        type = string_printf(ctx, "ALIGNED %s", type);
+        emitter->uses_aligned = true;
+    }
     const CExpression *declarator =
         c_atom(ctx, string_printf(ctx, "%s %s", type, declare_variable(emitter, buffer, "buffer")));
     for (int axis = 0; axis < rank_of(buffer); axis++)
@@ -150,13 +154,13 @@ static const CExpression *emit_view(Emitter *emitter, const Node *view)
         fail(ctx, TENON_UNSUPPORTED, "C cannot safely view %s as %s; keep to one scalar element type",
              type_text(ctx, base->type), type_text(ctx, buffer->type));
     const CExpression *start = emit_pointer(emitter, base);
-    start = c_binary(ctx, start, "+", emit_value(emitter, view->in.at[2]));
+    start = c_prefix(ctx, "&", c_subscript(ctx, start, emit_value(emitter, view->in.at[2])));
     bool is_read_only = base->op == OP_CONSTANT || map_get(&emitter->read_only, base);
     if (is_read_only)
         map_put(ctx, &emitter->read_only, buffer, buffer);
     const char *name = declare_variable(emitter, buffer, "view");
     const char *declarator =
-        string_printf(ctx, "%s%s *const %s", is_read_only ? "const " : "", c_element_type(dtype_of(buffer)), name);
+        string_printf(ctx, "%s%s *%s", is_read_only ? "const " : "", c_element_type(dtype_of(buffer)), name);
     return c_binary(ctx, c_atom(ctx, declarator), "=", start);
 }
 

@@ -100,7 +100,14 @@ static void print_after_gap(Text *out, const char *gap, const CExpression *paren
                             int following)
 {
     int column = column_of(out) + (int)strlen(gap);
-    if (column + operand_width(parent, position) + following > LINE_WIDTH && column > indent)
+    int width = operand_width(parent, position) + following;
+    /* An assigned value that takes two lines anyway starts on the first, and the second lines up under it. */
+    const CExpression *operand = parent->operands.at[position];
+    if (precedence_of(parent) == ASSIGNMENT && operand->kind == C_BINARY && indent + width > LINE_WIDTH &&
+        column + operand_width(operand, 0) + 3 <= LINE_WIDTH &&
+        column + operand_width(operand, 1) + following <= LINE_WIDTH)
+        indent = column;
+    if (column + width > LINE_WIDTH && column > indent)
         text_printf(out, "\n%*s", indent, "");
     else
         text_add(out, gap);

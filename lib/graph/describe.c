@@ -133,7 +133,8 @@ static void describe_operations(Context *ctx, Description *description, StringVe
             text_printf(&description->name, "%s%s", description->name.length > 0 ? "_" : "",
                         string_lower(ctx, words.at[i]));
         const char *separator = description->summary.length == 0 ? "" : i == 0 ? "; with " : ", ";
-        text_printf(&description->summary, "%s%s", separator, words.at[i]);
+        const char *initial = description->summary.length == 0 ? string_upper(ctx, words.at[i]) : words.at[i];
+        text_printf(&description->summary, "%s%c%s", separator, initial[0], words.at[i] + 1);
     }
     if (description->name.length == 0) {
         text_add(&description->name, "copy");

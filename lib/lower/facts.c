@@ -30,7 +30,8 @@ typedef struct Scope {
 static const Node *leave_node(Rewriter *rewriter, const Node *node)
 {
     const Scope *scope = rewriter->state;
-    return scope->hooks.after ? scope->hooks.after(rewriter->ctx, scope->facts, node) : node;
+    return scope->hooks.after ? scope->hooks.after(&(Place){rewriter->ctx, scope->facts, scope->hooks.state}, node)
+                              : node;
 }
 
 /* Results depend on the facts, so each scope remembers its own. */
@@ -38,7 +39,8 @@ static const Node *enter_node(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     const Scope *scope = rewriter->state;
-    const Node *replacement = scope->hooks.before ? scope->hooks.before(ctx, scope->facts, node) : NULL;
+    const Node *replacement =
+        scope->hooks.before ? scope->hooks.before(&(Place){ctx, scope->facts, scope->hooks.state}, node) : NULL;
     if (replacement || (node->op != OP_FOR && node->op != OP_IF && node->op != OP_COND))
         return replacement;
     NodeVector operands = {0};

@@ -1,16 +1,26 @@
 /*
  * Gives each buffer that C will see as a pointer a one-axis view, and accesses it through that. The buffer keeps its
  * shape, for the function's comment. Local arrays keep their axes, as they do in C.
+ *
+ * A register tile gets further views that start at the tile. Its indices then read more easily, and become constants
+ * once it is unrolled; without that, compilers keep a separate pointer for each row and run out of registers.
  */
-#include "ir/arith.h"
-#include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/simplify.h"
 #include "pipeline/passes.h"
+#include "support/text.h"
 
 typedef struct Flattener {
-    Map views;    /* by buffer */
-    Map unrolled; /* the variables of unrolled loops */
+    Map views;      /* by buffer */
+    Map tile_loops; /* by variable: the unrolled loops, and the loops inside tiles */
 } Flattener;
+
+typedef struct Tile {
+    Flattener *flattener;
+    const Facts *facts; /* just outside it */
+    NodeVector views;
+    bool is_open; /* false for an access outside any tile */
+} Tile;
 
 /* `sum + addend`, with the addend's terms following on so that they need no brackets. */
 static const Node *append_terms(Context *ctx, const Node *sum, const Node *addend)
@@ -24,93 +34,167 @@ static const Node *append_terms(Context *ctx, const Node *sum, const Node *adden
     return make_binary(ctx, OP_ADD, sum, addend);
 }
 
-static const Node *scale(Context *ctx, const Sum *index, const Node *stride)
+static const Node *scale(Context *ctx, const Node *index, const Node *size)
 {
-    const Node *node = sum_node(ctx, index);
-    bool is_one_term = index->terms.count + (index->constant != 0) <= 1;
-    return is_one_term || is_int(stride, 1) ? index_op(ctx, OP_MUL, node, stride)
-                                            : make_binary(ctx, OP_MUL, node, stride);
+    if (is_literal(index) || is_int(size, 1))
+        return index_op(ctx, OP_MUL, index, size);
+    if (index->op == OP_MUL && is_literal(index->in.at[1]) && is_literal(size))
+        return make_binary(ctx, OP_MUL, index->in.at[0], index_op(ctx, OP_MUL, index->in.at[1], size));
+    return make_binary(ctx, OP_MUL, index, size);
 }
 
-/*
- * Adds one axis, as in (y + ky - 1) * 512. The part that unrolling makes constant is scaled by itself: compilers do not
- * multiply a bracket out, and would keep a pointer for each element of a tile instead of one pointer and offsets.
- */
-static const Node *append_axis(Context *ctx, const Flattener *flattener, const Node *position, const Node *index,
-                               const Node *stride)
-{
-    Sum whole = sum_of(ctx, NULL, index);
-    Sum varying = {0};
-    Sum unrolled = {0};
-    for (int i = 0; i < whole.terms.count; i++)
-        PUSH(ctx, (map_get(&flattener->unrolled, whole.terms.at[i].atom) ? &unrolled : &varying)->terms,
-             whole.terms.at[i]);
-    (unrolled.terms.count > 0 ? &unrolled : &varying)->constant = whole.constant;
-    return append_terms(ctx, append_terms(ctx, position, scale(ctx, &varying, stride)), scale(ctx, &unrolled, stride));
-}
-
-static const Node *flat_index(Context *ctx, const Flattener *flattener, Nodes shape, Nodes indices)
+/* In Horner's form, (y * width + x) * channels + c, as a person would write it. */
+static const Node *flat_index(Context *ctx, Nodes shape, Nodes indices)
 {
     const Node *position = make_index(ctx, 0);
-    const Node *lane_stride = position;
+    const Node *stride = position;
     const Node *ramp = NULL;
     for (int axis = 0; axis < shape.count; axis++) {
         const Node *index = indices.at[axis];
-        const Node *stride = shape_product(ctx, nodes_from(shape, axis + 1));
+        stride = index_op(ctx, OP_MUL, stride, shape.at[axis]);
         if (index->op == OP_RAMP) {
-            lane_stride = index_op(ctx, OP_ADD, lane_stride, make_binary(ctx, OP_MUL, index->in.at[1], stride));
+            stride = index_op(ctx, OP_ADD, stride, index->in.at[1]);
             const Node *active = ramp ? index_op(ctx, OP_MIN, ramp->in.at[2], index->in.at[2]) : index->in.at[2];
             ramp = node_with(ctx, index, nodes_replace(ctx, index->in, 2, active));
             index = index->in.at[0];
         }
-        position = append_axis(ctx, flattener, position, index, stride);
+        position = append_terms(ctx, scale(ctx, position, shape.at[axis]), index);
     }
-    return ramp ? node_with(ctx, ramp, NODES(position, lane_stride, ramp->in.at[2])) : position;
+    return ramp ? node_with(ctx, ramp, NODES(position, stride, ramp->in.at[2])) : position;
+}
+
+static const Node *make_view(Context *ctx, const char *name, const Node *base, const Node *offset)
+{
+    const Node *elements = index_op(ctx, OP_SUB, shape_product(ctx, shape_of(base)), offset);
+    const Type *type = type_make(ctx, (Type){TYPE_TENSOR, dtype_of(base), base->type->lanes, NODES(elements)});
+    return make_op(ctx, OP_VIEW, NODES(make_var(ctx, name, type), base, offset));
 }
 
 /* The statement that declares the flat view of `buffer`, if it needs one. */
-static const Node *declare_view(Context *ctx, Map *views, const Node *buffer)
+static const Node *declare_flat_view(Context *ctx, Flattener *flattener, const Node *buffer)
 {
-    if (rank_of(buffer) == 1)
-        return make_nothing(ctx);
-    Type type = *buffer->type;
-    const Node *elements = shape_product(ctx, shape_of(buffer));
-    type.shape = NODES(elements);
-    const Node *view = make_var(ctx, buffer->name, type_make(ctx, type));
-    map_put(ctx, views, buffer, view);
-    return make_op(ctx, OP_VIEW, NODES(view, buffer, make_index(ctx, 0)));
+    const Node *view = rank_of(buffer) == 1 ? NULL : make_view(ctx, buffer->name, buffer, make_index(ctx, 0));
+    map_put(ctx, &flattener->views, buffer, view ? view->in.at[0] : buffer);
+    return view ? view : make_nothing(ctx);
 }
 
-static const Node *flatten(Rewriter *rewriter, const Node *node)
+static bool varies_in_tile(Context *ctx, const Flattener *flattener, const Node *atom)
 {
-    Context *ctx = rewriter->ctx;
-    Flattener *flattener = rewriter->state;
-    Map *views = &flattener->views;
+    Nodes parts = subnodes(ctx, atom);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->op == OP_LOAD || map_get(&flattener->tile_loops, parts.at[i]))
+            return true;
+    return false;
+}
+
+/* Where a tile starts on one axis: a position that is sure to be in range, and that the index never falls below. */
+static const Node *tile_start(Context *ctx, const Tile *tile, const Node *index, const Node *size)
+{
+    const Node *zero = make_index(ctx, 0);
+    if (index->op == OP_RAMP && range_of(ctx, NULL, index->in.at[1]).low < 0)
+        return zero;
+    Sum whole = sum_of(ctx, NULL, index->op == OP_RAMP ? index->in.at[0] : index);
+    Sum fixed = {.constant = whole.constant};
+    for (int i = 0; i < whole.terms.count; i++) {
+        Term term = whole.terms.at[i];
+        const Node *loop = map_get(&tile->flattener->tile_loops, term.atom);
+        if (!varies_in_tile(ctx, tile->flattener, term.atom))
+            PUSH(ctx, fixed.terms, term);
+        else if (!loop || term.factor < 0 || range_of(ctx, NULL, loop_parts(loop).begin).low < 0)
+            return zero;
+    }
+    const Node *start = sum_node(ctx, &fixed);
+    bool is_in_range = range_of(ctx, tile->facts, start).low >= 0 &&
+                       range_of(ctx, tile->facts, make_binary(ctx, OP_SUB, size, start)).low > 0;
+    return fixed.terms.count > 0 && is_in_range ? start : zero;
+}
+
+static const Node *tile_view(Context *ctx, Tile *tile, const Node *flat, const Node *offset)
+{
+    for (int i = 0; i < tile->views.count; i++)
+        if (tile->views.at[i]->in.at[1] == flat && tile->views.at[i]->in.at[2] == offset)
+            return tile->views.at[i]->in.at[0];
+    const char *name = string_printf(ctx, "%s_tile", flat->name ? flat->name : "weights");
+    PUSH(ctx, tile->views, make_view(ctx, name, flat, offset));
+    return LAST(tile->views)->in.at[0];
+}
+
+static const Node *flatten_access(Context *ctx, Tile *tile, const Node *access)
+{
+    const Node *buffer = access_buffer(access);
+    const Node *flat = map_get(&tile->flattener->views, buffer);
+    if (!flat)
+        return access;
+    Nodes indices = access_indices(access);
+    NodeVector starts = {0};
+    for (int axis = 0; tile->is_open && axis < indices.count; axis++) {
+        const Node *index = indices.at[axis];
+        PUSH(ctx, starts, tile_start(ctx, tile, index, shape_of(buffer).at[axis]));
+        const Node *rest = index_op(ctx, OP_SUB, index->op == OP_RAMP ? index->in.at[0] : index, LAST(starts));
+        if (index->op == OP_RAMP)
+            rest = node_with(ctx, index, nodes_replace(ctx, index->in, 0, rest));
+        indices = nodes_replace(ctx, indices, axis, rest);
+    }
+    const Node *offset = tile->is_open ? flat_index(ctx, shape_of(buffer), AS_NODES(starts)) : make_index(ctx, 0);
+    if (!is_int(offset, 0))
+        flat = tile_view(ctx, tile, flat, offset);
+    return access_with(ctx, access, flat, NODES(flat_index(ctx, shape_of(buffer), indices)));
+}
+
+static const Node *flatten_in_tile(Rewriter *rewriter, const Node *node)
+{
+    return is_access(node) ? flatten_access(rewriter->ctx, rewriter->state, node) : node;
+}
+
+/* An unrolled loop that declares nothing, and in which no unrolled loop lies inside a serial one. */
+static bool is_tile(Context *ctx, const Node *node)
+{
+    if (node->op != OP_FOR || loop_parts(node).kind != LOOP_UNROLLED)
+        return false;
+    Nodes parts = subnodes(ctx, node);
+    for (int i = 0; i < parts.count; i++) {
+        bool is_serial = parts.at[i]->op == OP_FOR && loop_parts(parts.at[i]).kind != LOOP_UNROLLED;
+        Nodes inner = is_serial ? find_nodes(ctx, parts.at[i], OP_FOR) : NO_NODES;
+        if (is_declaration(parts.at[i]) || inner.count > 1)
+            return false;
+    }
+    return true;
+}
+
+static const Node *enter(const Place *place, const Node *node)
+{
+    Context *ctx = place->ctx;
+    Flattener *flattener = place->state;
+    bool starts_tile = is_tile(ctx, node);
+    Nodes loops = starts_tile ? find_nodes(ctx, node, OP_FOR) : NODES(node);
+    for (int i = 0; i < loops.count && node->op == OP_FOR && loop_parts(node).kind == LOOP_UNROLLED; i++)
+        map_put(ctx, &flattener->tile_loops, loop_parts(loops.at[i]).var, loops.at[i]);
+    if (!starts_tile)
+        return NULL;
+    Tile tile = {flattener, place->facts, .is_open = true};
+    const Node *body = rewrite(&(Rewriter){ctx, &tile, .after = flatten_in_tile}, node);
+    return make_seq(ctx, nodes_join(ctx, AS_NODES(tile.views), NODES(body)));
+}
+
+static const Node *leave(const Place *place, const Node *node)
+{
+    Context *ctx = place->ctx;
     if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])))
-        return make_seq(ctx, NODES(node, declare_view(ctx, views, node->in.at[0])));
-    const Node *view = is_access(node) ? map_get(views, access_buffer(node)) : NULL;
-    if (!view)
-        return node;
-    return access_with(ctx, node, view,
-                       NODES(flat_index(ctx, flattener, shape_of(access_buffer(node)), access_indices(node))));
+        return make_seq(ctx, NODES(node, declare_flat_view(ctx, place->state, node->in.at[0])));
+    return is_access(node) ? flatten_access(ctx, &(Tile){place->state}, node) : node;
 }
 
 static const Function *flatten_buffers(Context *ctx, const Options *options, const Function *kernel)
 {
     (void)options;
     Flattener flattener = {0};
-    Nodes loops = find_nodes(ctx, kernel->body, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        if (loop_parts(loops.at[i]).kind == LOOP_UNROLLED)
-            map_put(ctx, &flattener.unrolled, loop_parts(loops.at[i]).var, loops.at[i]);
-
     NodeVector statements = {0};
     Nodes buffers = nodes_join(ctx, function_parameters(ctx, kernel), find_nodes(ctx, kernel->body, OP_CONSTANT));
     for (int i = 0; i < buffers.count; i++)
         if (find_accesses(ctx, kernel->body, buffers.at[i]).count > 0)
-            PUSH(ctx, statements, declare_view(ctx, &flattener.views, buffers.at[i]));
-    PUSH(ctx, statements, rewrite(&(Rewriter){ctx, &flattener, .after = flatten}, kernel->body));
-    Function *flat = function_copy(ctx, kernel);
+            PUSH(ctx, statements, declare_flat_view(ctx, &flattener, buffers.at[i]));
+    Function *flat = function_copy(ctx, rewrite_kernel_with_facts(ctx, kernel, (FactHooks){enter, leave, &flattener}));
+    PUSH(ctx, statements, flat->body);
     flat->body = make_seq(ctx, AS_NODES(statements));
     return flat;
 }

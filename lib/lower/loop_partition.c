@@ -65,19 +65,20 @@ static const Node *describe_piece(Context *ctx, const Cuts *cuts, int64_t begin,
     return make_named(ctx, OP_NOTE, string_printf(ctx, "%s = %s: %s", cuts->loop.var->name, range, place), NO_NODES);
 }
 
-static const Node *partition_loop(Context *ctx, const Facts *facts, const Node *node);
+static const Node *partition_loop(const Place *place, const Node *node);
 
-static const Node *unmark(Context *ctx, const Facts *facts, const Node *node)
+static const Node *unmark(const Place *place, const Node *node)
 {
-    (void)ctx;
-    (void)facts;
+    (void)place;
     return node->op == OP_LIKELY ? node->in.at[0] : node;
 }
 
 static const FactHooks hooks = {partition_loop, unmark};
 
-static const Node *partition_loop(Context *ctx, const Facts *facts, const Node *node)
+static const Node *partition_loop(const Place *place, const Node *node)
 {
+    Context *ctx = place->ctx;
+    const Facts *facts = place->facts;
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
     if (!loop.var || loop.kind == LOOP_UNROLLED || !is_literal(loop.begin) || !is_literal(loop.end))
         return NULL;

@@ -2,8 +2,10 @@
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
 
-static const Node *lower_division(Context *ctx, const Facts *facts, const Node *node)
+static const Node *lower_division(const Place *place, const Node *node)
 {
+    Context *ctx = place->ctx;
+    const Facts *facts = place->facts;
     if ((node->op != OP_FLOOR_DIV && node->op != OP_FLOOR_MOD) || node->type->lanes > 1 ||
         range_of(ctx, facts, node->in.at[0]).low < 0 || range_of(ctx, facts, node->in.at[1]).low < 1)
         return node;

@@ -75,16 +75,20 @@ static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *n
 }
 
 /* A decided condition is settled first, so that the arm not taken costs nothing. */
-static const Node *take_decided_arm(Context *ctx, const Facts *facts, const Node *node)
+static const Node *take_decided_arm(const Place *place, const Node *node)
 {
+    Context *ctx = place->ctx;
+    const Facts *facts = place->facts;
     if (node->op != OP_IF && node->op != OP_COND)
         return NULL;
     const Node *condition = simplify(ctx, facts, node->in.at[0]);
     return is_literal(condition) ? simplify(ctx, facts, node->in.at[condition->value.integer ? 1 : 2]) : NULL;
 }
 
-static const Node *simplify_node(Context *ctx, const Facts *facts, const Node *node)
+static const Node *simplify_node(const Place *place, const Node *node)
 {
+    Context *ctx = place->ctx;
+    const Facts *facts = place->facts;
     if (is_index(node))
         return simplify_index(ctx, facts, node);
     if (op_has(node->op, TRAIT_COMPARES))

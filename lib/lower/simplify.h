@@ -13,10 +13,18 @@ const Facts *facts_inside(Context *ctx, const Facts *facts, const Node *node, in
 
 const Node *simplify(Context *ctx, const Facts *facts, const Node *node);
 
+/* Where in a kernel a hook is called. */
+typedef struct Place {
+    Context *ctx;
+    const Facts *facts;
+    void *state;
+} Place;
+
 /* Like a rewriter's hooks, but told what is known at each place. Either may be NULL. */
 typedef struct FactHooks {
-    const Node *(*before)(Context *ctx, const Facts *facts, const Node *node);
-    const Node *(*after)(Context *ctx, const Facts *facts, const Node *node);
+    const Node *(*before)(const Place *place, const Node *node);
+    const Node *(*after)(const Place *place, const Node *node);
+    void *state;
 } FactHooks;
 
 const Node *rewrite_with_facts(Context *ctx, const Facts *facts, const Node *node, FactHooks hooks);
