@@ -11,7 +11,7 @@ lib_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = README.md docs examples build-aux/install-packages.sh .clang-format .clang-tidy ruff.toml
-dist_man_MANS = man/tenon.1
+dist_man_MANS = man/tenon.1 man/tenon-rt.3
 
 # The whole compiler with its internal names visible, for the command and the tests.
 noinst_LTLIBRARIES = libcompiler.la
@@ -21,6 +21,7 @@ include lib/sources.am
 include runtime_c/sources.am
 include codegen_c/sources.am
 include tests/sources.am
+include tests/runtime/sources.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.
 AUTOCONF = autoconf -o build-aux/configure && touch configure

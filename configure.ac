@@ -14,6 +14,13 @@ LT_INIT([disable-static])
 AC_SEARCH_LIBS([exp], [m])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; on Debian it is in uthash-dev])])
 
+# Only the runtime needs threads and a loader.
+common_libs=$LIBS LIBS=
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SUBST([RUNTIME_LIBS], [$LIBS])
+LIBS=$common_libs
+
 # Only the tests need Check, so it is looked up without making pkg-config's macros a build requirement.
 AC_MSG_CHECKING([for Check])
 if CHECK_LIBS=$(pkg-config --libs check 2>/dev/null); then

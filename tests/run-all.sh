@@ -59,7 +59,8 @@ check_shell() {
 check_tidy() {
     build/gcc/tenon compile examples/fashion/fashion.onnx -o build/tidy &&
         sources '*.c' | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- \
-            -fno-caret-diagnostics -std=c11 -D_XOPEN_SOURCE=700 -I. -Ilib -Ilib/include -Ibuild/gcc -isystem build/tidy
+            -fno-caret-diagnostics -std=c11 -D_XOPEN_SOURCE=700 -I. -Ilib -Ilib/include -Ibuild/gcc -isystem build/tidy \
+            -Iruntime_c/include -DFIXTURES='""'
 }
 
 # Usage: build NAME CC CFLAGS

@@ -13,7 +13,7 @@ exits 0 stage/bin/tenon verify fashion.onnx
 
 nm -D --defined-only stage/lib/libtenon.so stage/lib/libtenon_rt.so | awk 'NF == 3 {print $3}' >exported
 grep -qx tenon_compile exported && grep -qx tenon_rt_time exported || fail "a public name is not exported"
-if grep -v '^tenon_' exported; then fail "internal names are exported"; fi
+if grep -Ev '^(tenon_|TVMFFI|TVMBackend)' exported; then fail "internal names are exported"; fi
 
 # shellcheck disable=SC2086
 $TENON_CC "$root/tests/command/use_library.c" -Istage/include -Lstage/lib -ltenon -o use_library
@@ -22,3 +22,11 @@ says "$(stage/bin/tenon --version)"
 exits 0 stage/bin/tenon compile fashion.onnx -o by_command
 exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace
 diff -r by_library by_command
+
+# The runtime's manual opens with a whole program.
+awk '/^```/ {block++; next} block == 1' "$root/docs/runtime.md" >use_runtime.c
+# shellcheck disable=SC2086
+$TENON_CC use_runtime.c -Istage/include -Lstage/lib -ltenon_rt -o use_runtime &&
+    $TENON_CC -shared -fPIC "$root/tests/runtime/fixtures/caller.c" -Istage/include -o add.so || fail "it does not build"
+exits 0 env LD_LIBRARY_PATH=stage/lib ./use_runtime
+[ "$(cat stdout)" = 5 ] || fail "2 + 3 is not 5"
