@@ -14,7 +14,8 @@ static const Node *extreme(Context *ctx, const Node *index, const LoopVector *lo
         const Node *end = (stride > 0) == greatest ? index_affine(ctx, loop.end, 1, -1) : loop.begin;
         index = simplify_index(ctx, NULL, substitute(ctx, index, NODES(loop.var), NODES(end)));
     }
-    return index;
+    /* What memory holds may change between the start of the loops and the access. */
+    return find_nodes(ctx, index, OP_LOAD).count > 0 ? NULL : index;
 }
 
 /* The outer of two bounds, or NULL if that varies. */
@@ -26,8 +27,7 @@ static const Node *outer_bound(Context *ctx, const Node *a, const Node *b, bool 
 
 void span_include(Context *ctx, Span *span, const Node *index, const LoopVector *loops)
 {
-    /* What memory holds may change between the start of the loops and the access. */
-    if (span->is_unknown || index->op == OP_RAMP || find_nodes(ctx, index, OP_LOAD).count > 0) {
+    if (span->is_unknown || index->op == OP_RAMP) {
         span->is_unknown = true;
         return;
     }
@@ -38,6 +38,45 @@ void span_include(Context *ctx, Span *span, const Node *index, const LoopVector 
         high = outer_bound(ctx, high, span->high, true);
     }
     *span = (Span){low, high, !low || !high};
+}
+
+typedef struct Survey {
+    Context *ctx;
+    const Node *buffer;
+    LoopVector loops;
+    Span *spans;
+} Survey;
+
+static void survey_statement(Survey *survey, const Node *statement)
+{
+    Context *ctx = survey->ctx;
+    if (statement->op == OP_STORE || statement->type->kind != TYPE_STATEMENT) {
+        Nodes accesses = find_accesses(ctx, statement, survey->buffer);
+        for (int i = 0; i < accesses.count; i++)
+            for (int axis = 0; axis < rank_of(survey->buffer); axis++)
+                span_include(ctx, &survey->spans[axis], access_indices(accesses.at[i]).at[axis], &survey->loops);
+        return;
+    }
+    for (int i = 0; i < statement->in.count; i++) {
+        bool is_loop_body = statement->op == OP_FOR && statement->in.at[i] == loop_parts(statement).body;
+        if (is_loop_body)
+            PUSH(ctx, survey->loops, loop_parts(statement));
+        survey_statement(survey, statement->in.at[i]);
+        survey->loops.count -= is_loop_body;
+    }
+}
+
+Span *accessed_spans(Context *ctx, const Node *statement, const Node *buffer)
+{
+    Survey survey = {ctx, buffer, .spans = NEW_ARRAY(ctx, Span, rank_of(buffer))};
+    survey_statement(&survey, statement);
+
+    /* A value that is named inside the statement is not fixed during it. */
+    Nodes lets = find_nodes(ctx, statement, OP_LET);
+    for (int axis = 0; axis < rank_of(buffer); axis++)
+        for (int i = 0; i < lets.count && survey.spans[axis].low; i++)
+            survey.spans[axis].is_unknown |= contains(ctx, survey.spans[axis].low, lets.at[i]->in.at[0]);
+    return survey.spans;
 }
 
 Extent span_extent(Context *ctx, const Span *span, const Node *size)

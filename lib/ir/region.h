@@ -15,6 +15,9 @@ typedef struct Span {
 /* Widens a span to cover `index` over every iteration of `loops`, outermost first. Their bodies are not used. */
 void span_include(Context *ctx, Span *span, const Node *index, const LoopVector *loops);
 
+/* For each axis of a buffer, a span that covers every access to it during one run of `statement`. */
+Span *accessed_spans(Context *ctx, const Node *statement, const Node *buffer);
+
 /* Where a span starts and how long it is, on an axis of this size. */
 typedef struct Extent {
     const Node *start, *length;

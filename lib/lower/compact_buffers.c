@@ -5,32 +5,6 @@
 #include "lower/allocations.h"
 #include "pipeline/passes.h"
 
-typedef struct Survey {
-    Context *ctx;
-    const Node *buffer;
-    LoopVector loops;
-    Span *spans;
-} Survey;
-
-static void survey_statement(Survey *survey, const Node *statement)
-{
-    Context *ctx = survey->ctx;
-    if (statement->op == OP_STORE || statement->type->kind != TYPE_STATEMENT) {
-        Nodes accesses = find_accesses(ctx, statement, survey->buffer);
-        for (int i = 0; i < accesses.count; i++)
-            for (int axis = 0; axis < rank_of(survey->buffer); axis++)
-                span_include(ctx, &survey->spans[axis], access_indices(accesses.at[i]).at[axis], &survey->loops);
-        return;
-    }
-    for (int i = 0; i < statement->in.count; i++) {
-        bool is_loop_body = statement->op == OP_FOR && statement->in.at[i] == loop_parts(statement).body;
-        if (is_loop_body)
-            PUSH(ctx, survey->loops, loop_parts(statement));
-        survey_statement(survey, statement->in.at[i]);
-        survey->loops.count -= is_loop_body;
-    }
-}
-
 static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
 {
     const Extent *box = state;
@@ -42,18 +16,11 @@ static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
 
 static Reshaping compact(Context *ctx, const Node *buffer, const Node *scope)
 {
-    Survey survey = {ctx, buffer, .spans = NEW_ARRAY(ctx, Span, rank_of(buffer))};
-    survey_statement(&survey, scope);
-
-    Nodes lets = find_nodes(ctx, scope, OP_LET);
+    const Span *spans = accessed_spans(ctx, scope, buffer);
     Extent *box = NEW_ARRAY(ctx, Extent, rank_of(buffer));
     Type type = *buffer->type;
     for (int axis = 0; axis < rank_of(buffer); axis++) {
-        Span *span = &survey.spans[axis];
-        /* A value that is named inside the scope is not fixed during it. */
-        for (int i = 0; i < lets.count && span->low; i++)
-            span->is_unknown |= contains(ctx, span->low, lets.at[i]->in.at[0]);
-        box[axis] = span_extent(ctx, span, shape_of(buffer).at[axis]);
+        box[axis] = span_extent(ctx, &spans[axis], shape_of(buffer).at[axis]);
         type.shape = nodes_replace(ctx, type.shape, axis, box[axis].length);
     }
     return (Reshaping){type_make(ctx, type) == buffer->type ? NULL : type_make(ctx, type), rebase_indices, box};
