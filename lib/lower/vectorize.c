@@ -1,10 +1,12 @@
 /*
  * Replaces a vectorized loop by whole vectors and, for what is left over, one partial vector. Vectors hold f32, or
- * the results of comparing f32. A loop that needs anything else becomes serial, as all do without vector types.
+ * the results of comparing f32. A loop that needs anything else becomes serial, as does one whose iterations may
+ * depend on each other, and as all do without vector types.
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "lower/allocations.h"
+#include "lower/dependence.h"
 #include "pipeline/passes.h"
 
 /* The loop over a register tile's vectors is unrolled, so that each gets a register of its own. */
@@ -70,6 +72,11 @@ static const Node *widen_access(Rewriter *rewriter, const Node *access)
                  : make_load(rewriter->ctx, access_buffer(access), indices);
 }
 
+static bool has_one_destination(Context *ctx, const Node *store, const Node *var)
+{
+    return !contains(ctx, make_load(ctx, access_buffer(store), access_indices(store)), var);
+}
+
 /* Every lane updates the same element, so their terms are combined first. Inactive lanes would add to that. */
 static const Node *widen_reduction(Rewriter *rewriter, const Node *store)
 {
@@ -110,7 +117,7 @@ static const Node *widen(Rewriter *rewriter, const Node *node)
     Widener *widener = rewriter->state;
     if (widener->has_failed || (node->type->kind == TYPE_SCALAR && !contains(ctx, node, widener->var)))
         return node;
-    if (node->op == OP_STORE && !contains(ctx, make_load(ctx, access_buffer(node), access_indices(node)), widener->var))
+    if (node->op == OP_STORE && has_one_destination(ctx, node, widener->var))
         return widen_reduction(rewriter, node);
     if (is_access(node))
         return widen_access(rewriter, node);
@@ -179,6 +186,24 @@ static bool has_vectors(Context *ctx, const Node *statement)
     return false;
 }
 
+/* Whether no iteration depends on another, except by one store that accumulates into a buffer of its own. */
+static bool may_run_in_lanes(Context *ctx, const Function *kernel, Loop loop)
+{
+    if (find_nodes(ctx, loop.begin, OP_LOAD).count > 0 || find_nodes(ctx, loop.end, OP_LOAD).count > 0)
+        return false;
+    Nodes stores = find_nodes(ctx, loop.body, OP_STORE);
+    for (int i = 0; i < stores.count; i++) {
+        const Node *store = stores.at[i];
+        const Node *buffer = access_buffer(store);
+        bool is_safe = has_one_destination(ctx, store, loop.var)
+                           ? !contains(ctx, substitute(ctx, loop.body, NODES(store), NODES(make_nothing(ctx))), buffer)
+                           : iterations_keep_apart(ctx, loop, buffer);
+        if (!is_safe || uses_alias(ctx, kernel, loop, buffer))
+            return false;
+    }
+    return true;
+}
+
 typedef struct Vectorizer {
     const Options *options;
     const Function *kernel;
@@ -194,8 +219,8 @@ static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
     Loop loop = loop_parts(node);
     int widest = target->vector_bytes / dtype_bytes(DTYPE_F32);
     loop.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
-    bool is_possible =
-        target->has_vector_types && !vectorizer->options->disable_vectorize && !has_vectors(ctx, loop.body);
+    bool is_possible = target->has_vector_types && !vectorizer->options->disable_vectorize &&
+                       !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, loop);
     const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, loop) : NULL;
     return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});
 }
