@@ -15,7 +15,8 @@ static int widest_lanes(const Planner *planner, const Node *stage)
 
 bool is_worth_rfactor(const Planner *planner, const Node *stage)
 {
-    if (stored_value(stage)->op != OP_FOLD)
+    if (stored_value(stage)->op != OP_FOLD ||
+        is_name_taken(planner, string_printf(planner->ctx, "%s_partial", access_buffer(stage)->name)))
         return false;
     Fold fold = fold_parts(planner->ctx, stored_value(stage));
     return fold.axes.count > 0 && LAST(fold.extents)->value.integer >= widest_lanes(planner, stage) &&
@@ -94,17 +95,18 @@ static void add_rfactor(Planner *planner, const Node *stage)
     int64_t lanes = widest_lanes(planner, stage);
     bool is_long = LAST(fold.extents)->value.integer >= LONG_ROW_VECTORS * lanes;
     const char *loop = LAST(fold.axes)->name;
-    ADD_STEP(planner, stage, STEP_RFACTOR, is_long ? PARTIAL_VECTORS * lanes : lanes, loop, loop, "lane");
+    ADD_STEP(planner, stage, STEP_RFACTOR, is_long ? PARTIAL_VECTORS * lanes : lanes, loop, loop,
+             new_loop_name(planner, "lane"));
 }
 
 static void schedule_partial(Planner *planner, const Node *stage, const Node *host, const char *row_loop)
 {
     int from = planner->steps.count;
     place(planner, stage, host, row_loop);
-    order_loops(planner, stage, (StringVector){0}, "lane");
-    ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), "lane");
+    order_loops(planner, stage, (StringVector){0}, new_loop_name(planner, "lane"));
+    ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), new_loop_name(planner, "lane"));
     redirect_to_partial(planner, from);
-    ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), "lane");
+    ADD_STEP(planner, stage, STEP_VECTORIZE, widest_lanes(planner, stage), new_loop_name(planner, "lane"));
 }
 
 static void vectorize_along_rows(Planner *planner, Nodes stages, Ints rows)

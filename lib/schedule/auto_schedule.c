@@ -16,12 +16,28 @@ void add_step(Planner *planner, const Node *stage, StepKind kind, const char *co
         PUSH(planner->ctx, planner->steps, step);
 }
 
+bool is_name_taken(const Planner *planner, const char *name)
+{
+    Nodes variables = find_nodes(planner->ctx, planner->kernel->body, OP_VAR);
+    for (int i = 0; i < variables.count; i++)
+        if (string_equal(variables.at[i]->name, name))
+            return true;
+    return false;
+}
+
+const char *new_loop_name(const Planner *planner, const char *wanted)
+{
+    while (is_name_taken(planner, wanted))
+        wanted = string_printf(planner->ctx, "%s_", wanted);
+    return wanted;
+}
+
 const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
                        const char *suffix)
 {
     if (extent <= factor)
         return NULL;
-    const char *outer = string_printf(planner->ctx, "%s_%s", loop, suffix);
+    const char *outer = new_loop_name(planner, string_printf(planner->ctx, "%s_%s", loop, suffix));
     ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
     return outer;
 }

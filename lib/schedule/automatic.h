@@ -30,6 +30,10 @@ void add_step(Planner *planner, const Node *stage, StepKind kind, const char *co
     add_step(planner, stage, kind, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})), \
              number)
 
+/* Steps find stages and loops by name, so new ones must avoid the names that the kernel's author chose. */
+bool is_name_taken(const Planner *planner, const char *name);
+const char *new_loop_name(const Planner *planner, const char *wanted);
+
 /* Splits a loop unless it is that short already. The inner half keeps the name; returns the outer's, or NULL. */
 const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
                        const char *suffix);
