@@ -31,22 +31,34 @@ static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
     return var;
 }
 
-static const Node *name_in_store(Rewriter *rewriter, const Node *node)
+static const Node *name_in_store(Context *ctx, const Node *store)
 {
-    Context *ctx = rewriter->ctx;
-    if (node->op != OP_STORE)
-        return node->type->kind == TYPE_STATEMENT ? NULL : node;
     Namer namer = {0};
-    count_eager_uses(ctx, &namer.uses, stored_value(node));
-    const Node *store = rewrite(&(Rewriter){ctx, &namer, .after = name_if_shared}, node);
-    PUSH(ctx, namer.statements, store);
+    count_eager_uses(ctx, &namer.uses, stored_value(store));
+    const Node *named = rewrite(&(Rewriter){ctx, &namer, .after = name_if_shared}, store);
+    PUSH(ctx, namer.statements, named);
     return make_seq(ctx, AS_NODES(namer.statements));
+}
+
+/* Copies of a loop's body may share a store. Each needs variables of its own, so no result is remembered. */
+static const Node *name_in_statement(Context *ctx, const Node *node)
+{
+    if (node->op == OP_STORE)
+        return name_in_store(ctx, node);
+    if (node->type->kind != TYPE_STATEMENT)
+        return node;
+    NodeVector parts = {0};
+    for (int i = 0; i < node->in.count; i++)
+        PUSH(ctx, parts, name_in_statement(ctx, node->in.at[i]));
+    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
 }
 
 static const Function *name_values(Context *ctx, const Options *options, const Function *kernel)
 {
     (void)options;
-    return rewrite_kernel(&(Rewriter){ctx, .before = name_in_store}, kernel);
+    Function *named = function_copy(ctx, kernel);
+    named->body = name_in_statement(ctx, kernel->body);
+    return named;
 }
 
 const Pass name_values_pass = {"CommonSubexprElim", "name the values that a store uses more than once", FORM_LOOPS,
