@@ -1,4 +1,4 @@
-/* Removes empty loops and branches, and declarations that nothing uses. */
+/* Removes empty loops and branches, declarations that nothing uses, and stores that nothing reads. */
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
@@ -20,6 +20,28 @@ static const Node *drop_unused_declarations(Context *ctx, const Node *sequence)
     return first == 0 ? sequence : make_seq(ctx, (Nodes){kept + first, sequence->in.count - first});
 }
 
+static const Node *drop_store(Rewriter *rewriter, const Node *node)
+{
+    if (node->op == OP_STORE)
+        return access_buffer(node) == rewriter->state ? make_nothing(rewriter->ctx) : node;
+    return node->type->kind == TYPE_STATEMENT ? NULL : node;
+}
+
+/* The sequence without the stores to the first of its allocations that nothing else uses; or NULL. */
+static const Node *drop_unread_stores(Context *ctx, const Node *sequence)
+{
+    for (int i = 0; i < sequence->in.count; i++) {
+        if (sequence->in.at[i]->op != OP_ALLOCATE)
+            continue;
+        const Node *buffer = sequence->in.at[i]->in.at[0];
+        const Node *scope = make_seq(ctx, nodes_from(sequence->in, i + 1));
+        const Node *rest = rewrite(&(Rewriter){ctx, (void *)buffer, .before = drop_store}, scope);
+        if (!contains(ctx, rest, buffer))
+            return make_seq(ctx, nodes_join(ctx, (Nodes){sequence->in.at, i}, NODES(rest)));
+    }
+    return NULL;
+}
+
 static const Node *drop_if_idle(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
@@ -32,7 +54,11 @@ static const Node *drop_if_idle(Rewriter *rewriter, const Node *node)
     if ((node->op == OP_IF && is_nothing(node->in.at[1]) && is_nothing(node->in.at[2])) ||
         (node->op == OP_ASSERT && is_int(node->in.at[0], true)))
         return make_nothing(ctx);
-    return node->op == OP_SEQ ? drop_unused_declarations(ctx, node) : node;
+    if (node->op != OP_SEQ)
+        return node;
+    const Node *used = drop_unused_declarations(ctx, node);
+    const Node *read = used->op == OP_SEQ ? drop_unread_stores(ctx, used) : NULL;
+    return read ? rewrite(rewriter, read) : used;
 }
 
 static const Function *remove_no_ops(Context *ctx, const Options *options, const Function *kernel)
