@@ -21,16 +21,40 @@ static const Node *simplify_logic(Context *ctx, const Node *node)
     return node->in.at[0] == node->in.at[1] ? node->in.at[0] : node;
 }
 
-/* Integers compared with themselves, or with the limit of their type. C compilers warn about those. */
+/* Compilers warn about x != x, and take 2 ^ 8 for a mistaken power. */
+static const Node *simplify_xor(Context *ctx, const Node *node)
+{
+    const Node *a = node->in.at[0];
+    const Node *b = node->in.at[1];
+    if (is_literal(a) && is_literal(b))
+        return make_literal(ctx, dtype_of(node), eval_elementwise(node, (Scalar[]){a->value, b->value}));
+    return a == b && node->type->lanes == 1 ? make_number(ctx, dtype_of(node), 0) : node;
+}
+
+/* The narrowest type that is sure to hold an integer, which may have been widened from it. */
+static DType narrowest_type(const Node *value)
+{
+    DType to = dtype_of(value);
+    DType from = value->op == OP_CONVERT ? dtype_of(value->in.at[0]) : to;
+    bool widens = from == DTYPE_BOOL || (!dtype_is_float(from) && dtype_bytes(from) < dtype_bytes(to) &&
+                                         (dtype_is_unsigned(from) || !dtype_is_unsigned(to)));
+    return value->op == OP_CONVERT && widens ? narrowest_type(value->in.at[0]) : to;
+}
+
+/* Integers compared with themselves, or with what lies at or past the limit of their type. Compilers warn of those. */
 static const Node *decide_by_type(Context *ctx, const Node *comparison)
 {
     const Node *a = comparison->in.at[0];
     const Node *b = comparison->in.at[1];
-    DType dtype = dtype_of(a);
-    bool orders = comparison->op != OP_EQ && comparison->op != OP_NE;
-    if (dtype_is_float(dtype) || a->type->lanes > 1 || (a != b && !(orders && (is_literal(a) || is_literal(b)))))
+    if (dtype_is_float(dtype_of(a)) || a->type->lanes > 1 || (a != b && !is_literal(a) && !is_literal(b)))
         return comparison;
+    DType dtype = narrowest_type(is_literal(a) ? b : a);
     Scalar ends[] = {dtype_lowest(dtype), dtype_highest(dtype)};
+    if (a != b && (comparison->op == OP_EQ || comparison->op == OP_NE)) {
+        int64_t wanted = (is_literal(a) ? a : b)->value.integer;
+        if (dtype == dtype_of(a) || (wanted >= ends[0].integer && wanted <= ends[1].integer))
+            return comparison;
+    }
     int64_t results[2];
     for (int i = 0; i < 2; i++) {
         Scalar operands[] = {is_literal(a) ? a->value : ends[i], is_literal(b) ? b->value : ends[i]};
@@ -98,6 +122,8 @@ static const Node *simplify_node(const Place *place, const Node *node)
     case OP_OR:
     case OP_NOT:
         return dtype_of(node) == DTYPE_BOOL ? simplify_logic(ctx, node) : node;
+    case OP_XOR:
+        return simplify_xor(ctx, node);
     case OP_LIKELY:
         return is_literal(node->in.at[0]) ? node->in.at[0] : node;
     case OP_SELECT:
