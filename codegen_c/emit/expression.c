@@ -235,10 +235,9 @@ static const CExpression *emit_integer_operation(Emitter *emitter, const Node *n
     Op op = node->op;
     if (op == OP_ABS && dtype_is_unsigned(dtype))
         return emit_value(emitter, node->in.at[0]);
-    if (op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_NOT) {
-        const CExpression *bits = op == OP_NOT ? c_prefix(ctx, "~", emit_value(emitter, node->in.at[0]))
-                                               : emit_infix(emitter, node, operators[op]);
-        return dtype_bytes(dtype) < 4 || op == OP_NOT ? c_cast(ctx, c_element_type(dtype), bits) : bits;
+    if (op == OP_AND || op == OP_OR || op == OP_XOR) {
+        const CExpression *bits = emit_infix(emitter, node, operators[op]);
+        return dtype_bytes(dtype) < 4 ? c_cast(ctx, c_element_type(dtype), bits) : bits;
     }
     bool divides = op == OP_DIV || op == OP_REM;
     bool is_defined = divides ? is_literal(node->in.at[1]) && node->in.at[1]->value.integer > 0 : operators[op] != NULL;
@@ -247,6 +246,20 @@ static const CExpression *emit_integer_operation(Emitter *emitter, const Node *n
     if (dtype == DTYPE_INDEX && op == OP_NEG)
         return c_prefix(ctx, "-", emit_value(emitter, node->in.at[0]));
     return call_helper(emitter, op_text(op), node->type, node->in);
+}
+
+static const CExpression *emit_choice(Emitter *emitter, const Node *node)
+{
+    Context *ctx = emitter->ctx;
+    if (node->in.at[0]->type->lanes > 1)
+        return call_helper(emitter, dtype_of(node) == DTYPE_BOOL ? "select_mask" : "select", node->type, node->in);
+    CExpressions operands = emit_values(emitter, node->in);
+    const CExpression *choice = c_choice(ctx, operands.at[0], operands.at[1], operands.at[2]);
+    /* In C it may be an int, which is too narrow for arithmetic on indices, and too wide to store without a warning. */
+    DType dtype = dtype_of(node);
+    bool is_too_narrow = dtype == DTYPE_INDEX && is_literal(node->in.at[1]) && is_literal(node->in.at[2]);
+    bool is_too_wide = dtype_bytes(dtype) < 4 && node->type->lanes == 1;
+    return is_too_narrow || is_too_wide ? c_cast(ctx, c_element_type(dtype), choice) : choice;
 }
 
 const CExpression *emit_value(Emitter *emitter, const Node *value)
@@ -270,12 +283,8 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
     case OP_CONVERT:
         return emit_convert(emitter, value);
     case OP_SELECT:
-    case OP_COND: {
-        if (value->in.at[0]->type->lanes > 1)
-            return call_helper(emitter, "select", value->type, value->in);
-        CExpressions operands = emit_values(emitter, value->in);
-        return c_choice(ctx, operands.at[0], operands.at[1], operands.at[2]);
-    }
+    case OP_COND:
+        return emit_choice(emitter, value);
     default:
         if (op_has(value->op, TRAIT_COMPARES))
             return emit_infix(emitter, value, operators[value->op]);

@@ -28,6 +28,11 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    return ($T)(0U - ($U)x);\n"
      "}\n"},
+    {"not", FOR_INTEGERS,
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return ($T)~x;\n"
+     "}\n"},
     {"abs", FOR_SIGNED,
      "static inline $T $F($T x)\n"
      "{\n"
@@ -64,10 +69,11 @@ const Helper scalar_helpers[] = {
      "    return @div(a, b) - (@rem(a, b) != 0 && (a < 0) != (b < 0));\n"
      "}\n"},
     {"floor_mod", FOR_SIGNED,
-     "/* Has the divisor's sign. */\n"
+     "/* Has the divisor's sign. Dividing by zero leaves 0. */\n"
      "static inline $T $F($T a, $T b)\n"
      "{\n"
-     "    return a - @floor_div(a, b) * b;\n"
+     "    const $T rest = @rem(a, b);\n"
+     "    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;\n"
      "}\n"},
     {"shl", FOR_INTEGERS,
      "/* A count out of range moves every bit out. */\n"
@@ -132,13 +138,13 @@ const Helper scalar_helpers[] = {
      "/* Truncates and saturates. NaN gives 0. */\n"
      "static inline $T $F(float x)\n"
      "{\n"
-     "    return x != x ? 0 : x <= (float)$L ? $L : x >= (float)$H ? $H : ($T)x;\n"
+     "    return ($T)(x != x ? 0 : x <= (float)$L ? $L : x >= (float)$H ? $H : ($T)x);\n"
      "}\n"},
     {"double_to", FOR_INTEGERS,
      "/* Truncates and saturates. NaN gives 0. */\n"
      "static inline $T $F(double x)\n"
      "{\n"
-     "    return x != x ? 0 : x <= (double)$L ? $L : x >= (double)$H ? $H : ($T)x;\n"
+     "    return ($T)(x != x ? 0 : x <= (double)$L ? $L : x >= (double)$H ? $H : ($T)x);\n"
      "}\n"},
     {NULL},
 };

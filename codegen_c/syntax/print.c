@@ -144,7 +144,7 @@ static void print_expression(Text *out, const CExpression *expression, int inden
     case C_CHOICE:
         print_operand(out, expression, 0, indent, (int)strlen(expression->text) + 1);
         for (int i = 1; i < expression->operands.count; i++) {
-            text_printf(out, " %s", i == 1 ? expression->text : ":");
+            text_printf(out, "%s%s", string_equal(expression->text, ",") ? "" : " ", i == 1 ? expression->text : ":");
             print_after_gap(out, " ", expression, i, indent, i == expression->operands.count - 1 ? following : 2);
         }
         break;
