@@ -99,6 +99,11 @@ const Helper vector_helpers[] = {
      "{\n"
      "    return ($T)((mask & (@mask)if_true) | (~mask & (@mask)if_false));\n"
      "}\n"},
+    {"select_mask", FOR_VECTORS,
+     "static inline @mask $F(@mask mask, @mask if_true, @mask if_false)\n"
+     "{\n"
+     "    return (mask & if_true) | (~mask & if_false);\n"
+     "}\n"},
     {"at_most", FOR_AVX2 | FOR_AVX512,
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x, $E limit)\n"
@@ -191,7 +196,7 @@ const Helper vector_helpers[] = {
      "    $T series = square * (62.0f / 2835) - 17.0f / 315;\n"
      "    series = series * square + 2.0f / 15;\n"
      "    series = series * square - 1.0f / 3;\n"
-     "    return @select(square < 0.09f, x + x * square * series, 1.0f - 2.0f / (@exp(x + x) + 1.0f));\n"
+     "    return @select(square < 0.09f, x * (1.0f + square * series), 1.0f - 2.0f / (@exp(x + x) + 1.0f));\n"
      "}\n"},
     {"erf", FOR_VECTORS,
      "/* From the Taylor series near zero, and elsewhere from formula 7.1.26 of Abramowitz and Stegun. */\n"
@@ -202,7 +207,7 @@ const Helper vector_helpers[] = {
      "    series = series * square - 1.0f / 42;\n"
      "    series = series * square + 1.0f / 10;\n"
      "    series = series * square - 1.0f / 3;\n"
-     "    const $T near = (x + x * square * series) * 1.1283792f; /* 2 / sqrt(pi) */\n"
+     "    const $T near = x * (1.0f + square * series) * 1.1283792f; /* 2 / sqrt(pi) */\n"
      "    const $T t = 1.0f / (1.0f + 0.3275911f * @fabs(x));\n"
      "    $T tail = t * 1.0614054f - 1.4531521f;\n"
      "    tail = tail * t + 1.4214138f;\n"
@@ -258,6 +263,22 @@ const Helper vector_helpers[] = {
      "    @half_vector halves[2];\n"
      "    memcpy(halves, &x, sizeof x);\n"
      "    return @half_max_across(@half_max(halves[0], halves[1]));\n"
+     "}\n"},
+    {"and_across", FOR_VECTORS,
+     "static inline int $F(@mask mask)\n"
+     "{\n"
+     "    for (int lane = 1; lane < $N; lane++) {\n"
+     "        mask[0] &= mask[lane];\n"
+     "    }\n"
+     "    return mask[0] != 0;\n"
+     "}\n"},
+    {"or_across", FOR_VECTORS,
+     "static inline int $F(@mask mask)\n"
+     "{\n"
+     "    for (int lane = 1; lane < $N; lane++) {\n"
+     "        mask[0] |= mask[lane];\n"
+     "    }\n"
+     "    return mask[0] != 0;\n"
      "}\n"},
     {"lanewise", FOR_VECTORS,
      "static inline $T $F($T x)\n"
