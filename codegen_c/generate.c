@@ -1,7 +1,11 @@
 #include "codegen_c/generate.h"
 
+#include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/packed.h"
 #include "config.h"
+#include "lower/plan.h"
+#include "lower/simplify.h"
 
 static Text start_file(Emitter *emitter, const char *what)
 {
@@ -15,6 +19,8 @@ static Text start_file(Emitter *emitter, const char *what)
         text_printf(&banner, " %s", options->recorded.at[i]);
     if (options->target->machine_flags && *options->target->machine_flags)
         text_printf(&banner, "\nBuild it with %s", options->target->machine_flags);
+    if (options->threads > 1)
+        text_add(&banner, "\nIts threads need -fopenmp.");
     Text file = {ctx};
     c_print_comment(&file, text_string(&banner), 0);
     return file;
@@ -29,6 +35,12 @@ static void print_macros(const Emitter *emitter, Text *out)
                 "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)\n"
                 "#define NOINLINE __attribute__((noinline))\n%s#else\n#define NOINLINE\n%s#endif\n",
                 unroll, emitter->uses_unroll ? "#define UNROLL\n" : "");
+    if (emitter->uses_parallel)
+        text_printf(out,
+                    "\n/* Built without OpenMP, these loops give the same results on one thread. */\n"
+                    "#ifdef _OPENMP\n#define PARALLEL _Pragma(\"omp parallel for num_threads(%d) schedule(static)\")\n"
+                    "#else\n#define PARALLEL\n#endif\n",
+                    emitter->options->threads);
     if (emitter->uses_aligned)
         text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
                       "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");
@@ -40,37 +52,94 @@ static void add_file(Context *ctx, FileSet *files, const Options *options, const
     PUSH(ctx, *files, (OutputFile){string_printf(ctx, "%s%s", options->name, suffix), contents});
 }
 
+/* Copies one of the runtime's headers, and includes it. */
+static void use_runtime_header(Context *ctx, const Options *options, FileSet *files, const char *name, Text *includes)
+{
+    FileSet all = runtime_sources(ctx);
+    const char *copy = string_printf(ctx, "tenon_%s", name);
+    if (string_equal(path_stem(ctx, copy), options->name))
+        fail(ctx, TENON_BAD_USAGE, "the packed API needs the file %s; choose another --name", copy);
+    for (int i = 0; i < all.count; i++)
+        if (string_equal(all.at[i].name, name))
+            PUSH(ctx, *files, (OutputFile){copy, all.at[i].contents});
+    text_printf(includes, "#include \"%s\"\n", copy);
+}
+
+static void reserve_names(Emitter *emitter)
+{
+    static const char *const suffixes[] = {"run", "workspace", "workspace_bytes", "register"};
+    Context *ctx = emitter->ctx;
+    for (int i = 0; i < COUNT_OF(suffixes); i++)
+        claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, suffixes[i]));
+    for (int i = 0; i < emitter->module->functions.count; i++)
+        if (emitter->module->functions.at[i]->form == FORM_C)
+            claim_name(ctx, &emitter->file_scope, emitter->module->functions.at[i]->symbol);
+}
+
+static void print_callees(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const Origin *origin = ctx->origin;
+    print_lookups(emitter, out);
+    for (int i = 0; i < emitter->module->functions.count; i++) {
+        const Function *function = emitter->module->functions.at[i];
+        ctx->origin = function->origin;
+        if (function->form == FORM_C) {
+            text_add(out, "\n");
+            c_print_statement(out, &(CStatement){C_SIMPLE, "defined elsewhere", emit_prototype(emitter, function)}, 0);
+        } else if (is_layer(emitter, function)) {
+            CFunction layer = emit_layer(emitter, function);
+            text_add(out, "\n");
+            c_print_function(out, &layer);
+        }
+    }
+    ctx->origin = origin;
+}
+
+static void print_entry(Emitter *emitter, Text *out, Text *header)
+{
+    Context *ctx = emitter->ctx;
+    bool has_sizes = size_variables(ctx, emitter->entry).count > 0;
+    emitter->facts = size_facts(ctx, emitter->entry);
+    CFunction workspace = has_sizes ? emit_workspace_function(emitter) : (CFunction){0};
+    CFunction entry = emit_entry(emitter);
+    print_header(emitter, &entry, has_sizes ? &workspace : NULL, header);
+    if (has_sizes) {
+        text_add(out, "\n");
+        c_print_function(out, &workspace);
+    }
+    text_add(out, "\n");
+    c_print_function(out, &entry);
+    if (packed_wrapper(emitter->module))
+        print_wrapper(emitter, packed_wrapper(emitter->module), out);
+}
+
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
 {
     Emitter emitter = {ctx, options, lowered, module_entry(lowered), .helpers = {ctx}};
-    claim_name(ctx, &emitter.file_scope, string_printf(ctx, "%s_run", options->name));
-    claim_name(ctx, &emitter.file_scope, string_printf(ctx, "%s_workspace", options->name));
+    reserve_names(&emitter);
     name_weights(&emitter);
     find_callees(&emitter);
 
     /* The functions come first, since they decide which helpers and headers the file needs. */
-    Text functions = {ctx};
-    const Origin *origin = ctx->origin;
-    for (int i = 0; i < lowered->functions.count; i++) {
-        if (lowered->functions.at[i] == emitter.entry)
-            continue;
-        ctx->origin = lowered->functions.at[i]->origin;
-        CFunction layer = emit_layer(&emitter, lowered->functions.at[i]);
-        text_add(&functions, "\n");
-        c_print_function(&functions, &layer);
-    }
-    ctx->origin = origin;
-    CFunction entry = emit_entry(&emitter);
-    text_add(&functions, "\n");
-    c_print_function(&functions, &entry);
-
     Text header = start_file(&emitter, "The interface");
-    print_header(&emitter, &entry, &header);
+    Text functions = {ctx};
+    print_callees(&emitter, &functions);
+    print_entry(&emitter, &functions, &header);
 
+    FileSet support = {0};
     Text code = start_file(&emitter, "The code");
-    text_printf(&code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n", options->name,
-                emitter.uses_intrinsics ? "#include <immintrin.h>\n" : "");
+    text_printf(&code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
+                emitter.uses_intrinsics ? "#include <immintrin.h>\n" : "", options->packed_api ? "\n" : "");
+    if (options->packed_api) {
+        use_runtime_header(ctx, options, &support, "ffi.h", &code);
+        use_runtime_header(ctx, options, &support, "packed.h", &code);
+    }
+    if (emitter.lookup_stems.entries)
+        use_runtime_header(ctx, options, &support, "lookup.h", &code);
     print_macros(&emitter, &code);
+    if (options->packed_api)
+        print_library_context(&emitter, &code);
     print_weight_declarations(&emitter, &code);
     text_printf(&code, "%s%s", text_string(&emitter.helpers), text_string(&functions));
 
@@ -82,5 +151,7 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     add_file(ctx, &files, options, ".h", &header);
     add_file(ctx, &files, options, ".c", &code);
     add_file(ctx, &files, options, "_weights.c", &weights);
+    for (int i = 0; i < support.count; i++)
+        PUSH(ctx, files, support.at[i]);
     return files;
 }

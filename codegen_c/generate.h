@@ -4,7 +4,7 @@
 
 #include "pipeline/options.h"
 
-/* N.h, N.c and N_weights.c, for a module that has been through standard_passes(). */
+/* N.h, N.c, N_weights.c and any headers that they need, for a module that has been through standard_passes(). */
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered);
 
 /* The C type that holds an element in memory: "float", "int64_t", and "uint8_t" for bool. */

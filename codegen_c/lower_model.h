@@ -4,7 +4,7 @@
 
 #include "pipeline/options.h"
 
-/* Runs the standard passes. A size that is still symbolic fails, with the options that would settle it. */
+/* Runs the standard passes. */
 const Module *lower_model(Context *ctx, const Options *options, const Module *model);
 
 #endif

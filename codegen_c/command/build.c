@@ -17,7 +17,8 @@ static int build(Context *ctx, Arguments *arguments)
         printf("{\"name\": \"%s\", \"target\": \"%s\", \"files\": [%s]}\n", options->name, options->target->name,
                json_string(ctx, library));
     else
-        printf("wrote %s, which exports %s_run\n", printable(ctx, library), options->name);
+        printf("wrote %s, which exports %s_run%s\n", printable(ctx, library), options->name,
+               options->packed_api ? " and the packed function main" : "");
     return EXIT_DONE;
 }
 

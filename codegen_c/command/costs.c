@@ -24,7 +24,8 @@ static int64_t weight_bytes(Context *ctx, const Module *lowered)
     int64_t bytes = 0;
     Map uses = {0};
     for (int i = 0; i < lowered->functions.count; i++) {
-        Nodes constants = find_nodes(ctx, lowered->functions.at[i]->body, OP_CONSTANT);
+        const Node *body = lowered->functions.at[i]->body;
+        Nodes constants = body ? find_nodes(ctx, body, OP_CONSTANT) : NO_NODES;
         for (int k = 0; k < constants.count; k++)
             if ((*map_counter(ctx, &uses, constants.at[k]))++ == 0)
                 bytes += type_bytes(ctx, constants.at[k]->type);

@@ -7,13 +7,17 @@
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/driver/workshop.h"
 #include "codegen_c/generate.h"
+#include "ir/call.h"
+#include "ir/graph_build.h"
 #include "ir/type.h"
+#include "lower/plan.h"
 #include "runtime_c/harness/harness.h"
 #include "support/text.h"
 
 typedef struct Job {
     const Options *options;
     const Function *entry;
+    CallSizes sizes; /* from the first set of inputs */
     FileSet sources;
     Text messages;
 
@@ -66,6 +70,8 @@ static StringVector compiler_command(Context *ctx, const Workshop *workshop, con
     add_words(ctx, &words, target->machine_flags);
     if (options->native && target->architecture)
         PUSH(ctx, words, "-march=native");
+    if (options->threads > 1)
+        PUSH(ctx, words, "-fopenmp");
     if (use_system_compiler)
         add_words(ctx, &words, getenv("CFLAGS"));
     return words;
@@ -115,7 +121,8 @@ static const char *build_program(Context *ctx, const Workshop *workshop, Job *jo
     if (!host_has_architecture(job->options->target))
         PUSH(ctx, command, "-static"); /* so that the emulator needs no libraries */
     FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->inputs.count, job->milliseconds);
+    const char *main_text =
+        harness_main(ctx, job->options, job->entry, &job->sizes, job->inputs.count, job->milliseconds);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     add_sources(ctx, &command, path_join(ctx, workshop_folder(workshop), "harness"), &harness);
     return compile_and_link(ctx, workshop, job, command);
@@ -148,11 +155,12 @@ static const void *read_exactly(Context *ctx, const char *path, size_t size)
     return contents.at;
 }
 
-static TensorVector read_outputs(Context *ctx, const char *folder, const Function *entry, int set)
+static TensorVector read_outputs(Context *ctx, const char *folder, const Job *job, int set)
 {
+    const Function *entry = job->entry;
     TensorVector outputs = {0};
     for (int k = 0; k < entry->outputs.count; k++) {
-        const Type *type = entry->outputs.at[k]->type;
+        const Type *type = settled_type(ctx, &job->sizes, entry->outputs.at[k]);
         const char *path = string_printf(ctx, TENON_RT_TENSOR_FILE, folder, set, entry->inputs.count + k);
         const void *data = read_exactly(ctx, path, (size_t)type_bytes(ctx, type));
         PUSH(ctx, outputs, tensor_view(ctx, type->dtype, fixed_shape(ctx, type->shape), data));
@@ -174,19 +182,33 @@ static void build_and_run(Context *ctx, const Workshop *workshop, void *argument
     }
     run_program(ctx, workshop, job, program);
     for (int set = 0; set < job->inputs.count; set++)
-        PUSH(ctx, job->result.outputs, read_outputs(ctx, folder, job->entry, set));
+        PUSH(ctx, job->result.outputs, read_outputs(ctx, folder, job, set));
     if (job->milliseconds > 0) {
         const char *path = string_printf(ctx, TENON_RT_TIMING_FILE, folder);
         memcpy(&job->result.timing, read_exactly(ctx, path, sizeof(TenonRtTiming)), sizeof(TenonRtTiming));
     }
 }
 
-static void check_inputs(Context *ctx, const Function *entry, TensorVector inputs)
+static CallSizes sizes_of_inputs(Context *ctx, const Function *entry, TensorVector inputs)
 {
+    NodeVector arguments = {0};
+    for (int k = 0; k < inputs.count && k < entry->inputs.count; k++) {
+        const Tensor *input = inputs.at[k];
+        PUSH(ctx, arguments,
+             is_tensor(entry->inputs.at[k]) || input->count != 1
+                 ? graph_constant(ctx, input, NULL)
+                 : make_literal(ctx, input->dtype, tensor_get(input, 0)));
+    }
+    return call_sizes(ctx, entry, AS_NODES(arguments));
+}
+
+static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
+{
+    const Function *entry = job->entry;
     if (inputs.count != entry->inputs.count)
         fail(ctx, TENON_INVALID_INPUT, "the model takes %d inputs, but got %d", entry->inputs.count, inputs.count);
     for (int k = 0; k < inputs.count; k++) {
-        const Type *type = entry->inputs.at[k]->type;
+        const Type *type = settled_type(ctx, &job->sizes, entry->inputs.at[k]);
         if (inputs.at[k]->dtype != type->dtype || !ints_equal(inputs.at[k]->shape, fixed_shape(ctx, type->shape)))
             fail(ctx, TENON_INVALID_INPUT, "input %d should be %s, but is %s", k, type_text(ctx, type),
                  tensor_type_text(ctx, inputs.at[k]));
@@ -195,7 +217,7 @@ static void check_inputs(Context *ctx, const Function *entry, TensorVector input
 
 static Job new_job(Context *ctx, const Options *options, const Module *lowered)
 {
-    return (Job){options, module_entry(lowered), generate_c(ctx, options, lowered), .messages = {ctx}};
+    return (Job){options, module_entry(lowered), .sources = generate_c(ctx, options, lowered), .messages = {ctx}};
 }
 
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
@@ -204,9 +226,15 @@ RunResult driver_run(Context *ctx, const Options *options, const Module *lowered
     if (!host_can_run(target) && !target->emulator)
         fail(ctx, TENON_TOOL_FAILED,
              "this machine cannot run the target %s, and it has no emulator; use --target native", target->name);
+    /* The harness calls N_run itself, and has no packed runtime. */
+    Options *unpacked = options_copy(ctx, options);
+    Module *callable = arena_copy(ctx, lowered, 1, sizeof *lowered);
+    unpacked->packed_api = false;
+    callable->functions.count -= packed_wrapper(lowered) != NULL;
+    Job job = new_job(ctx, unpacked, callable);
+    job.sizes = sizes_of_inputs(ctx, job.entry, inputs.at[0]);
     for (int set = 0; set < inputs.count; set++)
-        check_inputs(ctx, module_entry(lowered), inputs.at[set]);
-    Job job = new_job(ctx, options, lowered);
+        check_inputs(ctx, &job, inputs.at[set]);
     job.inputs = inputs;
     job.milliseconds = milliseconds;
     with_workshop(ctx, build_and_run, &job);

@@ -22,6 +22,7 @@ typedef struct RunResult {
 
 /*
  * Builds a lowered module once and runs it on each set of inputs, under the target's emulator if the host cannot.
+ * The sets have the same shapes, which settle any symbolic sizes.
  * Unless `milliseconds` is 0, it then spends that long timing the first set.
  */
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds);

@@ -2,13 +2,39 @@
 
 #include <inttypes.h>
 
+#include "codegen_c/generate.h"
 #include "ir/type.h"
+#include "lower/simplify.h"
 #include "support/text.h"
 
-static void add_tensors(Text *text, const Options *options, Nodes tensors, const char *role)
+const Type *settled_type(Context *ctx, const CallSizes *sizes, const Node *parameter)
+{
+    return tensor_type(ctx, dtype_of(parameter), shape_in_caller(ctx, sizes, shape_of(parameter)));
+}
+
+static const char *sizes_text(Context *ctx, const CallSizes *sizes, Nodes variables)
+{
+    return ints_join(ctx, fixed_shape(ctx, shape_in_caller(ctx, sizes, variables)), ", ");
+}
+
+static void add_arguments(Text *text, const Function *entry, const CallSizes *sizes)
+{
+    Context *ctx = text->ctx;
+    for (int k = 0; k < entry->inputs.count; k++) {
+        if (!is_tensor(entry->inputs.at[k]))
+            text_printf(text, "*(const %s *)", c_element_type(dtype_of(entry->inputs.at[k])));
+        text_printf(text, "tensors[%d], ", k);
+    }
+    if (implicit_sizes(ctx, entry).count > 0)
+        text_printf(text, "%s, ", sizes_text(ctx, sizes, implicit_sizes(ctx, entry)));
+    for (int k = 0; k < entry->outputs.count; k++)
+        text_printf(text, "tensors[%d], ", entry->inputs.count + k);
+}
+
+static void add_tensors(Text *text, const Options *options, const CallSizes *sizes, Nodes tensors, const char *role)
 {
     for (int k = 0; k < tensors.count; k++) {
-        text_printf(text, "    {%" PRId64 ", ", type_bytes(text->ctx, tensors.at[k]->type));
+        text_printf(text, "    {%" PRId64 ", ", type_bytes(text->ctx, settled_type(text->ctx, sizes, tensors.at[k])));
         if (options->io_in_workspace)
             text_printf(text, "%s_%s_%d_OFFSET},\n", string_upper(text->ctx, options->name), role, k);
         else
@@ -16,33 +42,37 @@ static void add_tensors(Text *text, const Options *options, Nodes tensors, const
     }
 }
 
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, int set_count, int milliseconds)
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const CallSizes *sizes,
+                         int set_count, int milliseconds)
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
     text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n\n", options->name);
 
     text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    return %s_run(", options->name);
-    for (int k = 0; k < entry->inputs.count + entry->outputs.count; k++)
-        text_printf(&text, "tensors[%d], ", k);
+    add_arguments(&text, entry, sizes);
     text_add(&text, "workspace);\n}\n\n");
 
     text_add(&text, "static const TenonRtHarnessTensor layout[] = {\n");
-    add_tensors(&text, options, entry->inputs, "INPUT");
-    add_tensors(&text, options, entry->outputs, "OUTPUT");
+    add_tensors(&text, options, sizes, entry->inputs, "INPUT");
+    add_tensors(&text, options, sizes, entry->outputs, "OUTPUT");
     text_add(&text, "    {0, 0}\n};\n\n");
 
+    Nodes symbols = size_variables(ctx, entry);
+    const char *bytes =
+        symbols.count > 0 ? string_printf(ctx, "%s_workspace_bytes(%s)", options->name, sizes_text(ctx, sizes, symbols))
+                          : string_printf(ctx, "%s_WORKSPACE_BYTES", macro);
     text_printf(&text,
-                "static const TenonRtHarness harness = {\n"
-                "    .run = run, .tensors = layout, .input_count = %d, .output_count = %d,\n"
-                "    .workspace_bytes = %s_WORKSPACE_BYTES, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
-                "    .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
-                "};\n\n",
-                entry->inputs.count, entry->outputs.count, macro, macro, options->io_in_workspace, set_count,
+                "int main(int argc, char **argv)\n"
+                "{\n"
+                "    const TenonRtHarness harness = {\n"
+                "        .run = run, .tensors = layout, .input_count = %d, .output_count = %d,\n"
+                "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
+                "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
+                "    };\n"
+                "    return argc == 2 ? tenon_rt_harness_main(&harness, argv[1]) : TENON_RT_HARNESS_FAILED;\n"
+                "}\n",
+                entry->inputs.count, entry->outputs.count, bytes, macro, options->io_in_workspace, set_count,
                 milliseconds);
-    text_add(&text, "int main(int argc, char **argv)\n"
-                    "{\n"
-                    "    return argc == 2 ? tenon_rt_harness_main(&harness, argv[1]) : TENON_RT_HARNESS_FAILED;\n"
-                    "}\n");
     return text_string(&text);
 }

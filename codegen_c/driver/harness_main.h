@@ -2,9 +2,14 @@
 #ifndef TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 #define TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 
+#include "ir/call.h"
 #include "pipeline/options.h"
 
 /* It is compiled in a folder just below the model's, and its argument is the folder of the tensors. */
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, int set_count, int milliseconds);
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const CallSizes *sizes,
+                         int set_count, int milliseconds);
+
+/* A parameter as a tensor of fixed sizes. */
+const Type *settled_type(Context *ctx, const CallSizes *sizes, const Node *parameter);
 
 #endif

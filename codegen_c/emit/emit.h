@@ -4,7 +4,7 @@
 
 #include "codegen_c/syntax/names.h"
 #include "codegen_c/syntax/print.h"
-#include "ir/build.h"
+#include "ir/arith.h"
 #include "pipeline/options.h"
 
 typedef struct Weights {
@@ -29,10 +29,15 @@ typedef struct Emitter {
 
     Map helper_names;
     Text helpers; /* the definitions of those in use, each after those that it uses */
-    bool uses_intrinsics, uses_unroll, uses_aligned;
+    bool uses_intrinsics, uses_unroll, uses_aligned, uses_parallel;
+
+    const Facts *facts; /* about the sizes of the function in hand */
+    Map lookup_stems;   /* by packed function: how the names of its lookup start */
+    Map handles;        /* by packed function: the variable that holds it */
 } Emitter;
 
 typedef struct Callee {
+    const Function *function;
     const char *name;
     bool can_fail;  /* it returns a status */
     bool may_alias; /* it is called from a kernel, with pointers that the memory plan knows nothing about */
@@ -43,6 +48,7 @@ typedef struct Callee {
 const CExpression *emit_value(Emitter *emitter, const Node *value);
 const CExpression *emit_store(Emitter *emitter, const Node *store);
 const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
+const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
 const char *literal_text(Context *ctx, DType dtype, Scalar value);
 
@@ -50,8 +56,10 @@ const char *literal_text(Context *ctx, DType dtype, Scalar value);
 const char *use_helper(Emitter *emitter, const char *helper, const Type *type);
 
 /* function.c */
+bool is_layer(const Emitter *emitter, const Function *function);
 void find_callees(Emitter *emitter);
 CFunction emit_layer(Emitter *emitter, const Function *function);
+const CExpression *emit_prototype(Emitter *emitter, const Function *c_function);
 CFunction emit_entry(Emitter *emitter);
 const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" */
 
@@ -59,13 +67,27 @@ const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" 
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
+/* Whether running a statement may end in failure. */
+bool can_fail(const Emitter *emitter, const Node *statement);
+
+/* Returns a failure if `condition` holds: a new one, or one that something else has reported already. */
+CStatement fail_on(Emitter *emitter, const CExpression *condition, const char *reason);
+CStatement pass_failure_on(Emitter *emitter, const CExpression *condition);
+
+/* sizes.c */
+Nodes entry_parameters(Context *ctx, const Function *entry); /* in C's order: inputs, sizes, outputs */
+CExpressions emit_sizes(Emitter *emitter, Nodes sizes);
+int64_t largest_safe_size(Context *ctx, const Function *entry, int pointer_bits);
+const CExpression *emit_bad_sizes(Emitter *emitter); /* NULL if the entry has no symbolic sizes */
+CFunction emit_workspace_function(Emitter *emitter);
+
 /* weights.c */
 void name_weights(Emitter *emitter); /* before any local name, which must not hide them */
 const char *use_weights(Emitter *emitter, const Node *constant);
 void print_weight_declarations(Emitter *emitter, Text *out);
 void print_weight_definitions(Emitter *emitter, Text *out);
 
-/* header.c, after emit_entry */
-void print_header(Emitter *emitter, const CFunction *entry, Text *out);
+/* header.c, just after emit_entry. With fixed sizes, there is no function for the workspace's. */
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, Text *out);
 
 #endif

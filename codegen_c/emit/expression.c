@@ -76,7 +76,16 @@ const CExpression *emit_pointer(Emitter *emitter, const Node *buffer)
     const CExpression *name = emit_name(emitter, buffer);
     if (!map_get(&emitter->arrays, buffer) || (rank_of(buffer) == 1 && buffer->type->lanes == 1))
         return name;
+    if (rank_of(buffer) == 0 && buffer->type->lanes == 1)
+        return c_prefix(ctx, "&", name);
     return c_cast(ctx, string_printf(ctx, "%s *", c_element_type(dtype_of(buffer))), c_prefix(ctx, "&", name));
+}
+
+const CExpression *emit_only_element(Emitter *emitter, const Node *buffer)
+{
+    if (map_get(&emitter->arrays, buffer) && rank_of(buffer) == 0)
+        return emit_name(emitter, buffer);
+    return c_subscript(emitter->ctx, emit_pointer(emitter, buffer), c_integer(emitter->ctx, 0));
 }
 
 /* How a vector access steps through memory. Without a ramp, `stride` is NULL. */
@@ -91,6 +100,8 @@ static Element emit_element(Emitter *emitter, const Node *access)
     Context *ctx = emitter->ctx;
     const Node *buffer = access_buffer(access);
     Nodes indices = access_indices(access);
+    if (indices.count != 1 && !map_get(&emitter->arrays, buffer))
+        return (Element){emit_only_element(emitter, buffer)}; /* FlattenBuffer has left no other such access */
     Element element = {emit_name(emitter, buffer)};
     for (int axis = 0; axis < indices.count; axis++) {
         const Node *index = indices.at[axis];

@@ -5,6 +5,24 @@
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/simplify.h"
+
+static const char *callee_name(Emitter *emitter, const Function *function)
+{
+    Context *ctx = emitter->ctx;
+    if (function->form == FORM_C)
+        return function->symbol;
+    /* A layer's name ends in its sizes. A user's could be any word, such as one of the C library's. */
+    const char *name = function_property(function, PROPERTY_SUMMARY)
+                           ? function->name
+                           : string_printf(ctx, "%s_kernel", clean_name(ctx, function->name, "unnamed"));
+    return is_layer(emitter, function) ? claim_name(ctx, &emitter->file_scope, name) : NULL;
+}
+
+bool is_layer(const Emitter *emitter, const Function *function)
+{
+    return function->form == FORM_LOOPS && function != emitter->entry && function != packed_wrapper(emitter->module);
+}
 
 void find_callees(Emitter *emitter)
 {
@@ -12,28 +30,23 @@ void find_callees(Emitter *emitter)
     for (int i = 0; i < emitter->module->functions.count; i++) {
         const Function *function = emitter->module->functions.at[i];
         Callee *self = NEW(ctx, Callee);
-        self->can_fail = find_nodes(ctx, function->body, OP_ASSERT).count > 0;
+        *self = (Callee){function, callee_name(emitter, function), function->body && can_fail(emitter, function->body)};
         Nodes invokes = calls_in(ctx, function);
         for (int j = 0; j < invokes.count; j++) {
             Callee *callee = map_get_name(&emitter->functions, invokes.at[j]->text);
             PUSH(ctx, callee->invokes, invokes.at[j]);
             callee->may_alias |= function != emitter->entry;
-            self->can_fail |= callee->can_fail;
         }
-        /* A layer's name ends in its sizes. A user's could be any word, such as one of the C library's. */
-        const char *name = function_property(function, PROPERTY_SUMMARY)
-                               ? function->name
-                               : string_printf(ctx, "%s_kernel", clean_name(ctx, function->name, "unnamed"));
-        if (function != emitter->entry)
-            self->name = claim_name(ctx, &emitter->file_scope, name);
         map_put_name(ctx, &emitter->functions, function->name, self);
     }
 }
 
 const char *dimensions_text(Context *ctx, const Node *buffer)
 {
-    Ints shape = fixed_shape(ctx, shape_of(buffer));
-    return string_printf(ctx, "[%s]", shape.count > 0 ? ints_join(ctx, shape, "][") : "1");
+    Text text = {ctx};
+    for (int axis = 0; axis < rank_of(buffer); axis++)
+        text_printf(&text, "[%s]", size_text(ctx, shape_of(buffer).at[axis]));
+    return rank_of(buffer) == 0 && is_tensor(buffer) ? "[1]" : text_string(&text);
 }
 
 static const char *origin_text(Context *ctx, const Origin *origin)
@@ -91,20 +104,45 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     return text_string(&comment);
 }
 
-static CExpressions declare_pointers(Emitter *emitter, const Function *function, Nodes buffers, const char *qualifier)
+static CExpressions declare_parameters(Emitter *emitter, const Function *function, Nodes variables,
+                                       const char *qualifier)
 {
     Context *ctx = emitter->ctx;
     CExpressions parameters = {0};
-    for (int i = 0; i < buffers.count; i++) {
-        bool is_input = i < function->inputs.count;
+    for (int i = 0; i < variables.count; i++) {
+        const Node *var = variables.at[i];
+        bool is_input = nodes_find(function->inputs, var) >= 0;
         if (is_input)
-            map_put(ctx, &emitter->read_only, buffers.at[i], buffers.at[i]);
-        const char *type = emit_type(emitter, buffers.at[i]->type);
-        const char *name = declare_variable(emitter, buffers.at[i], is_input ? "input" : "output");
+            map_put(ctx, &emitter->read_only, var, var);
+        const char *type = emit_type(emitter, var->type);
+        const char *name = declare_variable(emitter, var, !is_tensor(var) ? "size" : is_input ? "input" : "output");
         PUSH(ctx, parameters,
-             c_atom(ctx, string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name)));
+             c_atom(ctx, is_tensor(var)
+                             ? string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name)
+                             : string_printf(ctx, "%s %s", type, name)));
     }
     return parameters;
+}
+
+static CExpressions or_void(Context *ctx, CExpressions parameters)
+{
+    return parameters.count > 0 ? parameters : C_LIST(ctx, c_atom(ctx, "void"));
+}
+
+const CExpression *emit_prototype(Emitter *emitter, const Function *c_function)
+{
+    Context *ctx = emitter->ctx;
+    Scope scope = {.outer = &emitter->file_scope};
+    emitter->scope = &scope;
+    Nodes all = function_parameters(ctx, c_function);
+    NodeVector listed = {0};
+    for (int i = 0; i < all.count - c_function->returns_scalar; i++)
+        if (!is_added_size(c_function, i))
+            PUSH(ctx, listed, all.at[i]);
+    CExpressions parameters = or_void(ctx, declare_parameters(emitter, c_function, AS_NODES(listed), ""));
+    emitter->scope = NULL;
+    const char *result = c_function->returns_scalar ? c_element_type(dtype_of(LAST(all))) : "void";
+    return c_call(ctx, string_printf(ctx, "%s %s", result, c_function->symbol), parameters);
 }
 
 static void mark_unused(Emitter *emitter, const Node *body, Nodes parameters, CStatements *into)
@@ -125,9 +163,9 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     Nodes buffers = function_parameters(ctx, function);
-    CExpressions parameters = declare_pointers(emitter, function, buffers, callee->may_alias ? "" : "restrict ");
-    if (parameters.count == 0)
-        PUSH(ctx, parameters, c_atom(ctx, "void"));
+    CExpressions parameters =
+        or_void(ctx, declare_parameters(emitter, function, buffers, callee->may_alias ? "" : "restrict "));
+    emitter->facts = kernel_facts(ctx, function);
 
     const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
     CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters)};
@@ -145,14 +183,19 @@ static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, co
     return c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s *const %s", c_element_type(dtype), name)), "=", value);
 }
 
+static bool is_placement(const Emitter *emitter, const Node *statement)
+{
+    return statement->op == OP_VIEW && statement->in.at[1] == emitter->entry->scratch.at[0];
+}
+
 /* One pointer to the start of the workspace for each element type, so that no tensor needs a cast. */
-static void declare_bases(Emitter *emitter, Nodes views, const char *bases[DTYPE_COUNT], CStatements *into)
+static void declare_bases(Emitter *emitter, Nodes statements, const char *bases[DTYPE_COUNT], CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    for (int i = 0; i < views.count; i++) {
-        DType dtype = dtype_of(views.at[i]->in.at[0]);
-        if (bases[dtype])
+    for (int i = 0; i < statements.count; i++) {
+        if (!is_placement(emitter, statements.at[i]) || bases[dtype_of(statements.at[i]->in.at[0])])
             continue;
+        DType dtype = dtype_of(statements.at[i]->in.at[0]);
         bases[dtype] = claim_name(ctx, emitter->scope, string_printf(ctx, "%s_space", dtype_name(dtype)));
         c_append(ctx, into,
                  (CStatement){C_SIMPLE, .expression = declare_constant_pointer(ctx, dtype, bases[dtype],
@@ -165,17 +208,20 @@ static CStatement place_tensor(Emitter *emitter, const Node *view, const char *c
     Context *ctx = emitter->ctx;
     const Node *buffer = view->in.at[0];
     DType dtype = dtype_of(buffer);
-    int64_t offset = view->in.at[2]->value.integer;
+    const Node *offset = view->in.at[2];
     const Origin *last = view->origin;
     while (last && last->next)
         last = last->next;
     const char *name = declare_variable(emitter, buffer, clean_name(ctx, last ? last->kind : NULL, "tensor"));
 
     const CExpression *start = c_atom(ctx, bases[dtype]);
-    if (offset > 0)
-        start = c_binary(ctx, start, "+", c_integer(ctx, offset / dtype_bytes(dtype)));
-    const char *remark = string_printf(ctx, "%s, bytes %" PRId64 " up to %" PRId64, dimensions_text(ctx, buffer),
-                                       offset, offset + type_bytes(ctx, buffer->type));
+    const Node *elements = index_op(ctx, OP_FLOOR_DIV, offset, make_index(ctx, dtype_bytes(dtype)));
+    if (!is_int(elements, 0))
+        start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(elements)).at[0]);
+    const char *remark = dimensions_text(ctx, buffer);
+    if (is_literal(offset) && shape_is_fixed(shape_of(buffer)))
+        remark = string_printf(ctx, "%s, bytes %" PRId64 " up to %" PRId64, remark, offset->value.integer,
+                               offset->value.integer + type_bytes(ctx, buffer->type));
     return (CStatement){C_SIMPLE, remark, declare_constant_pointer(ctx, dtype, name, start)};
 }
 
@@ -186,19 +232,22 @@ CFunction emit_entry(Emitter *emitter)
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     declare_variable(emitter, function->scratch.at[0], "workspace");
-    CExpressions parameters =
-        declare_pointers(emitter, function, nodes_join(ctx, function->inputs, function->outputs), "");
+    CExpressions parameters = declare_parameters(emitter, function, entry_parameters(ctx, function), "");
+    emitter->facts = kernel_facts(ctx, function);
     PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
     CFunction entry = {NULL, c_call(ctx, string_printf(ctx, "int %s_run", emitter->options->name), parameters)};
 
     const char *bases[DTYPE_COUNT] = {0};
     mark_unused(emitter, function->body, function_parameters(ctx, function), &entry.body);
-    declare_bases(emitter, find_nodes(ctx, function->body, OP_VIEW), bases, &entry.body);
+    const CExpression *bad_sizes = emit_bad_sizes(emitter);
+    if (bad_sizes)
+        c_append(ctx, &entry.body, fail_on(emitter, bad_sizes, "a size is out of range"));
     Nodes statements = statements_of(ctx, function->body);
+    declare_bases(emitter, statements, bases, &entry.body);
     for (int i = 0; i < statements.count; i++) {
         if (entry.body.count > 0 && (i == 0 || statements.at[i - 1]->op != OP_VIEW))
             c_append(ctx, &entry.body, (CStatement){C_BLANK_LINE});
-        if (statements.at[i]->op == OP_VIEW)
+        if (is_placement(emitter, statements.at[i]))
             c_append(ctx, &entry.body, place_tensor(emitter, statements.at[i], bases));
         else
             emit_statement(emitter, statements.at[i], &entry.body);

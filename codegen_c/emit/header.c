@@ -2,9 +2,11 @@
 #include <inttypes.h>
 
 #include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/simplify.h"
 #include "support/number.h"
 
 static void print_tensor_macros(Emitter *emitter, Text *out, Nodes tensors, const char *role, const char *offset_key)
@@ -12,12 +14,24 @@ static void print_tensor_macros(Emitter *emitter, Text *out, Nodes tensors, cons
     Context *ctx = emitter->ctx;
     const char *prefix = string_upper(ctx, emitter->options->name);
     for (int i = 0; i < tensors.count; i++) {
-        text_printf(out, "#define %s_%s_%d_ELEMENTS %" PRId64 "\n", prefix, role, i,
-                    type_elements(ctx, tensors.at[i]->type));
+        if (is_tensor(tensors.at[i]) && shape_is_fixed(shape_of(tensors.at[i])))
+            text_printf(out, "#define %s_%s_%d_ELEMENTS %" PRId64 "\n", prefix, role, i,
+                        type_elements(ctx, tensors.at[i]->type));
         const Property *offset = function_property(emitter->entry, string_printf(ctx, offset_key, i));
         if (offset)
             text_printf(out, "#define %s_%s_%d_OFFSET %" PRId64 "\n", prefix, role, i, offset->number);
     }
+}
+
+static void print_size_limit(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const char *prefix = string_upper(ctx, emitter->options->name);
+    text_printf(out,
+                "/* Each size may be from 0 to this; beyond it, counting bytes could overflow. */\n"
+                "#if PTRDIFF_MAX > INT32_MAX\n#define %s_MAX_SIZE %" PRId64 "\n#else\n#define %s_MAX_SIZE %" PRId64
+                "\n#endif\n\n",
+                prefix, largest_safe_size(ctx, emitter->entry, 64), prefix, largest_safe_size(ctx, emitter->entry, 32));
 }
 
 static void print_workspace(Emitter *emitter, Text *out)
@@ -34,7 +48,8 @@ static void print_workspace(Emitter *emitter, Text *out)
     bool is_used[DTYPE_COUNT] = {0};
     Nodes variables = find_nodes(ctx, entry->body, OP_VAR);
     for (int i = 0; i < variables.count; i++)
-        if (emitter->options->io_in_workspace || nodes_find(function_parameters(ctx, entry), variables.at[i]) < 0)
+        if (is_tensor(variables.at[i]) &&
+            (emitter->options->io_in_workspace || nodes_find(function_parameters(ctx, entry), variables.at[i]) < 0))
             is_used[dtype_of(variables.at[i])] = true;
 
     text_add(out, "/* A workspace of the right size and alignment, to declare as a variable. */\n");
@@ -55,7 +70,7 @@ static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, cons
     for (int i = 0; i < tensors.count; i++) {
         const Node *tensor = tensors.at[i];
         text_printf(manual, "  %s: %s %d, %s%s%s", (const char *)map_get(&emitter->names, tensor), role, i,
-                    c_element_type(dtype_of(tensor)), dimensions_text(ctx, tensor),
+                    emit_type(emitter, tensor->type), dimensions_text(ctx, tensor),
                     dtype_of(tensor) == DTYPE_BOOL ? ", with 0 for false" : "");
         if (tensor->name && !string_equal(tensor->name, map_get(&emitter->names, tensor)))
             text_printf(manual, "; %s in the model", c_quote_name(ctx, tensor->name));
@@ -71,14 +86,23 @@ static const char *manual_text(Emitter *emitter)
     const char *prefix = string_upper(ctx, name);
     const Callee *self = map_get_name(&emitter->functions, entry->name);
     Text manual = {ctx};
-    text_printf(&manual, "Runs the model once. Returns 0%s.\n\n",
-                self->can_fail ? ", or 1 if a check failed, such as an index that is out of range" : "");
+    text_add(&manual, "Runs the model once. Returns 0");
+    if (self->can_fail || size_variables(ctx, entry).count > 0)
+        text_add(&manual, emitter->options->packed_api ? ", or -1 with an error raised in the packed runtime"
+                                                       : ", or 1 if a check failed, such as on a size or an index");
+    text_add(&manual, ".\n\n");
     describe_tensors(emitter, &manual, entry->inputs, "input");
+    Nodes sizes = implicit_sizes(ctx, entry);
+    for (int i = 0; i < sizes.count; i++)
+        text_printf(&manual, "  %s: the size %s in these shapes\n", (const char *)map_get(&emitter->names, sizes.at[i]),
+                    c_quote_name(ctx, size_text(ctx, sizes.at[i])));
     describe_tensors(emitter, &manual, entry->outputs, "output");
-    text_printf(&manual,
-                "  workspace: the address of a %s_workspace, or of %s_WORKSPACE_BYTES from a heap, aligned to "
-                "%s_WORKSPACE_ALIGN\n\n",
-                name, prefix, prefix);
+    if (shape_is_fixed(shape_of(entry->scratch.at[0])))
+        text_printf(&manual, "  workspace: the address of a %s_workspace, or of %s_WORKSPACE_BYTES from a heap,", name,
+                    prefix);
+    else
+        text_printf(&manual, "  workspace: as many bytes as %s_workspace_bytes gives,", name);
+    text_printf(&manual, " aligned to %s_WORKSPACE_ALIGN\n\n", prefix);
     text_add(&manual, "Tensors are row-major, in the model's own layout. ");
     text_add(&manual, emitter->options->io_in_workspace
                           ? "Each must lie in the workspace, at the byte offset that its _OFFSET macro gives. The call "
@@ -89,17 +113,32 @@ static const char *manual_text(Emitter *emitter)
     return text_string(&manual);
 }
 
-void print_header(Emitter *emitter, const CFunction *entry, Text *out)
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, Text *out)
 {
     const char *prefix = string_upper(emitter->ctx, emitter->options->name);
     text_printf(out, "#ifndef %s_TENON_H\n#define %s_TENON_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n", prefix,
                 prefix);
     text_add(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+    size_t before_macros = out->length;
     print_tensor_macros(emitter, out, emitter->entry->inputs, "INPUT", PROPERTY_INPUT_OFFSET);
     print_tensor_macros(emitter, out, emitter->entry->outputs, "OUTPUT", PROPERTY_OUTPUT_OFFSET);
-    text_add(out, "\n");
-    print_workspace(emitter, out);
+    text_add(out, out->length > before_macros ? "\n" : "");
+    if (size_variables(emitter->ctx, emitter->entry).count > 0)
+        print_size_limit(emitter, out);
+    if (shape_is_fixed(shape_of(emitter->entry->scratch.at[0])))
+        print_workspace(emitter, out);
+    else
+        text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
+    if (workspace_function) {
+        text_add(
+            out,
+            "/* The bytes of working memory that one call needs at these sizes. They need not be set, or kept. */\n");
+        c_print_statement(out, &(CStatement){C_SIMPLE, .expression = workspace_function->signature}, 0);
+        text_add(out, "\n");
+    }
     c_print_comment(out, manual_text(emitter), 0);
     c_print_statement(out, &(CStatement){C_SIMPLE, .expression = entry->signature}, 0);
+    if (emitter->options->packed_api)
+        describe_packed_api(emitter, out);
     text_add(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }

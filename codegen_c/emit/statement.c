@@ -1,7 +1,9 @@
 /* Statements. */
 #include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
+#include "lower/plan.h"
 #include "support/number.h"
 
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
@@ -74,6 +76,28 @@ static void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into)
     }
 }
 
+bool can_fail(const Emitter *emitter, const Node *statement)
+{
+    Nodes parts = subnodes(emitter->ctx, statement);
+    for (int i = 0; i < parts.count; i++) {
+        Op op = parts.at[i]->op;
+        const Callee *callee = op == OP_INVOKE ? map_get_name(&emitter->functions, parts.at[i]->text) : NULL;
+        if (op == OP_ASSERT || op == OP_LOOKUP || op == OP_CALL_PACKED || (callee && callee->can_fail))
+            return true;
+    }
+    return false;
+}
+
+/* OpenMP allows no return from a parallel loop, and only the plainest form of loop. */
+static const char *loop_macro(Emitter *emitter, Loop loop)
+{
+    bool is_parallel = loop.kind == LOOP_PARALLEL && emitter->options->threads > 1 && !can_fail(emitter, loop.body) &&
+                       find_nodes(emitter->ctx, loop.end, OP_LOAD).count == 0;
+    emitter->uses_parallel |= is_parallel;
+    emitter->uses_unroll |= loop.kind == LOOP_UNROLLED;
+    return is_parallel ? "PARALLEL" : loop.kind == LOOP_UNROLLED ? "UNROLL" : NULL;
+}
+
 static CStatement emit_loop(Emitter *emitter, Loop loop)
 {
     Context *ctx = emitter->ctx;
@@ -81,8 +105,7 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     Scope inner = {.outer = outer};
     emitter->scope = &inner;
     const char *name = declare_variable(emitter, loop.var, "i");
-    CStatement statement = {C_FOR, loop.kind == LOOP_UNROLLED ? "UNROLL" : NULL};
-    emitter->uses_unroll |= loop.kind == LOOP_UNROLLED;
+    CStatement statement = {C_FOR, loop_macro(emitter, loop)};
     statement.start =
         c_binary(ctx, c_atom(ctx, string_printf(ctx, "ptrdiff_t %s", name)), "=", emit_value(emitter, loop.begin));
 
@@ -100,22 +123,52 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     return statement;
 }
 
-static CStatement fail_if(Context *ctx, const CExpression *condition, const char *reason)
+CStatement pass_failure_on(Emitter *emitter, const CExpression *condition)
 {
+    Context *ctx = emitter->ctx;
     CStatement branch = {C_IF, .expression = condition};
-    c_append(ctx, &branch.body, (CStatement){C_RETURN, reason, c_integer(ctx, 1)});
+    c_append(ctx, &branch.body,
+             (CStatement){C_RETURN, .expression = c_integer(ctx, emitter->options->packed_api ? -1 : 1)});
     return branch;
 }
 
+CStatement fail_on(Emitter *emitter, const CExpression *condition, const char *reason)
+{
+    Context *ctx = emitter->ctx;
+    CStatement failure = {C_RETURN, reason, c_integer(ctx, 1)};
+    if (emitter->options->packed_api) {
+        CExpressions error =
+            C_LIST(ctx, c_string(ctx, "RuntimeError"), c_string(ctx, string_printf(ctx, "main: %s", reason)));
+        failure = (CStatement){C_RETURN, .expression = c_call(ctx, "tenon_raise", error)};
+    }
+    CStatement branch = {C_IF, .expression = condition};
+    c_append(ctx, &branch.body, failure);
+    return branch;
+}
+
+/* A C function gets exactly what its prototype lists; any sizes that it needs are among those. */
 static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
 {
     Context *ctx = emitter->ctx;
     const Callee *callee = map_get_name(&emitter->functions, invoke->text);
+    const Function *function = callee->function;
+    bool returns = function->form == FORM_C && function->returns_scalar;
     CExpressions arguments = {0};
-    for (int i = 0; i < invoke->in.count; i++)
-        PUSH(ctx, arguments, emit_pointer(emitter, invoke->in.at[i]));
+    for (int i = 0; i < invoke->in.count - returns; i++) {
+        const Node *argument = invoke->in.at[i];
+        if (function->form == FORM_C && is_added_size(function, i))
+            continue;
+        if (!is_tensor(argument))
+            PUSH(ctx, arguments, emit_sizes(emitter, NODES(argument)).at[0]);
+        else if (i < function->inputs.count && !is_tensor(function->inputs.at[i]))
+            PUSH(ctx, arguments, emit_only_element(emitter, argument));
+        else
+            PUSH(ctx, arguments, emit_pointer(emitter, argument));
+    }
     const CExpression *call = c_call(ctx, callee->name, arguments);
-    return callee->can_fail ? fail_if(ctx, c_binary(ctx, call, "!=", c_integer(ctx, 0)), NULL)
+    if (returns)
+        call = c_binary(ctx, emit_only_element(emitter, LAST(invoke->in)), "=", call);
+    return callee->can_fail ? pass_failure_on(emitter, c_binary(ctx, call, "!=", c_integer(ctx, 0)))
                             : (CStatement){C_SIMPLE, .expression = call};
 }
 
@@ -178,9 +231,13 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
         return branch;
     }
     case OP_ASSERT:
-        return fail_if(ctx, c_prefix(ctx, "!", emit_value(emitter, in.at[0])), statement->text);
+        return fail_on(emitter, c_prefix(ctx, "!", emit_value(emitter, in.at[0])), statement->text);
     case OP_INVOKE:
         return emit_invoke(emitter, statement);
+    case OP_CALL_PACKED:
+        return emit_packed_call(emitter, statement);
+    case OP_ACQUIRE:
+        fail(ctx, TENON_UNSUPPORTED, "only the packed wrapper can acquire memory; use allocate");
     case OP_NOTE:
         return (CStatement){C_COMMENT, statement->text};
     case OP_ALLOCATE:
@@ -199,6 +256,8 @@ void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
     Context *ctx = emitter->ctx;
     if (statement->op == OP_SEQ) {
         emit_sequence(emitter, statement->in, into);
+    } else if (statement->op == OP_LOOKUP) {
+        emit_lookup(emitter, statement, into);
     } else if (is_alias(emitter, statement)) {
         const Node *base = statement->in.at[1];
         map_put(ctx, &emitter->names, statement->in.at[0], emit_pointer(emitter, base)->text);

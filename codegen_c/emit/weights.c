@@ -27,7 +27,8 @@ const char *use_weights(Emitter *emitter, const Node *constant)
 void name_weights(Emitter *emitter)
 {
     for (int i = 0; i < emitter->module->functions.count; i++) {
-        Nodes constants = find_nodes(emitter->ctx, emitter->module->functions.at[i]->body, OP_CONSTANT);
+        const Node *body = emitter->module->functions.at[i]->body;
+        Nodes constants = body ? find_nodes(emitter->ctx, body, OP_CONSTANT) : NO_NODES;
         for (int j = 0; j < constants.count; j++)
             use_weights(emitter, constants.at[j]);
     }

@@ -18,7 +18,8 @@ static const char reserved_words[] =
     " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
     " xor_eq"
     " assert complex errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn offsetof signgam"
-    " stderr stdin stdout unix ";
+    " stderr stdin stdout unix"
+    " call_once free library_context malloc once_flag run_packed ";
 
 /* Whether a word is f32, i32x16 or the like: the types of vectors, and the ends of helpers' names. */
 static bool is_type_word(const char *word)
@@ -42,7 +43,7 @@ static bool is_reserved(Context *ctx, const char *name)
     }
     const char *last_word = strrchr(name, '_');
     return strstr(reserved_words, string_printf(ctx, " %s ", name)) || string_equal(last_word, "_t") ||
-           is_type_word(last_word ? last_word + 1 : name);
+           string_starts_with(name, "tenon_") || is_type_word(last_word ? last_word + 1 : name);
 }
 
 const char *clean_name(Context *ctx, const char *name, const char *fallback)

@@ -28,7 +28,7 @@ static Precedence precedence_of(const CExpression *expression)
     if (expression->kind != C_BINARY)
         return expression->kind == C_CHOICE ? CHOICE : expression->kind == C_PREFIX ? PREFIX : POSTFIX;
     size_t length = strlen(expression->text);
-    for (int i = 0; i < COUNT_OF(levels); i++)
+    for (int i = 0; i < COUNT_OF(levels) && length > 0; i++)
         for (const char *at = levels[i].symbols; (at = strstr(at + 1, expression->text)) != NULL;)
             if (at[-1] == ' ' && at[length] == ' ')
                 return levels[i].precedence;
@@ -41,7 +41,8 @@ static bool needs_brackets(const CExpression *parent, int position)
     const CExpression *child = parent->operands.at[position];
     Precedence outer = precedence_of(parent);
     Precedence inner = precedence_of(child);
-    if (parent->kind == C_CALL || (parent->kind == C_SUBSCRIPT && position == 1) || outer == ASSIGNMENT)
+    if (parent->kind == C_CALL || parent->kind == C_BRACES || (parent->kind == C_SUBSCRIPT && position == 1) ||
+        outer == ASSIGNMENT)
         return false;
     if (parent->kind == C_PREFIX)
         return inner < PREFIX || (string_equal(parent->text, "-") && string_equal(child->text, "-"));
@@ -71,10 +72,11 @@ static int operand_width(const CExpression *parent, int position)
 
 static int flat_width(const CExpression *expression)
 {
-    static const int punctuation[] = {[C_BINARY] = 2, [C_CHOICE] = 5, [C_CALL] = 2, [C_SUBSCRIPT] = 1};
+    static const int punctuation[] = {[C_BINARY] = 2, [C_CHOICE] = 5, [C_CALL] = 2, [C_BRACES] = 2, [C_SUBSCRIPT] = 1};
     int width = (int)strlen(expression->text) + punctuation[expression->kind];
     for (int i = 0; i < expression->operands.count; i++)
-        width += operand_width(expression, i) + (expression->kind == C_CALL && i > 0 ? 2 : 0);
+        width += operand_width(expression, i) +
+                 ((expression->kind == C_CALL || expression->kind == C_BRACES) && i > 0 ? 2 : 0);
     return width;
 }
 
@@ -116,7 +118,7 @@ static void print_after_gap(Text *out, const char *gap, const CExpression *paren
 
 static void print_call(Text *out, const CExpression *call, int indent, int following)
 {
-    text_printf(out, "%s(", call->text);
+    text_printf(out, "%s%c", call->text, call->kind == C_CALL ? '(' : '{');
     int aligned = aligned_indent(out, indent);
     for (int i = 0; i < call->operands.count; i++)
         if (aligned + operand_width(call, i) + 2 > LINE_WIDTH && aligned > indent)
@@ -126,7 +128,7 @@ static void print_call(Text *out, const CExpression *call, int indent, int follo
         print_after_gap(out, i > 0 ? " " : "", call, i, aligned, is_last ? following + 1 : 1);
         text_add(out, is_last ? "" : ",");
     }
-    text_add(out, ")");
+    text_add(out, call->kind == C_CALL ? ")" : "}");
 }
 
 /* `indent` is where continuation lines start. */
@@ -144,11 +146,12 @@ static void print_expression(Text *out, const CExpression *expression, int inden
     case C_CHOICE:
         print_operand(out, expression, 0, indent, (int)strlen(expression->text) + 1);
         for (int i = 1; i < expression->operands.count; i++) {
-            text_printf(out, "%s%s", string_equal(expression->text, ",") ? "" : " ", i == 1 ? expression->text : ":");
+            text_printf(out, "%s%s", strchr(",", *expression->text) ? "" : " ", i == 1 ? expression->text : ":");
             print_after_gap(out, " ", expression, i, indent, i == expression->operands.count - 1 ? following : 2);
         }
         break;
     case C_CALL:
+    case C_BRACES:
         print_call(out, expression, indent, following);
         break;
     case C_SUBSCRIPT:

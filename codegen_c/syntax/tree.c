@@ -52,6 +52,26 @@ const CExpression *c_call(Context *ctx, const char *function, CExpressions argum
     return new_expression(ctx, C_CALL, function, arguments);
 }
 
+const CExpression *c_braces(Context *ctx, const char *cast, CExpressions items)
+{
+    return new_expression(ctx, C_BRACES, cast, items);
+}
+
+/* A long string is written as adjacent pieces, so that lines can break between them. */
+const CExpression *c_string(Context *ctx, const char *bytes)
+{
+    enum { PIECE_LENGTH = 64 };
+    Text piece = {ctx};
+    for (; *bytes && piece.length < PIECE_LENGTH; bytes++) {
+        if (*bytes < ' ' || *bytes > '~')
+            text_printf(&piece, "\\%03o", (unsigned)(uint8_t)*bytes);
+        else
+            text_printf(&piece, "%s%c", *bytes == '"' || *bytes == '\\' || *bytes == '?' ? "\\" : "", *bytes);
+    }
+    const CExpression *first = c_atom(ctx, string_printf(ctx, "\"%s\"", text_string(&piece)));
+    return *bytes ? c_binary(ctx, first, "", c_string(ctx, bytes)) : first;
+}
+
 const CExpression *c_subscript(Context *ctx, const CExpression *array, const CExpression *index)
 {
     return new_expression(ctx, C_SUBSCRIPT, "[", C_LIST(ctx, array, index));
@@ -60,4 +80,14 @@ const CExpression *c_subscript(Context *ctx, const CExpression *array, const CEx
 void c_append(Context *ctx, CStatements *statements, CStatement statement)
 {
     PUSH(ctx, *statements, arena_copy(ctx, &statement, 1, sizeof statement));
+}
+
+void c_do(Context *ctx, CStatements *statements, const CExpression *expression)
+{
+    c_append(ctx, statements, (CStatement){C_SIMPLE, .expression = expression});
+}
+
+void c_declare(Context *ctx, CStatements *statements, const char *declarator, const CExpression *value)
+{
+    c_do(ctx, statements, value ? c_binary(ctx, c_atom(ctx, declarator), "=", value) : c_atom(ctx, declarator));
 }

@@ -5,7 +5,7 @@
 #include "support/text.h"
 #include "support/vector.h"
 
-typedef enum CExpressionKind { C_ATOM, C_PREFIX, C_BINARY, C_CHOICE, C_CALL, C_SUBSCRIPT } CExpressionKind;
+typedef enum CExpressionKind { C_ATOM, C_PREFIX, C_BINARY, C_CHOICE, C_CALL, C_BRACES, C_SUBSCRIPT } CExpressionKind;
 
 typedef struct CExpression CExpression;
 typedef VECTOR(const CExpression *) CExpressions;
@@ -25,6 +25,8 @@ const CExpression *c_binary(Context *ctx, const CExpression *left, const char *s
 const CExpression *c_choice(Context *ctx, const CExpression *condition, const CExpression *if_true,
                             const CExpression *if_false);
 const CExpression *c_call(Context *ctx, const char *function, CExpressions arguments);
+const CExpression *c_braces(Context *ctx, const char *cast, CExpressions items); /* `cast` may be "" */
+const CExpression *c_string(Context *ctx, const char *bytes);
 const CExpression *c_subscript(Context *ctx, const CExpression *array, const CExpression *index);
 
 /* A list of the arguments, which are evaluated in no fixed order. */
@@ -54,6 +56,8 @@ struct CStatement {
 };
 
 void c_append(Context *ctx, CStatements *statements, CStatement statement);
+void c_do(Context *ctx, CStatements *statements, const CExpression *expression);
+void c_declare(Context *ctx, CStatements *statements, const char *declarator, const CExpression *value); /* or NULL */
 
 typedef struct CFunction {
     const char *comment;          /* or NULL */

@@ -24,6 +24,7 @@ typedef struct Calls {
 typedef struct Frame {
     Context *ctx;
     Calls *calls;
+    Nodes sizes; /* those that the function takes from its arguments' shapes */
     Map cells;
     int64_t moment; /* advances when a variable or memory changes; within one, a shared expression is computed once */
 } Frame;
@@ -62,6 +63,8 @@ void run_tensors(Frame *frame, Map *values, Nodes order);
 
 /* Calls (function.c). There is an argument for each input, each output and, if `lends_scratch`, each scratch. */
 void call_function(Frame *caller, const char *callee, const Buffer *const *arguments, bool lends_scratch);
+
+_Noreturn void fail_on_extern(Context *ctx, const char *symbol);
 
 /* Fails unless all of the buffer has been written. */
 void require_written(Context *ctx, const Buffer *buffer, const char *name);

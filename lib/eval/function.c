@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "eval/frame.h"
+#include "ir/call.h"
 #include "ir/type.h"
 #include "support/text.h"
 
@@ -15,12 +16,18 @@ void require_written(Context *ctx, const Buffer *buffer, const char *name)
         fail(ctx, TENON_INVALID_INPUT, "element %" PRId64 " of %s is never written", gap / buffer->lanes, name);
 }
 
+void fail_on_extern(Context *ctx, const char *symbol)
+{
+    fail(ctx, TENON_UNSUPPORTED, "the interpreter cannot call the outside function \"%s\"; compile the program instead",
+         symbol);
+}
+
 static Frame *frame_of(Context *ctx, Calls *calls, const Function *function)
 {
     Frame *frame = map_get(&calls->frames, function);
     if (!frame) {
         frame = NEW(ctx, Frame);
-        *frame = (Frame){.ctx = ctx, .calls = calls};
+        *frame = (Frame){.ctx = ctx, .calls = calls, .sizes = implicit_sizes(ctx, function)};
         map_put(ctx, &calls->frames, function, frame);
     }
     return frame;
@@ -32,17 +39,29 @@ static _Noreturn void fail_to_fit(Context *ctx, const Node *parameter, const Buf
          type_text(ctx, parameter->type), here, buffer_type_text(ctx, argument));
 }
 
+static void bind_scalar(Frame *frame, const Node *parameter, const Buffer *argument)
+{
+    Scalar value;
+    if (argument->dtype != dtype_of(parameter) || argument->count != 1)
+        fail_to_fit(frame->ctx, parameter, argument, "");
+    require_written(frame->ctx, argument, display_name(parameter));
+    buffer_read(argument, 0, &value);
+    set_variable(frame, cell_of(frame, parameter), &value);
+}
+
 /* Goes backwards, so that a size comes from the first axis that has it and a later one is blamed for differing. */
 static void settle_sizes(Frame *frame, Nodes parameters, const Buffer *const *arguments)
 {
     for (int i = parameters.count - 1; i >= 0; i--) {
         Nodes shape = shape_of(parameters.at[i]);
-        if (shape_is_fixed(shape))
+        if (!is_tensor(parameters.at[i]))
+            bind_scalar(frame, parameters.at[i], arguments[i]);
+        if (frame->sizes.count == 0 || shape_is_fixed(shape))
             continue;
         if (shape.count != arguments[i]->rank)
             fail_to_fit(frame->ctx, parameters.at[i], arguments[i], "");
         for (int axis = shape.count - 1; axis >= 0; axis--)
-            if (shape.at[axis]->op == OP_VAR)
+            if (nodes_find(frame->sizes, shape.at[axis]) >= 0)
                 set_index(frame, cell_of(frame, shape.at[axis]), arguments[i]->sizes[axis]);
     }
 }
@@ -50,13 +69,15 @@ static void settle_sizes(Frame *frame, Nodes parameters, const Buffer *const *ar
 static void bind(Frame *frame, const Node *parameter, const Buffer *argument, bool may_reshape)
 {
     Context *ctx = frame->ctx;
+    if (!is_tensor(parameter))
+        return;
     Buffer *buffer = cell_of(frame, parameter)->buffer;
     *buffer = describe_tensor(frame, parameter);
-    bool is_fixed = shape_is_fixed(shape_of(parameter));
-    bool shape_fits = (may_reshape && is_fixed) || ints_equal(buffer_shape(buffer), buffer_shape(argument));
+    bool shape_fits = may_reshape || ints_equal(buffer_shape(buffer), buffer_shape(argument));
     if (buffer->dtype != argument->dtype || buffer->count != argument->count || !shape_fits)
-        fail_to_fit(ctx, parameter, argument,
-                    is_fixed ? "" : string_printf(ctx, ", here %s", buffer_type_text(ctx, buffer)));
+        fail_to_fit(
+            ctx, parameter, argument,
+            shape_is_fixed(shape_of(parameter)) ? "" : string_printf(ctx, ", here %s", buffer_type_text(ctx, buffer)));
     buffer_share(buffer, argument, 0);
     frame->moment++;
 }
@@ -103,12 +124,15 @@ void call_function(Frame *caller, const char *callee, const Buffer *const *argum
 {
     Context *ctx = caller->ctx;
     const Function *function = module_find(caller->calls->module, callee);
+    if (function->form & FORM_EXTERN)
+        fail_on_extern(ctx, function->symbol);
     Frame *frame = frame_of(ctx, caller->calls, function);
     Nodes parameters = function_parameters(ctx, function);
     int settling = function->inputs.count + function->outputs.count;
     settle_sizes(frame, (Nodes){parameters.at, settling}, arguments);
     for (int i = 0; i < (lends_scratch ? parameters.count : settling); i++)
-        bind(frame, parameters.at[i], arguments[i], true);
+        bind(frame, parameters.at[i], arguments[i],
+             frame->sizes.count == 0 || shape_is_fixed(shape_of(parameters.at[i])));
     run_function(frame, function, lends_scratch);
 }
 

@@ -128,6 +128,8 @@ void run_graph(Frame *frame, const Function *graph)
     Map values = {0};
     for (int i = 0; i < graph->inputs.count; i++) {
         const Node *input = graph->inputs.at[i];
+        if (!is_tensor(input))
+            continue;
         const Buffer *given = cell_of(frame, input)->buffer;
         require_written(ctx, given, display_name(input));
         value_of(ctx, &values, input)->tensor = tensor_view(ctx, given->dtype, buffer_shape(given), given->data);

@@ -18,7 +18,7 @@ static void run_sequence(Frame *frame, Cell *sequence)
     for (int i = 0; i < count; i++)
         run(frame, sequence->in[i]);
     for (int i = 0; i < count; i++)
-        if (sequence->in[i]->node->op == OP_ALLOCATE)
+        if (sequence->in[i]->node->op == OP_ALLOCATE || sequence->in[i]->node->op == OP_ACQUIRE)
             buffer_free(frame->ctx, sequence->in[i]->in[0]->buffer);
 }
 
@@ -48,12 +48,26 @@ static void run_view(Frame *frame, Cell *view)
     buffer_share(buffer, base, offset * element_bytes);
 }
 
+/* A scalar is passed as a buffer of rank 0, which its cell keeps for the purpose. */
+static const Buffer *argument_buffer(Frame *frame, Cell *argument)
+{
+    if (is_tensor(argument->node))
+        return argument->buffer;
+    if (!argument->buffer) {
+        argument->buffer = NEW(frame->ctx, Buffer);
+        *argument->buffer = buffer_describe(frame->ctx, dtype_of(argument->node), 1, NO_INTS);
+        buffer_allocate(frame->ctx, argument->buffer);
+    }
+    buffer_write(argument->buffer, 0, *cell_value(frame, argument));
+    return argument->buffer;
+}
+
 static void run_invoke(Frame *frame, Cell *invoke)
 {
     int count = invoke->node->in.count;
     const Buffer **arguments = block_alloc(frame->ctx, (size_t)count * sizeof *arguments);
     for (int i = 0; i < count; i++)
-        arguments[i] = invoke->in[i]->buffer;
+        arguments[i] = argument_buffer(frame, invoke->in[i]);
     call_function(frame, invoke->node->text, arguments, true);
     block_free(frame->ctx, arguments);
     frame->moment++;
@@ -99,6 +113,7 @@ static void run(Frame *frame, Cell *statement)
         set_variable(frame, in[0], cell_value(frame, in[1]));
         break;
     case OP_ALLOCATE:
+    case OP_ACQUIRE:
         allocate(frame, in[0]);
         break;
     case OP_VIEW:
@@ -111,6 +126,9 @@ static void run(Frame *frame, Cell *statement)
     case OP_INVOKE:
         run_invoke(frame, statement);
         break;
+    case OP_LOOKUP:
+    case OP_CALL_PACKED:
+        fail_on_extern(frame->ctx, node->text);
     case OP_NOTE:
         break;
     default:

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "graph/layers.h"
+#include "ir/call.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
@@ -20,33 +21,42 @@ static void check_constant(Context *ctx, const Tensor *indices, int64_t size)
     }
 }
 
-static Function *checking_function(Context *ctx, const Node *indices, int64_t size)
+/* Compilers warn about a comparison that the type alone decides, so those are left out. */
+static const Node *is_within(Context *ctx, const Node *index, const Node *size)
 {
-    DType dtype = dtype_of(indices);
-    const Node *count = make_index(ctx, type_elements(ctx, indices->type));
-    const Node *input = make_var(ctx, "indices", tensor_type(ctx, dtype, NODES(count)));
+    DType dtype = dtype_of(index);
+    if (is_int(size, 0))
+        return make_bool(ctx, false);
+    NodeVector bounds = {0};
+    if (dtype_is_signed(dtype))
+        PUSH(ctx, bounds, make_binary(ctx, OP_GE, index, make_number(ctx, dtype, 0)));
+    if (!is_literal(size))
+        PUSH(ctx, bounds,
+             make_binary(ctx, OP_LT, make_convert(ctx, index, DTYPE_U64), make_convert(ctx, size, DTYPE_U64)));
+    else if ((uint64_t)size->value.integer <= (uint64_t)dtype_highest(dtype).integer)
+        PUSH(ctx, bounds, make_binary(ctx, OP_LT, index, make_literal(ctx, dtype, size->value)));
+    return make_all(ctx, AS_NODES(bounds));
+}
+
+static Function *checking_function(Context *ctx, const Node *indices, const Node *size, Nodes symbols)
+{
+    const Node *count = shape_product(ctx, shape_of(indices));
+    const Node *input = make_var(ctx, "indices", tensor_type(ctx, dtype_of(indices), NODES(count)));
     const Node *output = make_var(ctx, "checked", input->type);
     const Node *i = make_index_var(ctx, "i");
     const Node *index = make_load(ctx, input, NODES(i));
-
-    /* Compilers warn about a comparison that the type alone decides. */
-    NodeVector bounds = {0};
-    if (dtype_is_signed(dtype) || size == 0)
-        PUSH(ctx, bounds,
-             size > 0 ? make_binary(ctx, OP_GE, index, make_number(ctx, dtype, 0)) : make_bool(ctx, false));
-    if (size > 0 && (uint64_t)size <= (uint64_t)dtype_highest(dtype).integer)
-        PUSH(ctx, bounds, make_binary(ctx, OP_LT, index, make_literal(ctx, dtype, (Scalar){.integer = size})));
-    const Node *check = make_named(ctx, OP_ASSERT, "an index is out of range", NODES(make_all(ctx, AS_NODES(bounds))));
+    const Node *check = make_named(ctx, OP_ASSERT, "an index is out of range", NODES(is_within(ctx, index, size)));
     const Node *body = make_seq(ctx, NODES(check, make_store(ctx, output, NODES(i), index)));
 
     Function *function = NEW(ctx, Function);
-    *function = (Function){.name = string_printf(ctx, "check_indices_below_%" PRId64, size),
+    *function = (Function){.name = string_printf(ctx, "check_indices_below_%s", size_word(ctx, size)),
                            .origin = ctx->origin,
                            .form = FORM_LOOPS,
-                           .inputs = nodes_copy(ctx, NODES(input)),
+                           .inputs = nodes_join(ctx, NODES(input), symbols),
                            .outputs = nodes_copy(ctx, NODES(output)),
                            .body = make_for(ctx, (Loop){i, make_index(ctx, 0), count, body})};
-    const char *summary = string_printf(ctx, "Copies indices, and fails unless each is from 0 to %" PRId64, size - 1);
+    const char *summary = string_printf(ctx, "Copies indices, and fails unless each is at least 0 and less than %s",
+                                        size_text(ctx, size));
     function_set_property(ctx, function, (Property){PROPERTY_SUMMARY, summary});
     return function;
 }
@@ -57,13 +67,15 @@ static const Node *check_gather(Rewriter *rewriter, const Node *node)
     if (node->op != OP_GATHER)
         return node;
     const Node *indices = node->in.at[1];
-    int64_t size = fixed_size(ctx, shape_of(node->in.at[0]).at[node_int(node, ATTR_AXIS)]);
-    if (indices->op == OP_CONSTANT) {
-        check_constant(ctx, indices->tensor, size);
+    const Node *size = shape_of(node->in.at[0]).at[node_int(node, ATTR_AXIS)];
+    if (indices->op == OP_CONSTANT && is_literal(size)) {
+        check_constant(ctx, indices->tensor, size->value.integer);
         return node;
     }
-    const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size));
-    return node_with(ctx, node, NODES(node->in.at[0], graph_call(ctx, callee, NODES(indices), indices->type)));
+    Nodes symbols = scalar_variables(ctx, NODES(indices, size));
+    const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size, symbols));
+    const Node *checked = graph_call(ctx, callee, nodes_join(ctx, NODES(indices), symbols), indices->type);
+    return node_with(ctx, node, NODES(node->in.at[0], checked));
 }
 
 static const Function *check_graph(Context *ctx, Layers *layers, const Function *graph)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "graph/layers.h"
 #include "ir/graph_build.h"
 #include "lower/plan.h"
 #include "support/number.h"
@@ -17,8 +18,18 @@ typedef struct Description {
 
 static const char *long_sizes(Context *ctx, Nodes shape)
 {
-    Ints sizes = fixed_shape(ctx, nodes_pick(ctx, shape, shape_long_axes(ctx, shape)));
-    return sizes.count > 0 ? ints_join(ctx, sizes, "x") : "1";
+    Ints axes = shape_long_axes(ctx, shape);
+    Text sizes = {ctx};
+    for (int i = 0; i < axes.count; i++)
+        text_printf(&sizes, "%s%s", i > 0 ? "x" : "", size_word(ctx, shape.at[axes.at[i]]));
+    return axes.count > 0 ? text_string(&sizes) : "1";
+}
+
+/* 0 if a size is symbolic. */
+static int64_t count_products(Context *ctx, const Node *result, const Node *terms)
+{
+    const Node *products = shape_product(ctx, nodes_join(ctx, shape_of(result), NODES(terms)));
+    return is_literal(products) ? products->value.integer : 0;
 }
 
 static void describe_spacing(Context *ctx, Description *description, Window window)
@@ -55,18 +66,18 @@ static void describe_conv(Context *ctx, Description *description, const Node *co
     if (in != out)
         description->sizes = string_printf(ctx, "%s_from%" PRId64, description->sizes, in);
     description->multiply_adds =
-        checked_mul(ctx, type_elements(ctx, conv->type), shape_elements(ctx, window.sizes) * (in / groups));
+        count_products(ctx, conv, make_index(ctx, shape_elements(ctx, window.sizes) * (in / groups)));
 }
 
 static void describe_dot(Context *ctx, Description *description, const Node *dot)
 {
     bool is_dense = dot->in.at[1]->op == OP_CONSTANT && rank_of(dot->in.at[1]) == 2;
-    int64_t depth = fixed_size(ctx, LAST(shape_of(dot->in.at[0])));
+    const Node *depth = LAST(shape_of(dot->in.at[0]));
     text_add(&description->name, is_dense ? "dense" : "matmul");
-    text_printf(&description->summary, "%s from %" PRId64 " to %s columns", is_dense ? "Dense layer" : "Matrix product",
-                depth, size_text(ctx, LAST(shape_of(dot))));
-    description->sizes = string_printf(ctx, "%s_from%" PRId64, long_sizes(ctx, shape_of(dot)), depth);
-    description->multiply_adds = checked_mul(ctx, type_elements(ctx, dot->type), depth);
+    text_printf(&description->summary, "%s from %s to %s columns", is_dense ? "Dense layer" : "Matrix product",
+                size_text(ctx, depth), size_text(ctx, LAST(shape_of(dot))));
+    description->sizes = string_printf(ctx, "%s_from%s", long_sizes(ctx, shape_of(dot)), size_word(ctx, depth));
+    description->multiply_adds = count_products(ctx, dot, depth);
 }
 
 static void describe_window(Context *ctx, Description *description, const Node *pool)

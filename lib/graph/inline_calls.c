@@ -1,5 +1,6 @@
 /* Replaces each call of a graph function by its body, so that layers can fuse across it. */
 #include "ir/arith.h"
+#include "ir/call.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
@@ -27,15 +28,15 @@ static const Node *inline_call(Rewriter *rewriter, const Node *node)
         return node;
 
     Rewriter body = {ctx, .before = settle_sizes};
+    CallSizes sizes = call_sizes(ctx, callee, nodes_join(ctx, node->in, NODES(node)));
+    for (int i = 0; i < sizes.vars.count; i++)
+        map_put(ctx, &body.done, sizes.vars.at[i], sizes.values.at[i]);
     for (int i = 0; i < node->in.count; i++) {
         const Node *input = callee->inputs.at[i];
         const Node *argument = node->in.at[i];
-        if (shape_is_fixed(shape_of(input)))
-            argument = graph_reshape(ctx, argument, shape_of(input));
-        map_put(ctx, &body.done, input, argument);
-        for (int axis = 0; axis < rank_of(input); axis++)
-            if (shape_of(input).at[axis]->op == OP_VAR)
-                map_put(ctx, &body.done, shape_of(input).at[axis], shape_of(argument).at[axis]);
+        if (is_tensor(input))
+            map_put(ctx, &body.done, input,
+                    graph_reshape(ctx, argument, shape_in_caller(ctx, &sizes, shape_of(input))));
     }
     return graph_reshape(ctx, rewrite_graph(&body, callee)->results.at[0], shape_of(node));
 }

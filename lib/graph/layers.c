@@ -1,5 +1,6 @@
 #include "graph/layers.h"
 
+#include "ir/type.h"
 #include "support/text.h"
 
 const char *add_layer(Context *ctx, Layers *layers, Function *function)
@@ -16,6 +17,11 @@ const char *add_layer(Context *ctx, Layers *layers, Function *function)
     function_set_property(ctx, function, (Property){PROPERTY_WANTED_NAME, wanted});
     PUSH(ctx, layers->module->functions, function);
     return function->name;
+}
+
+const char *size_word(Context *ctx, const Node *size)
+{
+    return is_literal(size) ? size_text(ctx, size) : "N";
 }
 
 const Module *add_layers_to_graphs(Context *ctx, const Module *module,

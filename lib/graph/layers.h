@@ -14,6 +14,9 @@ typedef struct Layers {
 /* Adds a function under the name that it has or, if that is taken, a numbered one. Returns the name. */
 const char *add_layer(Context *ctx, Layers *layers, Function *function);
 
+/* A size as part of a name: its digits, or "N" if it is symbolic. */
+const char *size_word(Context *ctx, const Node *size);
+
 /* The module with each graph transformed, and the layers that this adds placed before it. */
 const Module *add_layers_to_graphs(Context *ctx, const Module *module,
                                    const Function *(*transform)(Context *ctx, Layers *layers, const Function *graph));

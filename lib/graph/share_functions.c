@@ -23,8 +23,9 @@ static void describe(Text *text, Map *numbers, int *count, const Node *node)
                 node->text ? node->text : "");
     for (int i = 0; i < op_attribute_count(node->op); i++)
         text_printf(text, "[%s]", ints_join(text->ctx, node->attributes[i], ","));
-    for (int i = 0; i < node->in.count; i++)
-        describe(text, numbers, count, node->in.at[i]);
+    Nodes parts = nodes_join(text->ctx, node->in, shape_is_fixed(shape_of(node)) ? NO_NODES : shape_of(node));
+    for (int i = 0; i < parts.count; i++)
+        describe(text, numbers, count, parts.at[i]);
     text_add(text, ")");
 }
 
@@ -94,7 +95,7 @@ static const Module *share_functions(Context *ctx, const Options *options, const
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         const Property *wanted = function_property(function, PROPERTY_WANTED_NAME);
-        if (!wanted || !wanted->text || function->form == FORM_GRAPH) {
+        if (!wanted || !wanted->text || !function->body) {
             map_put_name(ctx, &sharing.taken, function->name, function);
             continue;
         }

@@ -89,6 +89,11 @@ const Node *make_load(Context *ctx, const Node *buffer, Nodes indices)
     return make_op(ctx, OP_LOAD, nodes_join(ctx, NODES(buffer), indices));
 }
 
+const Node *load_only_element(Context *ctx, const Node *buffer)
+{
+    return make_load(ctx, buffer, shape_from_ints(ctx, ints_repeat(ctx, 0, rank_of(buffer))));
+}
+
 const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes)
 {
     return make_with_attribute(ctx, OP_RAMP, NODES(base, stride, active), lanes);

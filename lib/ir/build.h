@@ -30,6 +30,7 @@ const Node *make_all(Context *ctx, Nodes conditions);
 void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditions);
 
 const Node *make_load(Context *ctx, const Node *buffer, Nodes indices);
+const Node *load_only_element(Context *ctx, const Node *buffer);
 const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes);
 const Node *make_splat(Context *ctx, const Node *value, int lanes);
 const Node *make_across(Context *ctx, Op combiner, const Node *vector);
@@ -73,7 +74,7 @@ const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands);
 
 static inline bool is_declaration(const Node *node)
 {
-    return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_VIEW;
+    return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_ACQUIRE || node->op == OP_VIEW;
 }
 
 /* Loads, stores and stages all name an element of a buffer. */

@@ -282,7 +282,15 @@ static const Type *type_assert(Context *ctx, const Node *node)
 static const Type *type_invoke(Context *ctx, const Node *node)
 {
     for (int i = 0; i < node->in.count; i++)
-        require(ctx, node, is_tensor(node->in.at[i]) && op_has(node->in.at[i]->op, TRAIT_LEAF), "buffers");
+        require(ctx, node,
+                is_tensor(node->in.at[i]) ? op_has(node->in.at[i]->op, TRAIT_LEAF)
+                                          : is_plain(node->in.at[i], dtype_of(node->in.at[i])),
+                "buffers and scalars");
+    int64_t outputs = node_int(node, ATTR_OUTPUTS);
+    int64_t returns = node_int(node, ATTR_RETURNS);
+    require(ctx, node, outputs <= node->in.count && returns >= 0 && returns <= 1 && returns <= outputs,
+            "no more outputs than operands, and one for its result");
+    require(ctx, node, !returns || rank_of(LAST(node->in)) == 0, "a buffer of rank 0 for its result");
     return statement_type(ctx);
 }
 
@@ -308,7 +316,8 @@ const Type *infer_type(Context *ctx, const Node *draft)
     require(ctx, draft, draft->type || draft->op == OP_CONSTANT || !op_has(draft->op, TRAIT_TYPED), "a result type");
     if (op_has(draft->op, TRAIT_GRAPH)) {
         for (int i = 0; i < draft->in.count; i++)
-            require(ctx, draft, is_tensor(draft->in.at[i]) || draft->op == OP_BROADCAST, "tensors");
+            require(ctx, draft, is_tensor(draft->in.at[i]) || draft->op == OP_BROADCAST || draft->op == OP_CALL,
+                    "tensors");
         require(ctx, draft, !op_has(draft->op, TRAIT_TYPED) || is_tensor(draft), "a tensor as its result");
     }
     return rules[draft->op](ctx, draft);

@@ -8,7 +8,10 @@
 typedef enum Form {
     FORM_GRAPH = 1 << 0,  /* `results` are operations on whole tensors */
     FORM_STAGES = 1 << 1, /* `body` is a sequence of stages, with a `schedule` */
-    FORM_LOOPS = 1 << 2   /* `body` is a statement */
+    FORM_LOOPS = 1 << 2,  /* `body` is a statement */
+    FORM_PACKED = 1 << 3, /* declares the packed function that is looked up as `symbol` */
+    FORM_C = 1 << 4,      /* declares the C function `symbol` */
+    FORM_EXTERN = FORM_PACKED | FORM_C
 } Form;
 
 /* A fact about a function that one pass leaves for another. It holds `text`, or if that is NULL, `number`. */
@@ -18,17 +21,19 @@ typedef struct Property {
     int64_t number;
 } Property;
 
-/* A symbolic size is an index variable that is, by itself, the size of some axis of an input or an output. */
+/* A symbolic size is an index variable: a scalar input or, by itself, the size of an axis of an input or an output. */
 typedef struct Function {
     const char *name; /* an identifier, unique in the module */
     const Origin *origin;
     Form form;
-    Nodes inputs, outputs; /* tensor variables; a graph's outputs give only names and types */
+    Nodes inputs, outputs; /* tensor variables, or scalars among the inputs; a graph's outputs give names and types */
     Nodes scratch;         /* of loops: buffers that the caller lends, whose contents mean nothing to it */
     Nodes results;         /* of a graph: the value of each output. What they do not reach is not in the graph */
     const Node *body;
     Schedule schedule;
     VECTOR(Property) properties;
+    const char *symbol;
+    bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
 } Function;
 
 typedef struct Module {

@@ -137,6 +137,8 @@ Nodes find_nodes(Context *ctx, const Node *node, Op op)
 
 Nodes calls_in(Context *ctx, const Function *function)
 {
+    if (function->form & FORM_EXTERN)
+        return NO_NODES;
     return function->form == FORM_GRAPH ? having_op(ctx, graph_order(ctx, function->results), OP_CALL)
                                         : find_nodes(ctx, function->body, OP_INVOKE);
 }

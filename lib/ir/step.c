@@ -7,6 +7,7 @@ const char *step_syntax(StepKind kind)
         [STEP_REORDER] = "reorder $...",
         [STEP_UNROLL] = "unroll $",
         [STEP_VECTORIZE] = "vectorize $ ? by #",
+        [STEP_PARALLEL] = "parallel $",
         [STEP_COMPUTE_AT] = "compute_at $ . $",
         [STEP_RFACTOR] = "rfactor $ by # into $ , $",
     };

@@ -9,6 +9,7 @@ typedef enum StepKind {
     STEP_REORDER,
     STEP_UNROLL,
     STEP_VECTORIZE,
+    STEP_PARALLEL,
     STEP_COMPUTE_AT,
     STEP_RFACTOR,
     STEP_KIND_COUNT

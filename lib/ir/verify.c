@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 
+#include "ir/arith.h"
 #include "ir/build.h"
+#include "ir/call.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -186,36 +188,24 @@ static const Function *find_callee(Verifier *v, const Node *call)
     return callee;
 }
 
-/* What the callee's symbolic sizes are in the caller's terms. */
-typedef struct Sizes {
-    NodeVector vars, values;
-} Sizes;
-
-static Sizes settle_sizes(Context *ctx, Nodes parameters, Nodes arguments)
+/* A parameter that settles a size must match in shape; any other in its number of elements. */
+static bool argument_fits(Context *ctx, const Function *callee, const CallSizes *sizes, const Node *parameter,
+                          const Type *given)
 {
-    Sizes sizes = {0};
-    for (int i = 0; i < arguments.count; i++) {
-        Nodes wanted = shape_of(parameters.at[i]), given = shape_of(arguments.at[i]);
-        for (int axis = 0; axis < wanted.count && axis < given.count; axis++) {
-            if (wanted.at[axis]->op == OP_VAR && nodes_find(AS_NODES(sizes.vars), wanted.at[axis]) < 0) {
-                PUSH(ctx, sizes.vars, wanted.at[axis]);
-                PUSH(ctx, sizes.values, given.at[axis]);
-            }
-        }
-    }
-    return sizes;
-}
-
-static bool argument_fits(Context *ctx, const Sizes *sizes, const Type *wanted, const Type *given)
-{
-    if (given->kind != TYPE_TENSOR || wanted->dtype != given->dtype)
+    const Type *wanted = parameter->type;
+    if (wanted->dtype != given->dtype || given->kind == TYPE_STATEMENT)
         return false;
-    if (shape_is_fixed(wanted->shape))
-        return shape_is_fixed(given->shape) && type_bytes(ctx, wanted) == type_bytes(ctx, given);
-    NodeVector shape = {0};
-    for (int axis = 0; axis < wanted->shape.count; axis++)
-        PUSH(ctx, shape, substitute(ctx, wanted->shape.at[axis], AS_NODES(sizes->vars), AS_NODES(sizes->values)));
-    return wanted->lanes == given->lanes && shape_equal(ctx, AS_NODES(shape), given->shape);
+    /* A value that was computed is a tensor of rank 0, but a size must be known beforehand. */
+    if (!is_tensor(parameter))
+        return given == wanted || (is_int(shape_product(ctx, given->shape), 1) && given->lanes == 1 &&
+                                   given->dtype != DTYPE_INDEX && callee->form != FORM_GRAPH);
+    if (given->kind != TYPE_TENSOR)
+        return false;
+    Nodes shape = shape_in_caller(ctx, sizes, wanted->shape);
+    if (!shape_is_fixed(wanted->shape) && implicit_sizes(ctx, callee).count > 0)
+        return wanted->lanes == given->lanes && shape_equal(ctx, shape, given->shape);
+    return index_equal(ctx, index_affine(ctx, shape_product(ctx, shape), wanted->lanes, 0),
+                       index_affine(ctx, shape_product(ctx, given->shape), given->lanes, 0));
 }
 
 /* The arguments are for the callee's first parameters. */
@@ -223,13 +213,11 @@ static void check_arguments(Verifier *v, const Function *callee, Nodes arguments
 {
     Context *ctx = v->ctx;
     Nodes parameters = function_parameters(ctx, callee);
-    Sizes sizes = settle_sizes(ctx, parameters, arguments);
-    for (int i = 0; i < arguments.count; i++) {
-        const Type *wanted = parameters.at[i]->type, *given = arguments.at[i]->type;
-        if (!argument_fits(ctx, &sizes, wanted, given))
+    CallSizes sizes = call_sizes(ctx, callee, arguments);
+    for (int i = 0; i < arguments.count; i++)
+        if (!argument_fits(ctx, callee, &sizes, parameters.at[i], arguments.at[i]->type))
             refuse(v, "%s of %s is %s, but the call has %s", name_of(parameters.at[i]), callee->name,
-                   type_text(ctx, wanted), type_text(ctx, given));
-    }
+                   type_text(ctx, parameters.at[i]->type), type_text(ctx, arguments.at[i]->type));
 }
 
 static void check_argument_count(Verifier *v, const Node *call, int wanted)
@@ -248,16 +236,23 @@ static void check_call(Verifier *v, const Node *call)
     check_arguments(v, callee, nodes_join(v->ctx, call->in, NODES(call)));
 }
 
+static void check_operands(Verifier *v, Nodes operands, int64_t read_count)
+{
+    for (int i = 0; i < operands.count; i++) {
+        if (i >= read_count)
+            check_writable(v, operands.at[i]);
+        else if (is_tensor(operands.at[i]))
+            check_buffer(v, operands.at[i]);
+        else
+            check_expression(v, operands.at[i]);
+    }
+}
+
 static void check_invoke(Verifier *v, const Node *invoke)
 {
     const Function *callee = find_callee(v, invoke);
     check_argument_count(v, invoke, callee->inputs.count + callee->outputs.count + callee->scratch.count);
-    for (int i = 0; i < invoke->in.count; i++) {
-        if (i < callee->inputs.count)
-            check_buffer(v, invoke->in.at[i]);
-        else
-            check_writable(v, invoke->in.at[i]);
-    }
+    check_operands(v, invoke->in, callee->inputs.count);
     check_arguments(v, callee, invoke->in);
 }
 
@@ -378,6 +373,7 @@ static void check_statement(Verifier *v, const Node *node)
         bind(v, in[0]);
         break;
     case OP_ALLOCATE:
+    case OP_ACQUIRE:
         bind(v, in[0]);
         break;
     case OP_VIEW: {
@@ -388,7 +384,11 @@ static void check_statement(Verifier *v, const Node *node)
     }
     case OP_ASSERT:
     case OP_NOTE:
+    case OP_LOOKUP:
         check_expressions(v, node->in);
+        break;
+    case OP_CALL_PACKED:
+        check_operands(v, node->in, node->in.count - node_int(node, ATTR_OUTPUTS));
         break;
     case OP_INVOKE:
         check_invoke(v, node);
@@ -415,14 +415,13 @@ static void check_loops(Verifier *v)
 
 /* Functions. */
 
-static void bind_sizes(Verifier *v, Nodes parameters)
+static void bind_inputs(Verifier *v)
 {
-    for (int i = 0; i < parameters.count; i++) {
-        Nodes shape = shape_of(parameters.at[i]);
-        for (int axis = 0; axis < shape.count; axis++)
-            if (shape.at[axis]->op == OP_VAR && !map_get(&v->bindings, shape.at[axis]))
-                bind(v, shape.at[axis]);
-    }
+    Nodes inputs = nodes_join(v->ctx, implicit_sizes(v->ctx, v->function), v->function->inputs);
+    for (int tensors = 0; tensors < 2; tensors++)
+        for (int i = 0; i < inputs.count; i++)
+            if (is_tensor(inputs.at[i]) == tensors)
+                bind(v, inputs.at[i])->read_only = true;
 }
 
 static void check_function(Verifier *v)
@@ -432,26 +431,26 @@ static void check_function(Verifier *v)
         refuse(v, "an earlier function has the same name");
     if (function->form != FORM_LOOPS && function->scratch.count > 0)
         refuse(v, "only loops can have scratch");
-    if (function->form != FORM_GRAPH && !function->body)
+    if ((function->form & (FORM_STAGES | FORM_LOOPS)) && !function->body)
         refuse(v, "a kernel needs a body");
     Nodes parameters = function_parameters(v->ctx, function);
     for (int i = 0; i < parameters.count; i++) {
         const Node *parameter = parameters.at[i];
         bool is_scratch = i >= parameters.count - function->scratch.count;
-        if (!is_tensor(parameter) || (parameter->type->lanes > 1 && !is_scratch))
+        if ((!is_tensor(parameter) && i >= function->inputs.count) || (parameter->type->lanes > 1 && !is_scratch))
             refuse(v, "the parameter %s must be a tensor of scalars, but is %s", name_of(parameter),
                    type_text(v->ctx, parameter->type));
     }
 
-    bind_sizes(v, function->inputs);
-    bind_sizes(v, function->outputs);
-    for (int i = 0; i < function->inputs.count; i++)
-        bind(v, function->inputs.at[i])->read_only = true;
+    if (function->returns_scalar && (function->outputs.count == 0 || rank_of(LAST(function->outputs)) > 0))
+        refuse(v, "a scalar result must be the last output");
+
+    bind_inputs(v);
     if (function->form == FORM_GRAPH)
         check_graph(v);
     else if (function->form == FORM_STAGES)
         check_stages(v);
-    else
+    else if (function->form == FORM_LOOPS)
         check_loops(v);
 }
 
@@ -468,4 +467,6 @@ void verify_module(Context *ctx, const Module *module, TenonStatus status)
     ctx->origin = outer;
     if (!module->entry || !map_get_name(&callees, module->entry))
         fail(ctx, status, "the entry %s is not a function of the module", module->entry ? module->entry : "(none)");
+    if (module_entry(module)->form & FORM_EXTERN)
+        fail(ctx, status, "the entry %s is only declared; add a function that calls it", module->entry);
 }

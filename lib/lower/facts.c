@@ -1,8 +1,31 @@
 /* Rewriting while keeping track of loop bounds and enclosing conditions. */
+#include "lower/plan.h"
 #include "lower/simplify.h"
+
+Nodes size_variables(Context *ctx, const Function *function)
+{
+    Nodes parameters = function_parameters(ctx, function);
+    NodeVector tensors = {0};
+    for (int i = 0; i < parameters.count; i++)
+        if (is_tensor(parameters.at[i]))
+            PUSH(ctx, tensors, parameters.at[i]);
+    return scalar_variables(ctx, AS_NODES(tensors));
+}
+
+const Facts *size_facts(Context *ctx, const Function *entry)
+{
+    const Facts *facts = NULL;
+    Nodes sizes = size_variables(ctx, entry);
+    for (int i = 0; i < sizes.count; i++)
+        facts = assume_range(ctx, facts, sizes.at[i], (Range){0, MAX_TENSOR_ELEMENTS});
+    return facts;
+}
 
 const Facts *kernel_facts(Context *ctx, const Function *kernel)
 {
+    /* The entry is where sizes are checked, so it may not assume more than that. */
+    if (function_property(kernel, PROPERTY_EXPORTED_NAME))
+        return size_facts(ctx, kernel);
     const Facts *facts = NULL;
     Nodes parameters = function_parameters(ctx, kernel);
     for (int i = 0; i < parameters.count; i++)

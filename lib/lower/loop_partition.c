@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 
+#include "ir/region.h"
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
@@ -75,13 +76,71 @@ static const Node *unmark(const Place *place, const Node *node)
 
 static const FactHooks hooks = {partition_loop, unmark};
 
+/* The iterations in which a condition holds throughout the inner loops, narrowed into `certain`. False if unknown. */
+static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVector *inner, Loop *certain)
+{
+    const Node *margin = comparison_margin(ctx, condition);
+    int64_t stride = 0;
+    if (!margin || !index_stride(ctx, margin, certain->var, &stride) || stride == 0)
+        return false;
+    Span rest = {0};
+    span_include(ctx, &rest, substitute(ctx, margin, NODES(certain->var), NODES(make_index(ctx, 0))), inner);
+    if (rest.is_unknown || contains(ctx, rest.low, certain->var))
+        return false;
+    if (stride > 0)
+        certain->begin =
+            index_op(ctx, OP_MAX, certain->begin, index_ceil_div(ctx, index_affine(ctx, rest.low, -1, 0), stride));
+    else
+        certain->end =
+            index_op(ctx, OP_MIN, certain->end, index_ceil_div(ctx, index_affine(ctx, rest.low, 1, 1), -stride));
+    return true;
+}
+
+/* With symbolic sizes there are three pieces, any of which may be empty; only the middle one loses its conditions. */
+static const Node *partition_symbolically(Context *ctx, const Facts *facts, Loop loop)
+{
+    LoopVector inner = {0};
+    Nodes loops = find_nodes(ctx, loop.body, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        PUSH(ctx, inner, loop_parts(loops.at[i]));
+    Nodes marks = find_nodes(ctx, loop.body, OP_LIKELY);
+    Loop middle = loop;
+    Rewriter settled = {ctx};
+    Rewriter unmarked = {ctx};
+    bool is_fixed = find_nodes(ctx, loop.body, OP_LET).count == 0 &&
+                    find_nodes(ctx, make_binary(ctx, OP_SUB, loop.end, loop.begin), OP_LOAD).count == 0;
+    for (int i = 0; i < marks.count && is_fixed; i++) {
+        if (!narrow_to_certain(ctx, marks.at[i]->in.at[0], &inner, &middle))
+            continue;
+        map_put(ctx, &settled.done, marks.at[i], make_bool(ctx, true));
+        map_put(ctx, &unmarked.done, marks.at[i], marks.at[i]->in.at[0]);
+    }
+    if (!settled.done.entries)
+        return NULL;
+    middle.begin = simplify_index(
+        ctx, facts, make_binary(ctx, OP_MIN, middle.begin, make_binary(ctx, OP_MAX, loop.end, loop.begin)));
+    middle.end = simplify_index(ctx, facts, make_binary(ctx, OP_MAX, middle.end, middle.begin));
+    middle.body = rewrite(&settled, loop.body);
+    Loop pieces[] = {{loop.var, loop.begin, middle.begin, rewrite(&unmarked, loop.body), loop.kind, loop.lanes},
+                     middle,
+                     {loop.var, middle.end, loop.end, rewrite(&unmarked, loop.body), loop.kind, loop.lanes}};
+    NodeVector statements = {0};
+    for (int i = 0; i < COUNT_OF(pieces); i++) {
+        const Node *piece = clone_statement(ctx, simplify(ctx, facts, make_for(ctx, pieces[i])));
+        PUSH(ctx, statements, rewrite_with_facts(ctx, facts, piece, hooks));
+    }
+    return make_seq(ctx, AS_NODES(statements));
+}
+
 static const Node *partition_loop(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
     const Facts *facts = place->facts;
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
-    if (!loop.var || loop.kind == LOOP_UNROLLED || !is_literal(loop.begin) || !is_literal(loop.end))
+    if (!loop.var || loop.kind == LOOP_UNROLLED)
         return NULL;
+    if (!is_literal(loop.begin) || !is_literal(loop.end))
+        return partition_symbolically(ctx, facts, loop);
     Cuts cuts = find_cuts(ctx, facts, loop);
     if (cuts.points.count == 0)
         return NULL;

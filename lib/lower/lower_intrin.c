@@ -12,10 +12,24 @@ static const Node *lower_division(const Place *place, const Node *node)
     return make_op(ctx, node->op == OP_FLOOR_DIV ? OP_DIV : OP_REM, node->in);
 }
 
+/* An argument that is a size must stay recognisably the size in its tensors' types. */
+static const Node *skip_calls(const Place *place, const Node *node)
+{
+    (void)place;
+    return node->op == OP_INVOKE ? node : NULL;
+}
+
+static const FactHooks hooks = {skip_calls, lower_division};
+
+const Node *lower_divisions(Context *ctx, const Facts *facts, const Node *node)
+{
+    return rewrite_with_facts(ctx, facts, node, hooks);
+}
+
 static const Function *lower_intrinsics(Context *ctx, const Options *options, const Function *kernel)
 {
     (void)options;
-    return rewrite_kernel_with_facts(ctx, kernel, (FactHooks){.after = lower_division});
+    return rewrite_kernel_with_facts(ctx, kernel, hooks);
 }
 
 const Pass lower_intrin_pass = {"LowerIntrin", "use C's division where the signs are known", FORM_LOOPS,

@@ -7,10 +7,15 @@
 #ifndef TENON_LOWER_PLAN_H
 #define TENON_LOWER_PLAN_H
 
+#include "ir/call.h"
 #include "ir/module.h"
+#include "support/map.h"
 
 /* Of the entry: the largest total size of the buffers in the workspace that are alive at one time. */
 #define PROPERTY_LIVE_BYTES "live_bytes"
+
+/* Of the entry: its name in the source. */
+#define PROPERTY_EXPORTED_NAME "exported_name"
 
 /* Of the entry under --io-in-workspace, as formats that take the position: byte offsets in the workspace. */
 #define PROPERTY_INPUT_OFFSET "input_%d_offset"
@@ -29,6 +34,21 @@ enum { OVERWRITABLE_INPUT_BITS = 32 };
 
 /* Of loops whose output holds an input when they start. */
 #define PROPERTY_IS_IN_PLACE "is_in_place"
+
+/* Of a function whose last inputs are sizes that MakeUnpackedAPI added: how many. */
+#define PROPERTY_ADDED_SIZES "added_sizes"
+bool is_added_size(const Function *function, int position);
+const Function *with_explicit_sizes(Context *ctx, const Function *function);
+
+/* Of the function that MakePackedAPI adds, which is the module's last. */
+#define PROPERTY_IS_PACKED_WRAPPER "is_packed_wrapper"
+const Function *packed_wrapper(const Module *module); /* or NULL */
+
+/* The kernel with its large allocations as scratch. `callees` has, by name, those that it invokes, already so. */
+const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *callees);
+
+/* A buffer to lend as a callee's scratch. */
+const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch);
 
 /* Whether an allocated buffer is small enough to be a local array. The others become scratch in the workspace. */
 bool fits_on_stack(Context *ctx, const Node *buffer);

@@ -6,16 +6,16 @@
 
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
-#include "lower/placement.h"
 #include "lower/plan.h"
+#include "lower/simplify.h"
+#include "lower/workspace.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
 #include "support/text.h"
 
-/* A place that holds tensors: a parameter of the entry, a constant, or a part of the workspace. */
+/* What holds an argument: a parameter of the entry, a constant, a scalar, or a part of the workspace. */
 typedef struct Storage {
-    const Node *buffer;
-    Lifetime lifetime;
+    Tenant tenant;
     bool is_intermediate;
 } Storage;
 
@@ -32,48 +32,14 @@ typedef struct Planner {
     Module *module;
     Map storages;  /* by tensor */
     Map last_uses; /* by tensor: a counter holding the last step that reads it */
-    Lifetimes placed;
+    Tenants placed;
     VECTOR(Invocation) steps;
 } Planner;
-
-typedef struct Lifter {
-    const Map *functions;
-    NodeVector scratch;
-} Lifter;
-
-/* Large allocations become scratch parameters, and so does what a callee now needs in addition. */
-static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
-{
-    Context *ctx = rewriter->ctx;
-    Lifter *lifter = rewriter->state;
-    if (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])) {
-        PUSH(ctx, lifter->scratch, node->in.at[0]);
-        return make_nothing(ctx);
-    }
-    if (node->op != OP_INVOKE)
-        return node;
-    Nodes wanted = function_parameters(ctx, map_get_name(lifter->functions, node->text));
-    Nodes arguments = node->in;
-    while (arguments.count < wanted.count) {
-        PUSH(ctx, lifter->scratch, make_var(ctx, wanted.at[arguments.count]->name, wanted.at[arguments.count]->type));
-        arguments = nodes_join(ctx, arguments, NODES(LAST(lifter->scratch)));
-    }
-    return node_with(ctx, node, arguments);
-}
 
 static void add_function(Planner *planner, const Function *function)
 {
     map_put_name(planner->ctx, &planner->functions, function->name, function);
     PUSH(planner->ctx, planner->module->functions, function);
-}
-
-static void add_kernel(Planner *planner, const Function *kernel)
-{
-    Context *ctx = planner->ctx;
-    Lifter lifter = {&planner->functions};
-    Function *lifted = function_copy(ctx, rewrite_kernel(&(Rewriter){ctx, &lifter, .after = lift_allocation}, kernel));
-    lifted->scratch = nodes_join(ctx, lifted->scratch, AS_NODES(lifter.scratch));
-    add_function(planner, lifted);
 }
 
 static const char *unused_name(const Planner *planner, const char *name)
@@ -112,16 +78,16 @@ static Storage *new_storage(Planner *planner, const Node *buffer, bool is_interm
     Context *ctx = planner->ctx;
     Storage *storage = NEW(ctx, Storage);
     int step = planner->steps.count;
-    *storage = (Storage){buffer, {type_bytes(ctx, buffer->type), step, step, dtype_of(buffer)}, is_intermediate};
-    if (is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR))
-        PUSH(ctx, planner->placed, &storage->lifetime);
+    *storage = (Storage){{buffer, {.first = step, .last = step}}, is_intermediate};
+    if (is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR && is_tensor(buffer)))
+        PUSH(ctx, planner->placed, &storage->tenant);
     return storage;
 }
 
 static Storage *storage_of(Planner *planner, const Node *tensor)
 {
     tensor = without_reshapes(tensor);
-    if (!map_get(&planner->storages, tensor) && tensor->op != OP_CONSTANT)
+    if (!map_get(&planner->storages, tensor) && tensor->op != OP_CONSTANT && is_tensor(tensor))
         fail(planner->ctx, TENON_BAD_USAGE, "StorageRewrite needs a graph of calls; run FuseOps before it");
     if (!map_get(&planner->storages, tensor))
         map_put(planner->ctx, &planner->storages, tensor, new_storage(planner, tensor, false));
@@ -148,12 +114,15 @@ static int dying_input(Planner *planner, const Function *callee, const Node *cal
 static void finish_step(Planner *planner, Invocation step)
 {
     Context *ctx = planner->ctx;
-    for (int i = 0; i < step.callee->scratch.count; i++) {
-        const Node *wanted = step.callee->scratch.at[i];
-        PUSH(ctx, step.arguments, new_storage(planner, make_var(ctx, wanted->name, wanted->type), true));
-    }
+    NodeVector buffers = {0};
     for (int i = 0; i < step.arguments.count; i++)
-        step.arguments.at[i]->lifetime.last = planner->steps.count;
+        PUSH(ctx, buffers, step.arguments.at[i]->tenant.buffer);
+    CallSizes sizes = call_sizes(ctx, step.callee, AS_NODES(buffers));
+    for (int i = 0; i < step.callee->scratch.count; i++)
+        PUSH(ctx, step.arguments,
+             new_storage(planner, scratch_in_caller(ctx, &sizes, step.callee->scratch.at[i]), true));
+    for (int i = 0; i < step.arguments.count; i++)
+        step.arguments.at[i]->tenant.lifetime.last = planner->steps.count;
     PUSH(ctx, planner->steps, step);
 }
 
@@ -173,7 +142,7 @@ static void plan_call(Planner *planner, const Node *call)
         step.callee = in_place_variant(planner, step.callee, overwritten);
         result = storage_of(planner, call->in.at[overwritten]);
     } else if (result) {
-        result->lifetime.first = planner->steps.count;
+        result->tenant.lifetime.first = planner->steps.count;
     } else {
         result = new_storage(planner, make_var(ctx, call->name, call->type), true);
     }
@@ -235,30 +204,53 @@ static void plan_graph(Planner *planner, const Function *graph)
 }
 
 /* An entry that is itself a kernel gets a caller, which provides its scratch. */
-static void plan_kernel_call(Planner *planner, const Function *kernel, Nodes parameters)
+static void plan_kernel_call(Planner *planner, const Function *kernel)
 {
-    Invocation step = {map_get_name(&planner->functions, kernel->name), kernel->origin};
+    Nodes parameters = nodes_join(planner->ctx, kernel->inputs, kernel->outputs);
+    Invocation step = {kernel, kernel->origin};
     for (int i = 0; i < parameters.count; i++)
         PUSH(planner->ctx, step.arguments, storage_of(planner, parameters.at[i]));
     finish_step(planner, step);
 }
 
-static const Node *entry_body(Planner *planner, const Node *workspace)
+/* A size such as n - 2 must not come out negative. */
+static NodeVector size_checks(Planner *planner, const Facts *facts)
+{
+    Context *ctx = planner->ctx;
+    NodeVector conditions = {0};
+    NodeVector checks = {0};
+    for (int i = 0; i < planner->steps.count; i++) {
+        for (int j = 0; j < planner->steps.at[i].arguments.count; j++) {
+            Nodes shape = shape_of(planner->steps.at[i].arguments.at[j]->tenant.buffer);
+            for (int axis = 0; axis < shape.count; axis++) {
+                const Node *condition = make_binary(ctx, OP_GE, shape.at[axis], make_index(ctx, 0));
+                if (is_literal(shape.at[axis]) || nodes_find(AS_NODES(conditions), condition) >= 0 ||
+                    is_int(simplify_comparison(ctx, facts, condition), true))
+                    continue;
+                PUSH(ctx, conditions, condition);
+                PUSH(ctx, checks,
+                     make_named(ctx, OP_ASSERT, "the inputs are too small for this model", NODES(condition)));
+            }
+        }
+    }
+    return checks;
+}
+
+static const Node *entry_body(Planner *planner, const Facts *facts, const Node *workspace)
 {
     Context *ctx = planner->ctx;
     const Origin *origin = ctx->origin;
-    NodeVector statements = {0};
+    NodeVector statements = size_checks(planner, facts);
     for (int i = 0; i < planner->steps.count; i++) {
         const Invocation *step = &planner->steps.at[i];
         ctx->origin = step->origin;
         NodeVector buffers = {0};
         for (int j = 0; j < step->arguments.count; j++) {
             const Storage *storage = step->arguments.at[j];
-            if (storage->is_intermediate && storage->lifetime.first == i)
+            if (storage->is_intermediate && storage->tenant.lifetime.first == i)
                 PUSH(ctx, statements,
-                     make_op(ctx, OP_VIEW,
-                             NODES(storage->buffer, workspace, make_index(ctx, storage->lifetime.offset))));
-            PUSH(ctx, buffers, storage->buffer);
+                     make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
+            PUSH(ctx, buffers, storage->tenant.buffer);
         }
         PUSH(ctx, statements, make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers)));
     }
@@ -272,11 +264,11 @@ static void record_offsets(Planner *planner, Function *entry)
     for (int i = 0; i < entry->inputs.count; i++)
         function_set_property(ctx, entry,
                               (Property){string_printf(ctx, PROPERTY_INPUT_OFFSET, i),
-                                         .number = storage_of(planner, entry->inputs.at[i])->lifetime.offset});
+                                         .number = storage_of(planner, entry->inputs.at[i])->tenant.lifetime.offset});
     for (int i = 0; i < entry->outputs.count; i++)
         function_set_property(ctx, entry,
                               (Property){string_printf(ctx, PROPERTY_OUTPUT_OFFSET, i),
-                                         .number = storage_of(planner, entry->outputs.at[i])->lifetime.offset});
+                                         .number = storage_of(planner, entry->outputs.at[i])->tenant.lifetime.offset});
 }
 
 static const Function *plan_entry(Planner *planner, const Function *source)
@@ -284,26 +276,30 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     Context *ctx = planner->ctx;
     Function *entry = NEW(ctx, Function);
     *entry =
-        (Function){unused_name(planner, source->name), source->origin, FORM_LOOPS, source->inputs, source->outputs};
-    if (source->form != FORM_GRAPH) {
-        entry->inputs = renew_variables(ctx, source->inputs);
-        entry->outputs = renew_variables(ctx, source->outputs);
-    }
+        (Function){unused_name(planner, source->name),      source->origin, FORM_LOOPS, source->inputs, source->outputs,
+                   .returns_scalar = source->returns_scalar};
+    Nodes sizes = scalar_variables(ctx, function_parameters(ctx, entry));
+    if (planner->options->io_in_workspace && sizes.count > 0)
+        fail(ctx, TENON_UNSUPPORTED,
+             "--io-in-workspace needs tensors of fixed sizes only; settle %s with --dim or --bind",
+             size_text(ctx, sizes.at[0]));
     Nodes parameters = function_parameters(ctx, entry);
     for (int i = 0; i < parameters.count; i++)
         map_put(ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
     if (source->form == FORM_GRAPH)
         plan_graph(planner, source);
     else
-        plan_kernel_call(planner, source, parameters);
+        plan_kernel_call(planner, map_get_name(&planner->functions, source->name));
     for (int i = 0; i < entry->outputs.count; i++)
-        storage_of(planner, entry->outputs.at[i])->lifetime.last = planner->steps.count;
+        storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->steps.count;
 
-    int64_t bytes = place_buffers(ctx, planner->placed, planner->options->target->alignment);
-    const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(make_index(ctx, bytes))));
+    const Facts *facts = size_facts(ctx, entry);
+    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options->target->alignment);
+    const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
-    entry->body = entry_body(planner, workspace);
-    function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = peak_live_bytes(ctx, planner->placed)});
+    entry->body = entry_body(planner, facts, workspace);
+    function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = size.live_bytes});
+    function_set_property(ctx, entry, (Property){PROPERTY_EXPORTED_NAME, source->name});
     if (planner->options->io_in_workspace)
         record_offsets(planner, entry);
     return entry;
@@ -312,10 +308,16 @@ static const Function *plan_entry(Planner *planner, const Function *source)
 static const Module *plan_memory(Context *ctx, const Options *options, const Module *module)
 {
     Planner planner = {ctx, options, .module = NEW(ctx, Module)};
-    for (int i = 0; i < module->functions.count; i++)
-        if (module->functions.at[i]->form == FORM_LOOPS)
-            add_kernel(&planner, module->functions.at[i]);
-    const Function *entry = plan_entry(&planner, module_entry(module));
+    const Function *source = module_entry(module);
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        if (function->form == FORM_LOOPS)
+            add_function(&planner, lift_scratch(ctx, function == source ? with_explicit_sizes(ctx, function) : function,
+                                                &planner.functions));
+        else if (function->form & FORM_EXTERN)
+            add_function(&planner, function);
+    }
+    const Function *entry = plan_entry(&planner, source);
     PUSH(ctx, planner.module->functions, entry);
     planner.module->entry = entry->name;
     return planner.module;

@@ -5,6 +5,13 @@
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 
+/* The variables in the shapes of a function's parameters. The entry checks that they are from 0 to 2^40. */
+Nodes size_variables(Context *ctx, const Function *function);
+const Facts *size_facts(Context *ctx, const Function *entry);
+
+/* An expression with C's division wherever the facts give the signs. */
+const Node *lower_divisions(Context *ctx, const Facts *facts, const Node *node);
+
 /* What holds throughout a kernel: its symbolic sizes are not negative. */
 const Facts *kernel_facts(Context *ctx, const Function *kernel);
 

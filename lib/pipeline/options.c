@@ -143,20 +143,21 @@ static void set_print_after(Context *ctx, Options *options, const char *value)
 
 static void set_threads(Context *ctx, Options *options, const char *value)
 {
-    (void)options;
+    enum { MAX_THREADS = 1024 };
     int64_t threads = 0;
-    if (!parse_integer(value, &threads) || threads < 1)
-        fail(ctx, TENON_BAD_USAGE, "--threads: \"%s\" is not a positive whole number", value);
+    if (!parse_integer(value, &threads) || threads < 1 || threads > MAX_THREADS)
+        fail(ctx, TENON_BAD_USAGE, "--threads: \"%s\" is not a whole number from 1 to %d", value, MAX_THREADS);
+    options->threads = (int)threads;
     if (threads > 1)
-        fail(ctx, TENON_UNSUPPORTED, "--threads %s is not available yet: generated code runs on one thread", value);
+        record(ctx, options, "threads", value);
 }
 
 static void set_api(Context *ctx, Options *options, const char *value)
 {
-    (void)options;
-    if (string_equal(value, "packed"))
-        fail(ctx, TENON_UNSUPPORTED, "--api packed is not available yet; use --api unpacked");
-    if (!string_equal(value, "unpacked"))
+    options->packed_api = string_equal(value, "packed");
+    if (options->packed_api)
+        record(ctx, options, "api", value);
+    else if (!string_equal(value, "unpacked"))
         fail(ctx, TENON_BAD_USAGE, "--api is unpacked or packed, not \"%s\"", value);
 }
 
@@ -176,8 +177,8 @@ static const OptionKind option_kinds[] = {
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
     {"config", "KEY=VALUE", "tir.disable_vectorize or tir.UnrollLoop.explicit_unroll: true or false", set_config},
     {"print-after", "PASS", "print the IR to standard error after a pass, or after \"all\"", set_print_after},
-    {"threads", "N", "only 1 is available", set_threads},
-    {"api", "API", "only unpacked is available", set_api},
+    {"threads", "N", "share each layer among N threads, through OpenMP (default 1)", set_threads},
+    {"api", "API", "unpacked (the default), or packed to export main in the TVM FFI ABI", set_api},
     {"grad", "K,K", "not available yet", set_grad},
 };
 
@@ -223,6 +224,8 @@ Options *options_copy(Context *ctx, const Options *options)
 
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
 {
+    if (options->packed_api && options->io_in_workspace)
+        fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
     if (!options->target)
         set_target(ctx, options, default_target);
     if (!options->name)

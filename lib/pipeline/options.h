@@ -11,6 +11,8 @@ typedef struct Options {
     bool native;      /* the target was asked for as "native", so builds may use all that this machine has */
     const char *name; /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
+    bool packed_api;
+    int threads;            /* 0 and 1 both mean one */
     bool disable_vectorize; /* tir.disable_vectorize */
     bool explicit_unroll;   /* tir.UnrollLoop.explicit_unroll */
 

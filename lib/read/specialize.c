@@ -48,6 +48,8 @@ static bool changes_anything(const Signature *signature)
 static const Node *retype(Rewriter *rewriter, const Node *tensor)
 {
     Context *ctx = rewriter->ctx;
+    if (!is_tensor(tensor))
+        return tensor; /* a scalar input */
     if (!map_get(&rewriter->done, tensor)) {
         NodeVector operands = {0};
         for (int i = 0; i < tensor->in.count; i++)
@@ -92,8 +94,13 @@ static Nodes bind_inputs(Rewriter *rewriter, const Function *function)
     NodeVector unbound = {0};
     for (int i = 0; i < function->inputs.count; i++) {
         const ModelInput *input = &signature->inputs.at[i];
+        if (map_get(&rewriter->done, function->inputs.at[i]) && is_literal(rewrite(rewriter, function->inputs.at[i])))
+            continue; /* a size that has been settled */
         if (!input->is_bound)
             PUSH(ctx, unbound, function->inputs.at[i]);
+        else if (!is_tensor(function->inputs.at[i]))
+            map_put(ctx, &rewriter->done, function->inputs.at[i],
+                    make_literal(ctx, input->dtype, tensor_get(input->value, 0)));
         else if (function->form == FORM_GRAPH)
             map_put(ctx, &rewriter->done, function->inputs.at[i], model_input_node(ctx, input));
         else

@@ -84,8 +84,8 @@ static bool varies_within_tile(Context *ctx, const Nest *nest, const Node *condi
 {
     for (int i = 0; i < nest->loops.count; i++) {
         Loop loop = nest->loops.at[i];
-        if (loop.kind != LOOP_SERIAL && nodes_find(AS_NODES(nest->reducing), loop.var) < 0 &&
-            contains(ctx, condition, loop.var))
+        if ((loop.kind == LOOP_UNROLLED || loop.kind == LOOP_VECTORIZED) &&
+            nodes_find(AS_NODES(nest->reducing), loop.var) < 0 && contains(ctx, condition, loop.var))
             return true;
     }
     return false;

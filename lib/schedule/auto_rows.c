@@ -3,6 +3,7 @@
  * over the rows, so that a row is finished while it is in the cache. Vectors lie along a long contiguous row, and
  * otherwise across neighbouring rows.
  */
+#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "schedule/automatic.h"
 #include "schedule/tile.h"
@@ -19,7 +20,7 @@ bool is_worth_rfactor(const Planner *planner, const Node *stage)
         is_name_taken(planner, string_printf(planner->ctx, "%s_partial", access_buffer(stage)->name)))
         return false;
     Fold fold = fold_parts(planner->ctx, stored_value(stage));
-    return fold.axes.count > 0 && LAST(fold.extents)->value.integer >= widest_lanes(planner, stage) &&
+    return fold.axes.count > 0 && typical_size(planner->ctx, LAST(fold.extents)) >= widest_lanes(planner, stage) &&
            reads_contiguously(planner->ctx, fold.term, LAST(fold.axes));
 }
 
@@ -74,6 +75,22 @@ static StringVector axis_names(Context *ctx, const Node *stage, Ints axes)
     return names;
 }
 
+/* Shares the loops over rows among threads. If the last has been split, `tile` and `lanes` say how. */
+static void share_rows(Planner *planner, const Node *output, Ints rows, const char *tile, int lanes)
+{
+    Context *ctx = planner->ctx;
+    OuterLoops all = leading_loops(ctx, output, access_indices(output).count);
+    OuterLoops loops = {0};
+    for (int i = 0; i < rows.count; i++)
+        PUSH(ctx, loops, all.at[rows.at[i]]);
+    if (lanes > 0)
+        LAST(loops) = (OuterLoop){tile, index_ceil_div(ctx, LAST(loops).extent, lanes)};
+    int64_t work = 0;
+    for (int i = 0; i < planner->kernel->inputs.count; i++)
+        work += typical_elements(ctx, shape_of(planner->kernel->inputs.at[i]));
+    share_among_threads(planner, output, loops, work);
+}
+
 static void place(Planner *planner, const Node *stage, const Node *host, const char *loop)
 {
     if (loop)
@@ -93,7 +110,7 @@ static void add_rfactor(Planner *planner, const Node *stage)
     enum { LONG_ROW_VECTORS = 64, PARTIAL_VECTORS = 4 };
     Fold fold = fold_parts(planner->ctx, stored_value(stage));
     int64_t lanes = widest_lanes(planner, stage);
-    bool is_long = LAST(fold.extents)->value.integer >= LONG_ROW_VECTORS * lanes;
+    bool is_long = typical_size(planner->ctx, LAST(fold.extents)) >= LONG_ROW_VECTORS * lanes;
     const char *loop = LAST(fold.axes)->name;
     ADD_STEP(planner, stage, STEP_RFACTOR, is_long ? PARTIAL_VECTORS * lanes : lanes, loop, loop,
              new_loop_name(planner, "lane"));
@@ -118,6 +135,7 @@ static void vectorize_along_rows(Planner *planner, Nodes stages, Ints rows)
         if (is_worth_rfactor(planner, stages.at[i]))
             add_rfactor(planner, stages.at[i]);
     order_loops(planner, output, row_loops, NULL);
+    share_rows(planner, output, rows, NULL, 0);
     if (ints_find(rows, access_indices(output).count - 1) < 0)
         vectorize_last_axis(planner, output);
 
@@ -134,11 +152,13 @@ static void vectorize_along_rows(Planner *planner, Nodes stages, Ints rows)
 static void reduce_rows(Planner *planner, const Node *fold, const Node *output)
 {
     const char *row = LAST(access_indices(output))->name;
-    int64_t extent = LAST(shape_of(access_buffer(output)))->value.integer;
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), extent);
+    const Node *extent = LAST(shape_of(access_buffer(output)));
+    int lanes =
+        lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), typical_size(planner->ctx, extent));
     add_rfactor(planner, fold);
     const char *tile = split_loop(planner, output, row, extent, lanes, "tile");
     int rank = access_indices(output).count;
+    share_rows(planner, output, ints_range(planner->ctx, 0, rank), tile, lanes);
     ADD_STEP(planner, output, STEP_VECTORIZE, lanes, row);
     place(planner, fold, output, tile ? tile : rank > 1 ? access_indices(output).at[rank - 2]->name : NULL);
     schedule_partial(planner, fold, fold, LAST(access_indices(fold))->name);
@@ -148,13 +168,15 @@ static void vectorize_across_rows(Planner *planner, Nodes stages, Ints rows)
 {
     Context *ctx = planner->ctx;
     const Node *output = LAST(stages);
-    int64_t extent = shape_of(access_buffer(output)).at[LAST(rows)]->value.integer;
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), extent);
+    const Node *extent = shape_of(access_buffer(output)).at[LAST(rows)];
+    int lanes =
+        lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), typical_size(planner->ctx, extent));
     StringVector outer = axis_names(ctx, output, rows);
     const char *row = outer.at[--outer.count];
     const char *tile = split_loop(planner, output, row, extent, lanes, "tile");
     if (tile)
         PUSH(ctx, outer, tile);
+    share_rows(planner, output, rows, tile, lanes);
 
     for (int i = stages.count - 1; i >= 0; i--) {
         if (stages.at[i] != output)

@@ -1,9 +1,11 @@
 /* Gives a schedule to each tensor expression that has none, and packs the weights that its callers pass. */
 #include "ir/arith.h"
+#include "ir/call.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 #include "schedule/automatic.h"
 #include "schedule/tile.h"
+#include "support/number.h"
 #include "support/text.h"
 
 void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number)
@@ -32,14 +34,49 @@ const char *new_loop_name(const Planner *planner, const char *wanted)
     return wanted;
 }
 
-const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
+const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
                        const char *suffix)
 {
-    if (extent <= factor)
+    if (is_literal(extent) && extent->value.integer <= factor)
         return NULL;
     const char *outer = new_loop_name(planner, string_printf(planner->ctx, "%s_%s", loop, suffix));
     ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
     return outer;
+}
+
+int64_t typical_size(Context *ctx, const Node *size)
+{
+    enum { SOME_DOZENS = 96 };
+    Nodes symbols = scalar_variables(ctx, NODES(size));
+    const Node *least = substitute(ctx, size, symbols, shape_from_ints(ctx, ints_repeat(ctx, 1, symbols.count)));
+    least = simplify_index(ctx, NULL, least);
+    return is_literal(size) || (is_literal(least) && least->value.integer > 1) ? least->value.integer : SOME_DOZENS;
+}
+
+int64_t typical_elements(Context *ctx, Nodes shape)
+{
+    return typical_size(ctx, shape_product(ctx, shape));
+}
+
+/* The outermost loop that divides evenly enough, since threads are started once for each iteration outside it. */
+void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, int64_t work)
+{
+    enum { WORK_WORTH_A_THREAD = 8192, EVEN_ENOUGH_PERCENT = 85 };
+    const char *best = NULL;
+    int64_t best_use = 100 / planner->threads;
+    for (int i = 0; i < loops.count && work >= (int64_t)WORK_WORTH_A_THREAD * 2 && best_use < EVEN_ENOUGH_PERCENT;
+         i++) {
+        if (!loops.at[i].name)
+            continue;
+        int64_t extent = loops.at[i].extent->op == OP_VAR ? 1 : typical_size(planner->ctx, loops.at[i].extent);
+        int64_t use = 100 * extent / round_up(extent, planner->threads);
+        if (use > best_use) {
+            best = loops.at[i].name;
+            best_use = use;
+        }
+        work /= extent;
+    }
+    ADD_STEP(planner, stage, STEP_PARALLEL, 0, best);
 }
 
 bool reads_contiguously(Context *ctx, const Node *value, const Node *var)
@@ -75,22 +112,46 @@ void vectorize_last_axis(Planner *planner, const Node *stage)
         return;
     const Node *var = LAST(access_indices(stage));
     const Node *extent = LAST(shape_of(buffer));
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)),
-                          is_literal(extent) ? extent->value.integer : MAX_LANES);
+    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), typical_size(ctx, extent));
     if (reads_contiguously(ctx, value, var) || calls_library(ctx, value))
         ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, var->name);
 }
 
-static bool has_fixed_sizes(Context *ctx, const Function *kernel)
+static bool has_elements(Context *ctx, const Function *kernel)
 {
     Nodes all = subnodes(ctx, kernel->body);
     for (int i = 0; i < all.count; i++) {
         Fold fold = all.at[i]->op == OP_FOLD ? fold_parts(ctx, all.at[i]) : (Fold){0};
         Nodes sizes = nodes_join(ctx, shape_of(all.at[i]), AS_NODES(fold.extents));
-        if (!shape_is_fixed(sizes) || nodes_find(sizes, make_index(ctx, 0)) >= 0)
+        if (nodes_find(sizes, make_index(ctx, 0)) >= 0)
             return false;
     }
     return true;
+}
+
+OuterLoops leading_loops(Context *ctx, const Node *stage, int count)
+{
+    OuterLoops loops = {0};
+    for (int axis = 0; axis < count; axis++)
+        PUSH(ctx, loops, (OuterLoop){access_indices(stage).at[axis]->name, shape_of(access_buffer(stage)).at[axis]});
+    return loops;
+}
+
+/* Work along the last axis only, which threads take a block at a time if it is the only one. */
+static void plan_elementwise(Planner *planner, const Node *stage)
+{
+    enum { BLOCK_ELEMENTS = 4096, ELEMENTS_PER_OPERATION = 4 };
+    Context *ctx = planner->ctx;
+    Nodes shape = shape_of(access_buffer(stage));
+    int64_t work = typical_elements(ctx, shape) / ELEMENTS_PER_OPERATION;
+    OuterLoops loops = leading_loops(ctx, stage, shape.count - 1);
+    if (shape.count == 1 && planner->threads > 1 && is_literal(shape.at[0])) {
+        const char *block =
+            split_loop(planner, stage, access_indices(stage).at[0]->name, shape.at[0], BLOCK_ELEMENTS, "block");
+        PUSH(ctx, loops, (OuterLoop){block, index_ceil_div(ctx, shape.at[0], BLOCK_ELEMENTS)});
+    }
+    share_among_threads(planner, stage, loops, work);
+    vectorize_last_axis(planner, stage);
 }
 
 /* A last axis of a few elements, such as a box's corners, would leave most lanes idle. False if it is longer. */
@@ -99,15 +160,18 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
     enum { SHORT_ROW = 4 };
     const Node *buffer = access_buffer(stage);
     int rank = rank_of(buffer);
-    if (rank < 2 || stored_value(stage)->op == OP_FOLD || !shape_is_fixed(shape_of(buffer)) ||
+    if (rank < 2 || stored_value(stage)->op == OP_FOLD || !is_literal(LAST(shape_of(buffer))) ||
         LAST(shape_of(buffer))->value.integer > SHORT_ROW)
         return false;
     if (!calls_library(planner->ctx, stored_value(stage)))
         return true; /* gathering the lanes would cost more than the arithmetic */
     const char *row = access_indices(stage).at[rank - 2]->name;
-    int64_t rows = shape_of(buffer).at[rank - 2]->value.integer;
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), rows);
-    split_loop(planner, stage, row, rows, lanes, "tile");
+    const Node *rows = shape_of(buffer).at[rank - 2];
+    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), typical_size(planner->ctx, rows));
+    const char *tile = split_loop(planner, stage, row, rows, lanes, "tile");
+    OuterLoops loops = leading_loops(planner->ctx, stage, rank - 2);
+    PUSH(planner->ctx, loops, (OuterLoop){tile, index_ceil_div(planner->ctx, rows, lanes)});
+    share_among_threads(planner, stage, loops, typical_elements(planner->ctx, shape_of(buffer)));
     ADD_STEP(planner, stage, STEP_REORDER, 0, LAST(access_indices(stage))->name, row);
     ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, row);
     return true;
@@ -116,13 +180,12 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
 static void plan(Planner *planner)
 {
     const Function *kernel = planner->kernel;
-    if (kernel->outputs.count == 1 && has_fixed_sizes(planner->ctx, kernel) &&
-        (plan_tiles(planner) || plan_rows(planner)))
+    if (kernel->outputs.count == 1 && has_elements(planner->ctx, kernel) && (plan_tiles(planner) || plan_rows(planner)))
         return;
     Nodes stages = statements_of(planner->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++)
         if (!plan_short_rows(planner, stages.at[i]))
-            vectorize_last_axis(planner, stages.at[i]);
+            plan_elementwise(planner, stages.at[i]);
 }
 
 /* For each callee, which of its inputs only ever get constants from graphs. */
@@ -187,7 +250,8 @@ static const Module *auto_schedule(Context *ctx, const Options *options, const M
             if (!is_constant || string_equal(function->name, module->entry))
                 is_constant = NEW_ARRAY(ctx, bool, function->inputs.count);
             Planner *planner = NEW(ctx, Planner);
-            *planner = (Planner){ctx, options->target, function, is_constant};
+            *planner =
+                (Planner){ctx, options->target, function, is_constant, options->threads > 1 ? options->threads : 1};
             map_put_name(ctx, &planners, function->name, planner);
             function = schedule_kernel(planner);
         }

@@ -20,7 +20,7 @@ typedef struct Tiler {
     Context *ctx;
     const Node *sums, *output; /* the two stages */
     Fold fold;
-    Ints sizes;
+    Nodes sizes;
     const Node *row, *column; /* the variables of `sums`; there may be no row */
     const Node *tap;          /* the fold's variable that slides a window along the row, or NULL */
     TileProblem problem;
@@ -29,6 +29,11 @@ typedef struct Tiler {
     int64_t row_load_bytes, column_load_bytes; /* the whole buffers behind those loads */
     int shared_axes;                           /* the leading axes that the column loads vary with */
 } Tiler;
+
+static int64_t typical_bytes(Context *ctx, const Node *buffer)
+{
+    return typical_elements(ctx, shape_of(buffer)) * dtype_bytes(dtype_of(buffer));
+}
 
 static bool match_stages(Tiler *tiler)
 {
@@ -48,7 +53,7 @@ static bool match_stages(Tiler *tiler)
     tiler->sums = stages.at[0];
     tiler->output = stages.at[1];
     tiler->fold = fold_parts(ctx, stored_value(stages.at[0]));
-    tiler->sizes = fixed_shape(ctx, shape_of(sums));
+    tiler->sizes = shape_of(sums);
     tiler->column = LAST(axes);
     tiler->row = axes.count > 1 ? axes.at[axes.count - 2] : NULL;
     return true;
@@ -63,7 +68,8 @@ static bool is_packable(const Tiler *tiler, const Node *load)
     for (int i = 0; i < indices.count; i++)
         if (indices.at[i]->op != OP_VAR || nodes_find(indices, indices.at[i]) != i || indices.at[i] == tiler->row)
             return false;
-    return input >= 0 && tiler->planner->is_constant[input] && nodes_find(indices, tiler->column) >= 0 &&
+    return input >= 0 && shape_is_fixed(shape_of(access_buffer(load))) && tiler->planner->is_constant[input] &&
+           nodes_find(indices, tiler->column) >= 0 &&
            find_accesses(tiler->ctx, kernel->body, access_buffer(load)).count == 1;
 }
 
@@ -80,7 +86,7 @@ static void find_tap(Tiler *tiler, const Node *load)
     Nodes indices = access_indices(load);
     for (int axis = 0; axis < indices.count; axis++) {
         for (int i = 0; i < tiler->fold.axes.count && contains(tiler->ctx, indices.at[axis], tiler->row); i++) {
-            int64_t taps = tiler->fold.extents.at[i]->value.integer;
+            int64_t taps = is_literal(tiler->fold.extents.at[i]) ? tiler->fold.extents.at[i]->value.integer : INT64_MAX;
             if (contains(tiler->ctx, indices.at[axis], tiler->fold.axes.at[i]) && taps <= MAX_UNROLLED_TAPS) {
                 tiler->tap = tiler->fold.axes.at[i];
                 tiler->problem.taps = taps;
@@ -95,7 +101,7 @@ static bool classify_load(Tiler *tiler, const Node *load)
     Context *ctx = tiler->ctx;
     TileProblem *problem = &tiler->problem;
     int64_t group = group_of(tiler, load);
-    int64_t bytes = type_bytes(ctx, access_buffer(load)->type);
+    int64_t bytes = typical_bytes(ctx, access_buffer(load));
     bool has_row = tiler->row && contains(ctx, load, tiler->row);
     if (has_row)
         find_tap(tiler, load);
@@ -121,10 +127,10 @@ static bool classify_load(Tiler *tiler, const Node *load)
 static bool describe_problem(Tiler *tiler)
 {
     Context *ctx = tiler->ctx;
-    Ints extents = fixed_shape(ctx, AS_NODES(tiler->fold.extents));
-    tiler->problem = (TileProblem){.rows = tiler->row ? tiler->sizes.at[tiler->sizes.count - 2] : 1,
-                                   .columns = LAST(tiler->sizes),
-                                   .steps = shape_elements(ctx, extents),
+    Nodes extents = AS_NODES(tiler->fold.extents);
+    tiler->problem = (TileProblem){.rows = tiler->row ? typical_size(ctx, tiler->sizes.at[tiler->sizes.count - 2]) : 1,
+                                   .columns = typical_size(ctx, LAST(tiler->sizes)),
+                                   .steps = typical_elements(ctx, extents),
                                    .taps = 1,
                                    .element_bytes = dtype_bytes(dtype_of(tiler->fold.term))};
     Nodes literals = find_nodes(ctx, stored_value(tiler->output), OP_LITERAL);
@@ -169,20 +175,13 @@ static void pack_weights(Tiler *tiler, const Node *load)
                   .order = AS_INTS(order)});
 }
 
-typedef struct OuterLoop {
-    const char *name;
-    int64_t extent;
-} OuterLoop;
-
-typedef VECTOR(OuterLoop) OuterLoops;
-
-/* The longest block of at most `limit` iterations, preferring one that divides the extent. */
-static int64_t block_length(int64_t extent, int64_t limit)
+/* The longest block of at most `limit` iterations, preferring one that gives each thread the same number. */
+static int64_t block_length(int64_t extent, int64_t limit, int threads)
 {
     for (int64_t length = limit; length > limit / 2; length--)
-        if (extent % length == 0)
+        if (extent % (length * threads) == 0)
             return length;
-    return limit;
+    return ceil_div(extent, round_up(ceil_div(extent, limit), threads));
 }
 
 /*
@@ -190,30 +189,37 @@ static int64_t block_length(int64_t extent, int64_t limit)
  * level, so each row is finished in turn. Otherwise one tile's weights are reused over as many rows as the second
  * level can keep for the next tile.
  */
-static StringVector order_outer_loops(Tiler *tiler, OuterLoops row_loops, const char *column_tile)
+static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoop column_tiles)
 {
     Context *ctx = tiler->ctx;
     const Target *target = tiler->planner->target;
     bool reuses_weights =
-        column_tile && tiler->problem.element_loads == 0 && tiler->column_load_bytes > target->l1_bytes / 2;
-    int64_t bytes = tiler->row_load_bytes + type_bytes(ctx, access_buffer(tiler->output)->type);
-    StringVector order = {0};
+        column_tiles.name && tiler->problem.element_loads == 0 && tiler->column_load_bytes > target->l1_bytes / 2;
+    int64_t bytes = tiler->row_load_bytes + typical_bytes(ctx, access_buffer(tiler->output));
+    OuterLoops order = {0};
     for (int i = 0; i < row_loops.count; i++) {
         OuterLoop loop = row_loops.at[i];
-        bytes = max_int(bytes / loop.extent, 1);
+        /* The sizes in `bytes` are for a batch of one. */
+        int64_t extent = loop.extent->op == OP_VAR ? 1 : typical_size(ctx, loop.extent);
+        bytes = max_int(bytes / extent, 1);
         int64_t rows_kept = target->l2_bytes / 2 / bytes;
-        if (reuses_weights && i >= tiler->shared_axes && rows_kept > 1) {
-            PUSH(ctx, order,
-                 split_loop(tiler->planner, tiler->output, loop.name, loop.extent,
-                            rows_kept >= loop.extent ? loop.extent : block_length(loop.extent, rows_kept), "block"));
-            PUSH(ctx, order, column_tile);
-            column_tile = NULL;
+        if (reuses_weights && i >= tiler->shared_axes && rows_kept > 1 && loop.extent->op != OP_VAR) {
+            /* With threads, each gets rows of its own, which it will find in its own cache in the next layer. */
+            int64_t limit =
+                min_int(rows_kept, is_literal(loop.extent) ? ceil_div(extent, tiler->planner->threads) : rows_kept);
+            int64_t length = is_literal(loop.extent) ? block_length(extent, limit, tiler->planner->threads) : limit;
+            const char *block = split_loop(tiler->planner, tiler->output, loop.name, loop.extent, length, "block");
+            if (block)
+                PUSH(ctx, order, (OuterLoop){block, index_ceil_div(ctx, loop.extent, length)});
+            PUSH(ctx, order, column_tiles);
+            loop.extent = make_index(ctx, length);
+            column_tiles.name = NULL;
             reuses_weights = false;
         }
-        PUSH(ctx, order, loop.name);
+        PUSH(ctx, order, loop);
     }
-    if (column_tile)
-        PUSH(ctx, order, column_tile);
+    if (column_tiles.name)
+        PUSH(ctx, order, column_tiles);
     return order;
 }
 
@@ -226,26 +232,31 @@ static const char *schedule_output(Tiler *tiler)
     Nodes axes = access_indices(stage);
     const char *row = tiler->row ? axes.at[axes.count - 2]->name : NULL;
     const char *column = LAST(axes)->name;
-    const char *row_tile = split_loop(planner, stage, row, tiler->problem.rows, tiler->tile.rows, "tile");
-    const char *column_tile = split_loop(planner, stage, column, tiler->problem.columns, tiler->tile.columns, "tile");
-    int64_t row_tiles = ceil_div(tiler->problem.rows, tiler->tile.rows);
+    const Node *rows = tiler->row ? tiler->sizes.at[axes.count - 2] : make_index(ctx, 1);
+    OuterLoop row_tiles = {split_loop(planner, stage, row, rows, tiler->tile.rows, "tile"),
+                           index_ceil_div(ctx, rows, tiler->tile.rows)};
+    OuterLoop column_tiles = {split_loop(planner, stage, column, LAST(tiler->sizes), tiler->tile.columns, "tile"),
+                              index_ceil_div(ctx, LAST(tiler->sizes), tiler->tile.columns)};
 
-    OuterLoops row_loops = {0};
-    for (int axis = 0; axis < axes.count - 2; axis++)
-        PUSH(ctx, row_loops, (OuterLoop){axes.at[axis]->name, tiler->sizes.at[axis]});
-    if (row_tile)
-        PUSH(ctx, row_loops, (OuterLoop){row_tile, row_tiles});
-    StringVector order = order_outer_loops(tiler, row_loops, column_tile);
-    const char *innermost = order.count > 0 ? LAST(order) : NULL;
+    OuterLoops row_loops = leading_loops(ctx, stage, axes.count - 2);
+    if (row_tiles.name)
+        PUSH(ctx, row_loops, row_tiles);
+    OuterLoops outer = order_outer_loops(tiler, row_loops, column_tiles);
+    StringVector order = {0};
+    for (int i = 0; i < outer.count; i++)
+        PUSH(ctx, order, outer.at[i].name);
     PUSH(ctx, order, row);
     PUSH(ctx, order, column);
     add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
 
-    if (row_tile && row_tiles <= MAX_UNROLLED_TILES && contains(ctx, tiler->fold.condition, tiler->row))
-        ADD_STEP(planner, stage, STEP_UNROLL, 0, row_tile);
+    if (row_tiles.name && is_literal(rows) && row_tiles.extent->value.integer <= MAX_UNROLLED_TILES &&
+        contains(ctx, tiler->fold.condition, tiler->row))
+        ADD_STEP(planner, stage, STEP_UNROLL, 0, row_tiles.name);
+    int64_t vectors = min_int(typical_elements(ctx, tiler->sizes) / tiler->tile.lanes, INT32_MAX);
+    share_among_threads(planner, stage, outer, vectors * min_int(tiler->problem.steps, INT32_MAX));
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
     ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, column);
-    return innermost;
+    return outer.count > 0 ? LAST(outer).name : NULL;
 }
 
 static void schedule_sums(Tiler *tiler, const char *tile_loop)

@@ -11,6 +11,7 @@ typedef struct Planner {
     const Target *target;
     const Function *kernel;
     const bool *is_constant; /* for each input: every caller passes a constant, so its layout is free */
+    int threads;
     Schedule steps;
     VECTOR(Packing) packings;
 } Planner;
@@ -35,8 +36,24 @@ bool is_name_taken(const Planner *planner, const char *name);
 const char *new_loop_name(const Planner *planner, const char *wanted);
 
 /* Splits a loop unless it is that short already. The inner half keeps the name; returns the outer's, or NULL. */
-const char *split_loop(Planner *planner, const Node *stage, const char *loop, int64_t extent, int64_t factor,
+const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
                        const char *suffix);
+
+/* What to plan for. A symbolic size is taken as a batch of one where it multiplies something, else as some dozens. */
+int64_t typical_size(Context *ctx, const Node *size);
+int64_t typical_elements(Context *ctx, Nodes shape);
+
+typedef struct OuterLoop {
+    const char *name; /* NULL if the loop turned out not to be needed */
+    const Node *extent;
+} OuterLoop;
+
+typedef VECTOR(OuterLoop) OuterLoops;
+
+OuterLoops leading_loops(Context *ctx, const Node *stage, int count);
+
+/* Runs one of a stage's outer loops in parallel if there are threads, and `work` vector operations are worth them. */
+void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, int64_t work);
 
 /* Whether stepping `var` keeps every load in `value` where it is, or moves it on by one element. */
 bool reads_contiguously(Context *ctx, const Node *value, const Node *var);

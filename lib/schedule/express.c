@@ -2,6 +2,7 @@
 #include "schedule/express.h"
 
 #include "ir/arith.h"
+#include "ir/call.h"
 #include "ir/graph_build.h"
 #include "support/text.h"
 
@@ -47,6 +48,11 @@ static const Node *load_element(Writer *writer, const Node *tensor, Nodes at)
                      nodes_pick(ctx, at, shape_long_axes(ctx, shape_of(tensor))));
 }
 
+static int long_rank(Context *ctx, const Node *tensor)
+{
+    return shape_long_axes(ctx, shape_of(tensor)).count;
+}
+
 static bool is_operand(const Writer *writer, const Node *node)
 {
     return map_get(writer->stored, node) && node != writer->result;
@@ -86,7 +92,7 @@ static void survey(Writer *writer, const Node *node, const Node *user, int posit
     if (op_has(node->op, TRAIT_REDUCES))
         writer->layer.anchor = node;
     if (node->op == OP_BROADCAST && writer->layer.anchor && writer->layer.anchor->op == OP_REDUCE)
-        writer->has_rows |= type_elements(ctx, node->type) > type_elements(ctx, writer->layer.anchor->type);
+        writer->has_rows |= long_rank(ctx, node) > long_rank(ctx, writer->layer.anchor);
 }
 
 /* The name of an axis of an image: batch, up to three of space, and channels. */
@@ -374,7 +380,7 @@ static const char *stage_name(Writer *writer, const Node *node, Nodes at)
     if (!writer->has_rows || !op_has(node->op, TRAIT_LIBM) || node == writer->result ||
         !is_all_variables(ctx, node, at))
         return NULL;
-    bool is_per_row = type_elements(ctx, node->type) < type_elements(ctx, writer->result->type);
+    bool is_per_row = long_rank(ctx, node) < long_rank(ctx, writer->result);
     return is_per_row || *map_counter(ctx, writer->uses, node) > 1 ? string_printf(ctx, "%ss", op_text(node->op))
                                                                    : NULL;
 }
@@ -398,6 +404,21 @@ static const Node *element(Writer *writer, const Node *node, Nodes at)
     return value;
 }
 
+/* The graph's symbolic sizes and scalar inputs that the layer uses become its last inputs. */
+static void add_scalar_inputs(Writer *writer)
+{
+    Context *ctx = writer->ctx;
+    Nodes users = nodes_join(ctx, AS_NODES(writer->layer.operands), AS_NODES(writer->layer.members));
+    for (int i = 0; i < writer->layer.members.count; i++)
+        if (filling_of(writer->layer.members.at[i]))
+            users = nodes_join(ctx, users, writer->layer.members.at[i]->in);
+    Nodes scalars = scalar_variables(ctx, users);
+    for (int i = 0; i < scalars.count; i++) {
+        PUSH(ctx, writer->layer.operands, scalars.at[i]);
+        PUSH(ctx, writer->inputs, scalars.at[i]);
+    }
+}
+
 static Expressed write_kernel(Writer *writer, const Node *result)
 {
     Context *ctx = writer->ctx;
@@ -406,6 +427,8 @@ static Expressed write_kernel(Writer *writer, const Node *result)
     for (int axis = 0, next = 0; axis < rank_of(result); axis++)
         PUSH(ctx, like, make_index_var(ctx, is_int(shape_of(result).at[axis], 1) ? NULL : names.at[next++]));
     const Node *output = add_stage(writer, result, AS_NODES(like), "output", element);
+
+    add_scalar_inputs(writer);
 
     writer->layer.kernel = NEW(ctx, Function);
     *writer->layer.kernel = (Function){.form = FORM_STAGES,

@@ -172,6 +172,18 @@ static void vectorize(Scheduler *scheduler, Nest *nest, const Step *step)
     nest->is_reshaped = true;
 }
 
+static void parallel(Scheduler *scheduler, Nest *nest, const Step *step)
+{
+    Loop *loop = &nest->loops.at[find_loop(scheduler->ctx, nest, step->names.at[0])];
+    if (is_reducing(nest, loop->var))
+        fail(scheduler->ctx, TENON_INVALID_INPUT,
+             "every iteration of \"%s\" updates the same element, so threads would race; use rfactor first",
+             step->names.at[0]);
+    loop->kind = LOOP_PARALLEL;
+    loop->lanes = 0;
+    nest->is_reshaped = true;
+}
+
 /* The loops that run between the start of one iteration of the host's loop `at` and the reader's innermost body. */
 static LoopVector loops_within(Context *ctx, const Nest *host, int at, const Nest *reader, const Nest *guest)
 {
@@ -315,6 +327,7 @@ Nests schedule_nests(Context *ctx, const Function *kernel)
     static void (*const primitives[STEP_KIND_COUNT])(Scheduler *, Nest *, const Step *) = {
         [STEP_SPLIT] = split,         [STEP_REORDER] = reorder,       [STEP_UNROLL] = unroll,
         [STEP_VECTORIZE] = vectorize, [STEP_COMPUTE_AT] = compute_at, [STEP_RFACTOR] = rfactor,
+        [STEP_PARALLEL] = parallel,
     };
     Scheduler scheduler = {ctx, kernel};
     Nodes stages = statements_of(ctx, kernel->body);

@@ -38,53 +38,84 @@ static const Token *parse_annotations(Parser *parser, Function *function)
     return entry;
 }
 
-static const Node *parse_parameter(Parser *parser)
+/* An index may name a size that an earlier parameter has used already. */
+static const Node *parse_scalar_input(Parser *parser, const Token *name, const Type *type, Nodes earlier)
 {
-    const Token *start = parser->token;
-    const Node *parameter = parse_tensor_declaration(parser);
-    if (scope_find(&parser->scope, parameter->name, true))
-        fail_at(parser, start, "the signature already has something named '%s'", parameter->name);
+    const Binding *size = scope_find(&parser->scope, name->text, false);
+    if (!size)
+        return make_var(parser->ctx, name->text, type);
+    if (size->node->type != type || nodes_find(earlier, size->node) >= 0)
+        fail_at(parser, name, "the signature already has something named '%s'", name->text);
+    return size->node;
+}
+
+/* A scalar result is an output of rank 0 that comes last. */
+static const Type *output_type(Parser *parser, Function *function, const Token *start, const Type *type)
+{
+    if (function->returns_scalar)
+        fail_at(parser, start, "a scalar result must be the last output");
+    function->returns_scalar = type->kind == TYPE_SCALAR;
+    return type_make(parser->ctx, (Type){TYPE_TENSOR, type->dtype, type->lanes, type->shape});
+}
+
+typedef enum Role { ROLE_INPUT, ROLE_OUTPUT, ROLE_SCRATCH } Role;
+
+static const Node *parse_parameter(Parser *parser, Function *function, Role role, Nodes earlier)
+{
+    const Token *name = expect_name(parser, "a name");
+    expect_token(parser, ":");
+    const Type *type = role == ROLE_SCRATCH ? parse_tensor_type(parser) : parse_type(parser);
+    if (role == ROLE_OUTPUT)
+        type = output_type(parser, function, name, type);
+    point_at(parser, name);
+    if (type->kind == TYPE_TENSOR && scope_find(&parser->scope, name->text, true))
+        fail_at(parser, name, "the signature already has something named '%s'", name->text);
+    const Node *parameter = type->kind == TYPE_TENSOR ? make_var(parser->ctx, name->text, type)
+                                                      : parse_scalar_input(parser, name, type, earlier);
     scope_bind(parser->ctx, &parser->scope, parameter->name, parameter);
     return parameter;
 }
 
-static Nodes parse_parameters(Parser *parser)
+static Nodes parse_parameters(Parser *parser, Function *function, Role role)
 {
     NodeVector parameters = {0};
     expect_token(parser, "(");
     while (more_items(parser, ")", parameters.count))
-        PUSH(parser->ctx, parameters, parse_parameter(parser));
+        PUSH(parser->ctx, parameters, parse_parameter(parser, function, role, AS_NODES(parameters)));
     return AS_NODES(parameters);
 }
 
 /* One without a name has none until the outputs have been counted. */
-static const Node *parse_graph_output(Parser *parser)
+static const Node *parse_graph_output(Parser *parser, Function *function)
 {
-    if (is_name(parser->token) && is_token(parser->token + 1, ":"))
-        return parse_tensor_declaration(parser);
-    return make_var(parser->ctx, NULL, parse_tensor_type(parser));
+    const Token *start = parser->token;
+    bool is_named = is_name(start) && is_token(start + 1, ":");
+    parser->token += is_named ? 2 : 0;
+    const Type *type = output_type(parser, function, start, parse_type(parser));
+    point_at(parser, start);
+    return make_var(parser->ctx, is_named ? start->text : NULL, type);
 }
 
-static Nodes parse_graph_outputs(Parser *parser)
+static Nodes parse_graph_outputs(Parser *parser, Function *function)
 {
     NodeVector outputs = {0};
     if (accept_token(parser, "("))
         while (more_items(parser, ")", outputs.count))
-            PUSH(parser->ctx, outputs, parse_graph_output(parser));
+            PUSH(parser->ctx, outputs, parse_graph_output(parser, function));
     else
-        PUSH(parser->ctx, outputs, parse_graph_output(parser));
+        PUSH(parser->ctx, outputs, parse_graph_output(parser, function));
     for (int i = 0; i < outputs.count; i++)
         node_name(outputs.at[i], default_output_name(parser->ctx, i, outputs.count));
     return AS_NODES(outputs);
 }
 
-static Nodes parse_kernel_outputs(Parser *parser)
+static Nodes parse_kernel_outputs(Parser *parser, Function *function)
 {
     if (is_token(parser->token, "("))
-        return parse_parameters(parser);
+        return parse_parameters(parser, function, ROLE_OUTPUT);
     if (is_name(parser->token) && is_token(parser->token + 1, "["))
         fail_at(parser, parser->token, "a kernel's output needs a name, as in -> c: f32[n]");
-    const Node *output = parse_parameter(parser);
+    const Node *output = parse_parameter(parser, function, ROLE_OUTPUT, NO_NODES);
     return nodes_copy(parser->ctx, NODES(output));
 }
 
@@ -101,7 +132,8 @@ static void check_sizes(Parser *parser, const Function *function)
 {
     for (int i = 0; i < parser->scope.bindings.count; i++) {
         const Node *size = parser->scope.bindings.at[i]->node;
-        if (is_tensor(size) || is_whole_size(size, function->inputs) || is_whole_size(size, function->outputs))
+        if (is_tensor(size) || nodes_find(function->inputs, size) >= 0 || is_whole_size(size, function->inputs) ||
+            is_whole_size(size, function->outputs))
             continue;
         parser->ctx->origin = size->origin;
         fail(parser->ctx, TENON_INVALID_INPUT,
@@ -113,14 +145,14 @@ static void parse_signature(Parser *parser, Function *function)
 {
     parser->scope = (Scope){.form = function->form};
     parser->in_signature = true;
-    function->inputs = parse_parameters(parser);
+    function->inputs = parse_parameters(parser, function, ROLE_INPUT);
     expect_token(parser, "->");
-    if (function->form == FORM_GRAPH) {
-        function->outputs = parse_graph_outputs(parser);
+    if (function->form & (FORM_GRAPH | FORM_EXTERN)) {
+        function->outputs = parse_graph_outputs(parser, function);
     } else {
-        function->outputs = parse_kernel_outputs(parser);
+        function->outputs = parse_kernel_outputs(parser, function);
         if (accept_token(parser, "scratch")) {
-            function->scratch = parse_parameters(parser);
+            function->scratch = parse_parameters(parser, function, ROLE_SCRATCH);
             if (!is_token(parser->token, "loops"))
                 fail_expected(parser, "'loops', since only a kernel of loops has scratch buffers");
         }
@@ -133,7 +165,9 @@ static void parse_signature(Parser *parser, Function *function)
 
 static void parse_body(Parser *parser, Function *function)
 {
-    if (function->form == FORM_GRAPH)
+    if (function->form & FORM_EXTERN)
+        expect_token(parser, ";");
+    else if (function->form == FORM_GRAPH)
         function->results = parse_graph_body(parser, function->outputs);
     else if (function->form == FORM_STAGES)
         function->body = parse_stages(parser, function->outputs);
@@ -156,6 +190,21 @@ static const Token *parse_function_name(Parser *parser)
     return name;
 }
 
+/* What follows "extern": how the function is called, and by what name if that is not the one that follows. */
+static void parse_linkage(Parser *parser, Function *function)
+{
+    if (accept_token(parser, "packed"))
+        function->form = FORM_PACKED;
+    else if (accept_token(parser, "c"))
+        function->form = FORM_C;
+    else
+        fail_expected(parser, "'packed' or 'c' after 'extern'");
+    const Token *symbol = parser->token;
+    function->symbol = symbol->kind == TOKEN_STRING && is_name(symbol + 1) ? parser->token++->text : symbol->text;
+    if (function->form == FORM_C && symbol->kind == TOKEN_STRING && !is_identifier(symbol->text))
+        fail_at(parser, symbol, "a C function's name has only letters, digits and '_', and starts with no digit");
+}
+
 static void parse_function(Parser *parser, Module *module)
 {
     Function *function = NEW(parser->ctx, Function);
@@ -166,8 +215,10 @@ static void parse_function(Parser *parser, Module *module)
         function->form = FORM_GRAPH;
     else if (accept_token(parser, "kernel"))
         function->form = FORM_STAGES;
+    else if (accept_token(parser, "extern"))
+        parse_linkage(parser, function);
     else
-        fail_expected(parser, "'fn' or 'kernel'");
+        fail_expected(parser, "'fn', 'kernel' or 'extern'");
     const Token *name = parse_function_name(parser);
     function->name = name->text;
     function->origin = point_at(parser, name);

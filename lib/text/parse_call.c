@@ -61,7 +61,7 @@ const Node *build_operation(Parser *parser, const Token *place, Node draft)
     point_at(parser, place);
     if (op_has(draft.op, TRAIT_ELEMENTWISE) && needs_broadcast(ctx, draft.in))
         return graph_elementwise(ctx, draft.op, draft.in);
-    if (op_has(draft.op, TRAIT_GRAPH) && draft.op != OP_BROADCAST)
+    if (op_has(draft.op, TRAIT_GRAPH) && draft.op != OP_BROADCAST && draft.op != OP_CALL)
         draft.in = as_tensors(ctx, draft.in);
     return node_make(ctx, draft);
 }
@@ -240,8 +240,11 @@ static const Node *parse_function_call(Parser *parser, const Token *name, const 
                 callee->outputs.count);
     Arguments *arguments = parse_arguments(parser, name, OP_CALL, callee->inputs.count);
     NodeVector operands = {0};
-    for (int i = 0; i < arguments->values.count; i++)
-        PUSH(ctx, operands, settle(parser, arguments->values.at[i], dtype_of(callee->inputs.at[i])));
+    for (int i = 0; i < arguments->values.count; i++) {
+        const Node *operand = settle(parser, arguments->values.at[i], dtype_of(callee->inputs.at[i]));
+        point_at(parser, name);
+        PUSH(ctx, operands, is_tensor(callee->inputs.at[i]) ? as_tensors(ctx, NODES(operand)).at[0] : operand);
+    }
     point_at(parser, name);
     if (!arguments->has_shape && !call_shape(ctx, callee, AS_NODES(operands), &arguments->shape))
         fail_at(parser, name,

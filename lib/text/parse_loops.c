@@ -70,7 +70,8 @@ static const Node *parse_let_statement(Parser *parser, const Token *start)
 static const Node *parse_allocate(Parser *parser, const Token *start)
 {
     const Node *buffer = parse_tensor_declaration(parser);
-    return build_statement(parser, start, (Node){.op = OP_ALLOCATE, .in = NODES(buffer)});
+    return build_statement(parser, start,
+                           (Node){.op = is_token(start, "acquire") ? OP_ACQUIRE : OP_ALLOCATE, .in = NODES(buffer)});
 }
 
 static const Node *parse_view(Parser *parser, const Token *start)
@@ -91,16 +92,58 @@ static const Node *parse_assert(Parser *parser, const Token *start)
     return build_statement(parser, start, (Node){.op = OP_ASSERT, .in = NODES(condition), .text = message});
 }
 
+/* A buffer's name, or a scalar. `wanted` is the parameter, if that is known. */
+static const Node *parse_argument(Parser *parser, const Node *wanted)
+{
+    bool is_bare_name =
+        is_name(parser->token) && (is_token(parser->token + 1, ",") || is_token(parser->token + 1, ")"));
+    bool is_scalar = is_bare_name && scope_find(&parser->scope, parser->token->text, false);
+    bool is_buffer = is_bare_name && scope_find(&parser->scope, parser->token->text, true);
+    if ((wanted && is_tensor(wanted)) || (is_buffer && !is_scalar))
+        return parse_buffer(parser);
+    return settle(parser, parse_value(parser, BINDS_LOOSEST), wanted ? dtype_of(wanted) : ANY_DTYPE);
+}
+
+static Nodes parse_arguments(Parser *parser, Nodes parameters)
+{
+    NodeVector arguments = {0};
+    expect_token(parser, "(");
+    while (more_items(parser, ")", arguments.count))
+        PUSH(parser->ctx, arguments,
+             parse_argument(parser, arguments.count < parameters.count ? parameters.at[arguments.count] : NULL));
+    return AS_NODES(arguments);
+}
+
 static const Node *parse_invoke(Parser *parser, const Token *start)
 {
     const Token *name = expect_name(parser, "a function");
-    if (!map_get_name(&parser->functions, name->text))
+    const Function *callee = map_get_name(&parser->functions, name->text);
+    if (!callee)
         fail_at(parser, name, "no function named '%s' is defined above", name->text);
-    NodeVector buffers = {0};
-    expect_token(parser, "(");
-    while (more_items(parser, ")", buffers.count))
-        PUSH(parser->ctx, buffers, parse_buffer(parser));
-    return build_statement(parser, start, (Node){.op = OP_INVOKE, .in = AS_NODES(buffers), .text = name->text});
+    Nodes arguments = parse_arguments(parser, function_parameters(parser->ctx, callee));
+    return build_statement(parser, start, (Node){.op = OP_INVOKE, .in = arguments, .text = name->text});
+}
+
+static const Node *parse_lookup(Parser *parser, const Token *start)
+{
+    return build_statement(parser, start, (Node){.op = OP_LOOKUP, .text = expect_string(parser, "a packed function")});
+}
+
+/* call_packed "name"(inputs) -> (outputs), and "return result" if it has one. */
+static const Node *parse_call_packed(Parser *parser, const Token *start)
+{
+    Context *ctx = parser->ctx;
+    const char *name = expect_string(parser, "a packed function");
+    Nodes inputs = parse_arguments(parser, NO_NODES);
+    expect_token(parser, "->");
+    Nodes outputs = parse_arguments(parser, NO_NODES);
+    bool returns = accept_token(parser, "return");
+    if (returns)
+        outputs = nodes_join(ctx, outputs, NODES(parse_buffer(parser)));
+    Ints attributes[] = {INTS(outputs.count), INTS(returns)};
+    return build_statement(
+        parser, start,
+        (Node){.op = OP_CALL_PACKED, .in = nodes_join(ctx, inputs, outputs), .attributes = attributes, .text = name});
 }
 
 static const Node *parse_note(Parser *parser, const Token *start)
@@ -132,9 +175,10 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const char *keyword;
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
-        {"for", parse_for},           {"if", parse_if},     {"let", parse_let_statement},
-        {"allocate", parse_allocate}, {"view", parse_view}, {"assert", parse_assert},
-        {"invoke", parse_invoke},     {"note", parse_note}, {"const", parse_const_statement},
+        {"for", parse_for},           {"if", parse_if},         {"let", parse_let_statement},
+        {"allocate", parse_allocate}, {"view", parse_view},     {"assert", parse_assert},
+        {"invoke", parse_invoke},     {"note", parse_note},     {"const", parse_const_statement},
+        {"acquire", parse_allocate},  {"lookup", parse_lookup}, {"call_packed", parse_call_packed},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))

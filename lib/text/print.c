@@ -1,6 +1,7 @@
 /* Printing a module: annotations and signatures. */
 #include <inttypes.h>
 
+#include "ir/type.h"
 #include "text/printer.h"
 #include "text/tn.h"
 
@@ -37,12 +38,19 @@ static void print_parameters(Printer *printer, Nodes parameters)
 }
 
 /* A graph's body cannot refer to its outputs, so their names clash with nothing. */
-static void print_graph_output(Printer *printer, Nodes outputs, int position)
+static void print_output(Printer *printer, const Function *function, int position)
 {
-    const Node *output = outputs.at[position];
-    if (output->name && !string_equal(output->name, default_output_name(printer->ctx, position, outputs.count)))
-        text_printf(&printer->text, "%s: ", spelling(printer->ctx, output->name));
-    print_type(printer, output->type);
+    Context *ctx = printer->ctx;
+    const Node *output = function->outputs.at[position];
+    if (function->form & (FORM_STAGES | FORM_LOOPS)) {
+        print_name(printer, output);
+        put(printer, ": ");
+    } else if (output->name &&
+               !string_equal(output->name, default_output_name(ctx, position, function->outputs.count))) {
+        text_printf(&printer->text, "%s: ", spelling(ctx, output->name));
+    }
+    bool is_scalar = function->returns_scalar && position == function->outputs.count - 1;
+    print_type(printer, is_scalar ? scalar_type(ctx, dtype_of(output)) : output->type);
 }
 
 static void print_outputs(Printer *printer, const Function *function)
@@ -51,10 +59,7 @@ static void print_outputs(Printer *printer, const Function *function)
     put(printer, outputs.count == 1 ? " -> " : " -> (");
     for (int i = 0; i < outputs.count; i++) {
         put_separator(printer, i);
-        if (function->form == FORM_GRAPH)
-            print_graph_output(printer, outputs, i);
-        else
-            print_declaration(printer, outputs.at[i]);
+        print_output(printer, function, i);
     }
     put(printer, outputs.count == 1 ? "" : ")");
 }
@@ -78,7 +83,11 @@ static void print_function(Printer *printer, const Module *module, const Functio
 {
     start_function(printer, function);
     print_annotations(printer, module, function);
-    put(printer, function->form == FORM_GRAPH ? "fn " : "kernel ");
+    if (function->form & FORM_EXTERN)
+        text_printf(&printer->text, "extern %s %s ", function->form == FORM_PACKED ? "packed" : "c",
+                    quoted(printer->ctx, function->symbol));
+    else
+        put(printer, function->form == FORM_GRAPH ? "fn " : "kernel ");
     put(printer, spelling(printer->ctx, function->name));
     print_parameters(printer, function->inputs);
     print_outputs(printer, function);
@@ -86,7 +95,9 @@ static void print_function(Printer *printer, const Module *module, const Functio
         put(printer, " scratch");
         print_parameters(printer, function->scratch);
     }
-    if (function->form == FORM_GRAPH)
+    if (function->form & FORM_EXTERN)
+        put(printer, ";\n");
+    else if (function->form == FORM_GRAPH)
         print_graph_body(printer, function);
     else
         print_kernel_body(printer, function);

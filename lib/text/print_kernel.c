@@ -171,14 +171,31 @@ static void print_if(Printer *printer, const Node *node)
     printer->sources = outer_sources;
 }
 
-static void print_invoke(Printer *printer, const Node *invoke)
+static void print_arguments(Printer *printer, Nodes arguments)
 {
-    text_printf(&printer->text, "%s(", spelling(printer->ctx, invoke->text));
-    for (int i = 0; i < invoke->in.count; i++) {
+    put(printer, "(");
+    for (int i = 0; i < arguments.count; i++) {
         put_separator(printer, i);
-        print_name(printer, invoke->in.at[i]);
+        if (is_tensor(arguments.at[i]))
+            print_name(printer, arguments.at[i]);
+        else
+            print_expression(printer, arguments.at[i], ANY_DTYPE, BINDS_LOOSEST);
     }
     put(printer, ")");
+}
+
+static void print_call_packed(Printer *printer, const Node *call)
+{
+    int outputs = (int)node_int(call, ATTR_OUTPUTS);
+    int returns = (int)node_int(call, ATTR_RETURNS);
+    put(printer, quoted(printer->ctx, call->text));
+    print_arguments(printer, (Nodes){call->in.at, call->in.count - outputs});
+    put(printer, " -> ");
+    print_arguments(printer, (Nodes){nodes_from(call->in, call->in.count - outputs).at, outputs - returns});
+    if (returns) {
+        put(printer, " return ");
+        print_name(printer, LAST(call->in));
+    }
 }
 
 /* What follows the keyword, which is the operation's name. */
@@ -193,6 +210,7 @@ static void print_keyword_statement(Printer *printer, const Node *node)
         print_expression(printer, node->in.at[1], ANY_DTYPE, BINDS_LOOSEST);
         break;
     case OP_ALLOCATE:
+    case OP_ACQUIRE:
         print_declaration(printer, node->in.at[0]);
         break;
     case OP_VIEW:
@@ -207,8 +225,13 @@ static void print_keyword_statement(Printer *printer, const Node *node)
         text_printf(&printer->text, ", %s", quoted(printer->ctx, node->text));
         break;
     case OP_INVOKE:
-        print_invoke(printer, node);
+        put(printer, spelling(printer->ctx, node->text));
+        print_arguments(printer, node->in);
         break;
+    case OP_CALL_PACKED:
+        print_call_packed(printer, node);
+        break;
+    case OP_LOOKUP:
     case OP_NOTE:
         put(printer, quoted(printer->ctx, node->text));
         break;

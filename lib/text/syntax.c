@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/arith.h"
+#include "ir/call.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -96,26 +97,12 @@ bool attribute_default(Context *ctx, Op op, Attribute attribute, Nodes operands,
 
 bool call_shape(Context *ctx, const Function *callee, Nodes arguments, Nodes *shape)
 {
-    NodeVector sizes = {0}, values = {0}, result = {0};
-    for (int i = 0; i < callee->inputs.count && i < arguments.count; i++) {
-        Nodes declared = shape_of(callee->inputs.at[i]), given = shape_of(arguments.at[i]);
-        for (int axis = 0; axis < declared.count && axis < given.count; axis++) {
-            if (declared.at[axis]->op == OP_VAR && nodes_find(AS_NODES(sizes), declared.at[axis]) < 0) {
-                PUSH(ctx, sizes, declared.at[axis]);
-                PUSH(ctx, values, given.at[axis]);
-            }
-        }
-    }
-    Nodes declared = shape_of(callee->outputs.at[0]);
-    for (int axis = 0; axis < declared.count; axis++) {
-        Nodes needed = find_nodes(ctx, declared.at[axis], OP_VAR);
-        for (int i = 0; i < needed.count; i++)
-            if (nodes_find(AS_NODES(sizes), needed.at[i]) < 0)
-                return false;
-        const Node *size = substitute(ctx, declared.at[axis], AS_NODES(sizes), AS_NODES(values));
-        PUSH(ctx, result, simplify_index(ctx, NULL, size));
-    }
-    *shape = AS_NODES(result);
+    CallSizes sizes = call_sizes(ctx, callee, arguments);
+    Nodes needed = scalar_variables(ctx, callee->outputs);
+    for (int i = 0; i < needed.count; i++)
+        if (nodes_find(AS_NODES(sizes.vars), needed.at[i]) < 0)
+            return false;
+    *shape = shape_in_caller(ctx, &sizes, shape_of(callee->outputs.at[0]));
     return true;
 }
 

@@ -77,7 +77,9 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_CALL, OP_LOAD, OP_COND, OP_LIKELY, OP_RAMP, OP_SPLAT, OP_STAGE, OP_FOLD, OP_SEQ,
                                  OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE,
                                  /* in tests/text/cases/vectorize_reduction.tn */
-                                 OP_ACROSS};
+                                 OP_ACROSS,
+                                 /* in tests/packed, as compiled code: they need a runtime */
+                                 OP_ACQUIRE, OP_LOOKUP, OP_CALL_PACKED};
     bool is_tested[OP_COUNT] = {false};
     for (int i = 0; i < COUNT_OF(tested_by_name); i++)
         is_tested[tested_by_name[i]] = true;

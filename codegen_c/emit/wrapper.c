@@ -1,0 +1,293 @@
+/* The packed function that wraps the entry: it checks the arguments, binds the sizes and provides a workspace. */
+#include "codegen_c/emit/packed.h"
+#include "codegen_c/generate.h"
+#include "lower/plan.h"
+#include "lower/simplify.h"
+
+const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype)
+{
+    const char *code = dtype == DTYPE_BOOL        ? "kDLBool"
+                       : dtype_is_float(dtype)    ? "kDLFloat"
+                       : dtype_is_unsigned(dtype) ? "kDLUInt"
+                                                  : "kDLInt";
+    const CExpression *bits =
+        dtype == DTYPE_INDEX ? c_atom(ctx, "8 * sizeof(ptrdiff_t)") : c_integer(ctx, 8LL * dtype_bytes(dtype));
+    return c_braces(ctx, cast, C_LIST(ctx, c_atom(ctx, code), bits, c_integer(ctx, 1)));
+}
+
+const CExpression *pack_scalar(Context *ctx, const CExpression *slot, DType dtype, const CExpression *scalar)
+{
+    if (dtype_is_float(dtype))
+        return c_call(ctx, "tenon_set_float", C_LIST(ctx, slot, scalar));
+    const CExpression *kind = c_atom(ctx, dtype == DTYPE_BOOL ? "kTVMFFIBool" : "kTVMFFIInt");
+    return c_call(ctx, "tenon_set_integer",
+                  C_LIST(ctx, slot, kind, dtype == DTYPE_U64 ? c_cast(ctx, "int64_t", scalar) : scalar));
+}
+
+const CExpression *unpack_scalar(Context *ctx, const char *value, DType dtype)
+{
+    const CExpression *wide =
+        c_atom(ctx, string_printf(ctx, dtype_is_float(dtype) ? "tenon_to_float(&%s)" : "%s.v_int64", value));
+    if (dtype == DTYPE_BOOL)
+        return c_binary(ctx, wide, "!=", c_integer(ctx, 0));
+    return dtype == DTYPE_F64 || dtype == DTYPE_I64 ? wide : c_cast(ctx, c_element_type(dtype), wide);
+}
+
+void print_library_context(Emitter *emitter, Text *out)
+{
+    text_printf(out,
+                "\n/* Set by whatever loads this module, and needed to find the functions that it imports. */\n"
+                "#ifdef %s_SYSTEM_LIB\n"
+                "static void *library_context;\n"
+                "#define " LIBRARY_CONTEXT " library_context\n"
+                "#else\n"
+                "TVM_FFI_DLL_EXPORT void *__tvm_ffi__library_ctx = NULL;\n"
+                "#define " LIBRARY_CONTEXT " __tvm_ffi__library_ctx\n"
+                "#endif\n",
+                string_upper(emitter->ctx, emitter->options->name));
+}
+
+/* The parameters that arrive as arguments: all but a scalar result. */
+static Nodes packed_parameters(Context *ctx, const Function *function)
+{
+    Nodes parameters = nodes_join(ctx, function->inputs, function->outputs);
+    parameters.count -= function->returns_scalar;
+    return parameters;
+}
+
+static void check_arguments(Emitter *emitter, const Function *wrapper, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Nodes parameters = packed_parameters(ctx, wrapper);
+    CExpressions rows = {0};
+    for (int i = 0; i < parameters.count; i++) {
+        const Node *parameter = parameters.at[i];
+        const CExpression *rank =
+            is_tensor(parameter) ? c_integer(ctx, rank_of(parameter)) : c_atom(ctx, "TENON_SCALAR");
+        PUSH(ctx, rows,
+             c_braces(ctx, "",
+                      C_LIST(ctx, c_string(ctx, parameter->name ? parameter->name : ""),
+                             dl_dtype(ctx, "", dtype_of(parameter)), rank,
+                             c_atom(ctx, i < wrapper->inputs.count ? "false" : "true"))));
+    }
+    if (rows.count > 0)
+        c_declare(ctx, into, "static const TenonParameter parameters[]", c_braces(ctx, "", rows));
+    c_declare(ctx, into, "TenonCall call",
+              c_call(ctx, "tenon_begin_call",
+                     C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
+                            c_integer(ctx, rows.count), c_atom(ctx, "args"), c_atom(ctx, "num_args"))));
+}
+
+/* A size comes from the scalar that it is or, failing that, the first axis that it is. */
+static void bind_size(Emitter *emitter, Nodes parameters, const Node *size, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    int position = nodes_find(parameters, size);
+    int axis = -1;
+    for (int i = 0; position < 0; i++) {
+        axis = nodes_find(shape_of(parameters.at[i]), size);
+        position = axis >= 0 ? i : -1;
+    }
+    const char *limit = string_printf(ctx, "%s_MAX_SIZE", string_upper(ctx, emitter->options->name));
+    c_declare(ctx, into, string_printf(ctx, "const ptrdiff_t %s", declare_variable(emitter, size, "size")),
+              c_call(ctx, "tenon_size",
+                     C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, position),
+                            axis < 0 ? c_atom(ctx, "TENON_SCALAR") : c_integer(ctx, axis), c_atom(ctx, limit))));
+}
+
+static void check_shapes(Emitter *emitter, const Function *wrapper, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Nodes parameters = packed_parameters(ctx, wrapper);
+    Nodes sizes = size_variables(ctx, wrapper);
+    for (int i = 0; i < sizes.count; i++)
+        bind_size(emitter, parameters, sizes.at[i], into);
+    for (int i = 0; i < parameters.count; i++) {
+        if (rank_of(parameters.at[i]) == 0)
+            continue;
+        const CExpression *shape = c_braces(ctx, "(const int64_t[])", emit_sizes(emitter, shape_of(parameters.at[i])));
+        c_do(ctx, into, c_call(ctx, "tenon_check_shape", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i), shape)));
+    }
+    c_append(ctx, into, pass_failure_on(emitter, c_atom(ctx, "call.has_failed")));
+    c_append(ctx, into, (CStatement){C_BLANK_LINE});
+}
+
+static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Nodes parameters = packed_parameters(ctx, wrapper);
+    Nodes sizes = size_variables(ctx, wrapper);
+    for (int i = 0; i < parameters.count; i++) {
+        const Node *parameter = parameters.at[i];
+        if (nodes_find(sizes, parameter) >= 0)
+            continue;
+        const char *declarator = string_printf(ctx, "%s%s %s%s", i < wrapper->inputs.count ? "const " : "",
+                                               emit_type(emitter, parameter->type), is_tensor(parameter) ? "*" : "",
+                                               declare_variable(emitter, parameter, "argument"));
+        c_declare(ctx, into, declarator,
+                  is_tensor(parameter) ? c_call(ctx, "tenon_data", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i)))
+                                       : unpack_scalar(ctx, string_printf(ctx, "args[%d]", i), dtype_of(parameter)));
+    }
+    if (!wrapper->returns_scalar)
+        return;
+    const Node *result = LAST(wrapper->outputs);
+    const char *name = declare_variable(emitter, result, "value");
+    c_declare(ctx, into, string_printf(ctx, "%s %s[1]", c_element_type(dtype_of(result)), name), c_atom(ctx, "{0}"));
+}
+
+/* Returns the workspace's address. */
+static const CExpression *provide_workspace(Emitter *emitter, const Node *declaration, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    const char *name = emitter->options->name;
+    if (declaration->op == OP_ALLOCATE) {
+        c_declare(ctx, into, string_printf(ctx, "%s_workspace workspace", name), NULL);
+        return c_atom(ctx, "&workspace");
+    }
+    const CExpression *alignment = c_atom(ctx, string_printf(ctx, "%s_WORKSPACE_ALIGN", string_upper(ctx, name)));
+    const CExpression *bytes = shape_is_fixed(shape_of(declaration->in.at[0]))
+                                   ? c_atom(ctx, string_printf(ctx, "%s_WORKSPACE_BYTES", string_upper(ctx, name)))
+                                   : c_call(ctx, string_printf(ctx, "%s_workspace_bytes", name),
+                                            emit_sizes(emitter, size_variables(ctx, emitter->entry)));
+    c_declare(ctx, into, "void *const workspace",
+              c_call(ctx, "TENON_WORKSPACE_ALLOC", C_LIST(ctx, c_binary(ctx, bytes, "+", alignment))));
+    CStatement refusal = {C_IF, .expression = c_atom(ctx, "workspace == NULL")};
+    c_append(ctx, &refusal.body,
+             (CStatement){C_RETURN, .expression = c_atom(
+                                        ctx, "tenon_raise(\"MemoryError\", \"main: no memory for the workspace\")")});
+    c_append(ctx, into, refusal);
+    return c_call(ctx, "tenon_align", C_LIST(ctx, c_atom(ctx, "workspace"), alignment));
+}
+
+/* Nothing returns between getting the workspace and giving it back. */
+static void call_entry(Emitter *emitter, const Function *wrapper, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    const Node *declaration = statements_of(ctx, wrapper->body).at[0];
+    const CExpression *workspace = provide_workspace(emitter, declaration, into);
+    Nodes passed = entry_parameters(ctx, emitter->entry);
+    CExpressions arguments = {0};
+    for (int i = 0; i < passed.count; i++)
+        PUSH(ctx, arguments, c_atom(ctx, map_get(&emitter->names, passed.at[i])));
+    PUSH(ctx, arguments, workspace);
+    c_declare(ctx, into, "const int status",
+              c_call(ctx, string_printf(ctx, "%s_run", emitter->options->name), arguments));
+    if (declaration->op == OP_ACQUIRE)
+        c_do(ctx, into, c_atom(ctx, "TENON_WORKSPACE_FREE(workspace)"));
+
+    if (wrapper->returns_scalar) {
+        const Node *result = LAST(wrapper->outputs);
+        CStatement success = {C_IF, .expression = c_atom(ctx, "status == 0")};
+        c_do(ctx, &success.body,
+             pack_scalar(ctx, c_atom(ctx, "result"), dtype_of(result), emit_only_element(emitter, result)));
+        c_append(ctx, into, success);
+    }
+    c_append(ctx, into, (CStatement){C_RETURN, .expression = c_atom(ctx, "status")});
+}
+
+/* "main", and the name in the source if that differs, so that another module can import it. */
+static StringVector exported_names(Emitter *emitter)
+{
+    const Property *own = function_property(emitter->entry, PROPERTY_EXPORTED_NAME);
+    StringVector names = {0};
+    PUSH(emitter->ctx, names, "main");
+    if (own && own->text && !string_equal(own->text, "main") && own->text[0] != '_')
+        PUSH(emitter->ctx, names, own->text);
+    return names;
+}
+
+static void print_registration(Emitter *emitter, StringVector names, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const char *prefix = emitter->options->name;
+    CFunction function = {NULL,
+                          c_call(ctx, string_printf(ctx, "int %s_register", prefix), C_LIST(ctx, c_atom(ctx, "void")))};
+    c_append(ctx, &function.body, (CStatement){C_COMMENT, "ISO C has no cast from a function pointer to void *."});
+    c_declare(ctx, &function.body, "const TVMFFISafeCallType function", c_atom(ctx, "run_packed"));
+    c_declare(ctx, &function.body, "void *address", c_atom(ctx, "NULL"));
+    c_do(ctx, &function.body, c_atom(ctx, "memcpy(&address, &function, sizeof address)"));
+    for (int i = 0; i <= names.count; i++) {
+        const char *symbol = i < names.count ? string_printf(ctx, "__tvm_ffi_%s_%s", prefix, names.at[i])
+                                             : string_printf(ctx, "%s___tvm_ffi__library_ctx", prefix);
+        const CExpression *call =
+            c_call(ctx, "TVMFFIEnvModRegisterSystemLibSymbol",
+                   C_LIST(ctx, c_string(ctx, symbol), c_atom(ctx, i < names.count ? "address" : "&library_context")));
+        c_append(ctx, &function.body,
+                 i < names.count ? pass_failure_on(emitter, c_binary(ctx, call, "!=", c_integer(ctx, 0)))
+                                 : (CStatement){C_RETURN, .expression = call});
+    }
+    c_print_function(out, &function);
+}
+
+static const CExpression *packed_signature(Context *ctx, const char *head)
+{
+    return c_call(ctx, head,
+                  C_LIST(ctx, c_atom(ctx, "void *self"), c_atom(ctx, "const TVMFFIAny *args"),
+                         c_atom(ctx, "int32_t num_args"), c_atom(ctx, "TVMFFIAny *result")));
+}
+
+static void print_exports(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    StringVector names = exported_names(emitter);
+    text_printf(out, "\n#ifdef %s_SYSTEM_LIB\n", string_upper(ctx, emitter->options->name));
+    print_registration(emitter, names, out);
+    text_add(out, "#else\n");
+    for (int i = 0; i < names.count; i++) {
+        CFunction export = {
+            NULL, packed_signature(ctx, string_printf(ctx, "TVM_FFI_DLL_EXPORT int __tvm_ffi_%s", names.at[i]))};
+        c_append(ctx, &export.body,
+                 (CStatement){C_RETURN, .expression = c_atom(ctx, "run_packed(self, args, num_args, result)")});
+        text_add(out, i > 0 ? "\n" : "");
+        c_print_function(out, &export);
+    }
+    text_add(out, "#endif\n");
+}
+
+void print_wrapper(Emitter *emitter, const Function *wrapper, Text *out)
+{
+    static const char *const own_names[] = {"self",       "args", "num_args",  "result",
+                                            "parameters", "call", "workspace", "status"};
+    Context *ctx = emitter->ctx;
+    Scope scope = {.outer = &emitter->file_scope};
+    emitter->scope = &scope;
+    for (int i = 0; i < COUNT_OF(own_names); i++)
+        claim_name(ctx, &scope, own_names[i]);
+
+    CFunction function = {string_printf(ctx, "%s_run, for a packed caller.", emitter->options->name),
+                          packed_signature(ctx, "static int run_packed")};
+    c_do(ctx, &function.body, c_atom(ctx, "(void)self"));
+    if (!wrapper->returns_scalar)
+        c_do(ctx, &function.body, c_atom(ctx, "(void)result"));
+    check_arguments(emitter, wrapper, &function.body);
+    check_shapes(emitter, wrapper, &function.body);
+    unpack_arguments(emitter, wrapper, &function.body);
+    call_entry(emitter, wrapper, &function.body);
+    emitter->scope = NULL;
+
+    text_add(out, "\n");
+    c_print_function(out, &function);
+    print_exports(emitter, out);
+}
+
+void describe_packed_api(Emitter *emitter, Text *header)
+{
+    Context *ctx = emitter->ctx;
+    const char *name = emitter->options->name;
+    const char *prefix = string_upper(ctx, name);
+    StringVector names = exported_names(emitter);
+    Text manual = {ctx};
+    text_printf(
+        &manual,
+        "The same is exported as the packed function \"main\"%s. Its arguments are the inputs, then the outputs%s; "
+        "it checks them, takes sizes from their shapes, and provides the workspace.\n\n",
+        names.count > 1 ? string_printf(ctx, ", also named \"%s\"", names.at[1]) : "",
+        emitter->entry->returns_scalar ? " but the last, which is its result" : "");
+    text_printf(&manual,
+                "Where there is no dynamic loader, define %s_SYSTEM_LIB when compiling. Call this once, then open the "
+                "system library with the prefix \"%s_\". Returns 0 on success.",
+                prefix, name);
+    text_add(header, "\n");
+    c_print_comment(header, text_string(&manual), 0);
+    text_printf(header, "int %s_register(void);\n", name);
+}

@@ -1,0 +1,64 @@
+#include "ir/call.h"
+
+#include "ir/arith.h"
+#include "ir/rewrite.h"
+
+Nodes implicit_sizes(Context *ctx, const Function *function)
+{
+    Nodes parameters = nodes_join(ctx, function->inputs, function->outputs);
+    NodeVector sizes = {0};
+    for (int i = 0; i < parameters.count; i++) {
+        for (int axis = 0; axis < rank_of(parameters.at[i]); axis++) {
+            const Node *size = shape_of(parameters.at[i]).at[axis];
+            if (size->op == OP_VAR && nodes_find(function->inputs, size) < 0 && nodes_find(AS_NODES(sizes), size) < 0)
+                PUSH(ctx, sizes, size);
+        }
+    }
+    return AS_NODES(sizes);
+}
+
+static void settle(Context *ctx, CallSizes *sizes, const Node *var, const Node *value)
+{
+    if (var->op != OP_VAR || var->type != value->type || nodes_find(AS_NODES(sizes->vars), var) >= 0)
+        return;
+    PUSH(ctx, sizes->vars, var);
+    PUSH(ctx, sizes->values, value);
+}
+
+CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments)
+{
+    Nodes parameters = function_parameters(ctx, callee);
+    CallSizes sizes = {0};
+    for (int i = 0; i < arguments.count && i < parameters.count; i++)
+        if (!is_tensor(parameters.at[i]))
+            settle(ctx, &sizes, parameters.at[i], arguments.at[i]);
+    for (int i = 0; i < arguments.count && i < parameters.count; i++)
+        for (int axis = 0; axis < rank_of(parameters.at[i]) && axis < rank_of(arguments.at[i]); axis++)
+            settle(ctx, &sizes, shape_of(parameters.at[i]).at[axis], shape_of(arguments.at[i]).at[axis]);
+    return sizes;
+}
+
+Nodes shape_in_caller(Context *ctx, const CallSizes *sizes, Nodes shape)
+{
+    NodeVector settled = {0};
+    for (int axis = 0; axis < shape.count; axis++)
+        PUSH(
+            ctx, settled,
+            simplify_index(ctx, NULL, substitute(ctx, shape.at[axis], AS_NODES(sizes->vars), AS_NODES(sizes->values))));
+    return AS_NODES(settled);
+}
+
+Nodes scalar_variables(Context *ctx, Nodes nodes)
+{
+    NodeVector variables = {0};
+    for (int i = 0; i < nodes.count; i++) {
+        Nodes scalars = is_tensor(nodes.at[i]) ? shape_of(nodes.at[i]) : (Nodes){nodes.at + i, 1};
+        for (int j = 0; j < scalars.count; j++) {
+            Nodes found = is_literal(scalars.at[j]) ? NO_NODES : find_nodes(ctx, scalars.at[j], OP_VAR);
+            for (int k = 0; k < found.count; k++)
+                if (nodes_find(AS_NODES(variables), found.at[k]) < 0)
+                    PUSH(ctx, variables, found.at[k]);
+        }
+    }
+    return AS_NODES(variables);
+}

@@ -1,0 +1,52 @@
+#include "lower/workspace.h"
+
+static const Node *aligned_bytes(Context *ctx, const Node *buffer, int alignment)
+{
+    const Node *elements = index_op(ctx, OP_MAX, shape_product(ctx, shape_of(buffer)), make_index(ctx, 0));
+    const Node *bytes = index_affine(ctx, elements, (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer)), 0);
+    return index_affine(ctx, index_ceil_div(ctx, bytes, alignment), alignment, 0);
+}
+
+/* Placing every buffer as if it were one byte numbers the slots that they share. A slot is as large as its largest. */
+static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants tenants, Lifetimes lifetimes,
+                                   int alignment)
+{
+    int64_t slots = place_buffers(ctx, lifetimes, 1);
+    const Node *end = make_index(ctx, 0);
+    for (int64_t slot = 0; slot < slots; slot++) {
+        const Node *size = make_index(ctx, 0);
+        NodeVector seen = {0};
+        for (int i = 0; i < tenants.count; i++) {
+            if (tenants.at[i]->lifetime.offset != slot)
+                continue;
+            tenants.at[i]->offset = end;
+            const Node *bytes = simplify_index(ctx, facts, aligned_bytes(ctx, tenants.at[i]->buffer, alignment));
+            if (nodes_find(AS_NODES(seen), bytes) < 0)
+                size = simplify_index(ctx, facts, make_binary(ctx, OP_MAX, size, bytes));
+            PUSH(ctx, seen, bytes);
+        }
+        end = index_op(ctx, OP_ADD, end, size);
+    }
+    return (WorkspaceSize){end};
+}
+
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, int alignment)
+{
+    bool is_fixed = true;
+    for (int i = 0; i < tenants.count; i++)
+        is_fixed &= shape_is_fixed(shape_of(tenants.at[i]->buffer));
+    Lifetimes lifetimes = {0};
+    for (int i = 0; i < tenants.count; i++) {
+        Tenant *tenant = tenants.at[i];
+        tenant->lifetime.bytes = is_fixed ? type_bytes(ctx, tenant->buffer->type) : 1;
+        tenant->lifetime.dtype = dtype_of(tenant->buffer);
+        PUSH(ctx, lifetimes, &tenant->lifetime);
+    }
+    if (!is_fixed)
+        return lay_out_slots(ctx, facts, tenants, lifetimes, alignment);
+
+    int64_t bytes = place_buffers(ctx, lifetimes, alignment);
+    for (int i = 0; i < tenants.count; i++)
+        tenants.at[i]->offset = make_index(ctx, tenants.at[i]->lifetime.offset);
+    return (WorkspaceSize){make_index(ctx, bytes), peak_live_bytes(ctx, lifetimes)};
+}

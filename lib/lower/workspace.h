@@ -1,0 +1,23 @@
+/* Laying out a workspace whose size may be known only at run time. */
+#ifndef TENON_LOWER_WORKSPACE_H
+#define TENON_LOWER_WORKSPACE_H
+
+#include "ir/arith.h"
+#include "lower/placement.h"
+
+typedef struct Tenant {
+    const Node *buffer;
+    Lifetime lifetime;  /* only the steps are given */
+    const Node *offset; /* the result, in bytes */
+} Tenant;
+
+typedef VECTOR(Tenant *) Tenants;
+
+typedef struct WorkspaceSize {
+    const Node *bytes;
+    int64_t live_bytes; /* 0 with symbolic sizes */
+} WorkspaceSize;
+
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, int alignment);
+
+#endif
