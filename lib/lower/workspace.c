@@ -1,10 +1,9 @@
 #include "lower/workspace.h"
 
-static const Node *aligned_bytes(Context *ctx, const Node *buffer, int alignment)
+static const Node *buffer_bytes(Context *ctx, const Node *buffer)
 {
-    const Node *elements = index_op(ctx, OP_MAX, shape_product(ctx, shape_of(buffer)), make_index(ctx, 0));
-    const Node *bytes = index_affine(ctx, elements, (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer)), 0);
-    return index_affine(ctx, index_ceil_div(ctx, bytes, alignment), alignment, 0);
+    return index_affine(ctx, shape_product(ctx, shape_of(buffer)),
+                        (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer)), 0);
 }
 
 /* Placing every buffer as if it were one byte numbers the slots that they share. A slot is as large as its largest. */
@@ -20,12 +19,12 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
             if (tenants.at[i]->lifetime.offset != slot)
                 continue;
             tenants.at[i]->offset = end;
-            const Node *bytes = simplify_index(ctx, facts, aligned_bytes(ctx, tenants.at[i]->buffer, alignment));
+            const Node *bytes = buffer_bytes(ctx, tenants.at[i]->buffer);
             if (nodes_find(AS_NODES(seen), bytes) < 0)
                 size = simplify_index(ctx, facts, make_binary(ctx, OP_MAX, size, bytes));
             PUSH(ctx, seen, bytes);
         }
-        end = index_op(ctx, OP_ADD, end, size);
+        end = index_op(ctx, OP_ADD, end, index_affine(ctx, index_ceil_div(ctx, size, alignment), alignment, 0));
     }
     return (WorkspaceSize){end};
 }

@@ -334,7 +334,7 @@ TEST(nesting_has_a_limit)
 TEST(mistakes_are_explained)
 {
     const char *rows[][2] = {
-        {"", "test.tn:1:1: expected 'fn' or 'kernel', but the file ends"},
+        {"", "test.tn:1:1: expected 'fn', 'kernel' or 'extern', but the file ends"},
         {"\xff\xfe"
          "f",
          "UTF-16"},
