@@ -41,6 +41,18 @@ static void print_macros(const Emitter *emitter, Text *out)
                     "#ifdef _OPENMP\n#define PARALLEL _Pragma(\"omp parallel for num_threads(%d) schedule(static)\")\n"
                     "#else\n#define PARALLEL\n#endif\n",
                     emitter->options->threads);
+    if (is_team(emitter))
+        text_printf(out,
+                    "\n/*\n * Every thread of the team calls every layer, takes its part of each shared loop, and "
+                    "waits only at a barrier.\n"
+                    " * Built without OpenMP, one thread does it all, with the same results.\n */\n"
+                    "#ifdef _OPENMP\n"
+                    "#define TEAM _Pragma(\"omp parallel num_threads(%d)\")\n"
+                    "#define SHARED _Pragma(\"omp for schedule(static) nowait\")\n"
+                    "#define ONE_THREAD _Pragma(\"omp single nowait\")\n"
+                    "#define BARRIER _Pragma(\"omp barrier\")\n"
+                    "#else\n#define TEAM\n#define SHARED\n#define ONE_THREAD\n#define BARRIER\n#endif\n",
+                    emitter->options->threads);
     if (emitter->uses_aligned)
         text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
                       "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");

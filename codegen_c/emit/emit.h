@@ -67,6 +67,8 @@ const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" 
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
+bool is_team(const Emitter *emitter);
+
 /* Whether running a statement may end in failure. */
 bool can_fail(const Emitter *emitter, const Node *statement);
 

@@ -225,6 +225,20 @@ static CStatement place_tensor(Emitter *emitter, const Node *view, const char *c
     return (CStatement){C_SIMPLE, remark, declare_constant_pointer(ctx, dtype, name, start)};
 }
 
+static void emit_layer_calls(Emitter *emitter, Nodes statements, const char *const bases[DTYPE_COUNT],
+                             CStatements *into)
+{
+    for (int i = 0; i < statements.count; i++) {
+        const Node *statement = statements.at[i];
+        if (into->count > 0 && statement->op != OP_BARRIER && (i == 0 || statements.at[i - 1]->op != OP_VIEW))
+            c_append(emitter->ctx, into, (CStatement){C_BLANK_LINE});
+        if (is_placement(emitter, statement))
+            c_append(emitter->ctx, into, place_tensor(emitter, statement, bases));
+        else
+            emit_statement(emitter, statement, into);
+    }
+}
+
 CFunction emit_entry(Emitter *emitter)
 {
     Context *ctx = emitter->ctx;
@@ -244,14 +258,13 @@ CFunction emit_entry(Emitter *emitter)
         c_append(ctx, &entry.body, fail_on(emitter, bad_sizes, "a size is out of range"));
     Nodes statements = statements_of(ctx, function->body);
     declare_bases(emitter, statements, bases, &entry.body);
-    for (int i = 0; i < statements.count; i++) {
-        if (entry.body.count > 0 && (i == 0 || statements.at[i - 1]->op != OP_VIEW))
-            c_append(ctx, &entry.body, (CStatement){C_BLANK_LINE});
-        if (is_placement(emitter, statements.at[i]))
-            c_append(ctx, &entry.body, place_tensor(emitter, statements.at[i], bases));
-        else
-            emit_statement(emitter, statements.at[i], &entry.body);
-    }
+    int checks = 0;
+    while (checks < statements.count && statements.at[checks]->op == OP_ASSERT)
+        emit_statement(emitter, statements.at[checks++], &entry.body);
+    CStatement team = {C_BLOCK, "TEAM"};
+    emit_layer_calls(emitter, nodes_from(statements, checks), bases, is_team(emitter) ? &team.body : &entry.body);
+    if (is_team(emitter))
+        c_append(ctx, &entry.body, team);
     c_append(ctx, &entry.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
     emitter->scope = NULL;
     return entry;

@@ -88,9 +88,16 @@ bool can_fail(const Emitter *emitter, const Node *statement)
     return false;
 }
 
+bool is_team(const Emitter *emitter)
+{
+    return function_property(emitter->entry, PROPERTY_IS_TEAM) != NULL;
+}
+
 /* OpenMP allows no return from a parallel loop, and only the plainest form of loop. */
 static const char *loop_macro(Emitter *emitter, Loop loop)
 {
+    if (is_team(emitter) && loop.kind != LOOP_UNROLLED)
+        return loop.kind == LOOP_SHARED ? "SHARED" : NULL;
     bool is_parallel = loop.kind == LOOP_PARALLEL && emitter->options->threads > 1 && !can_fail(emitter, loop.body) &&
                        find_nodes(emitter->ctx, loop.end, OP_LOAD).count == 0;
     emitter->uses_parallel |= is_parallel;
@@ -101,6 +108,9 @@ static const char *loop_macro(Emitter *emitter, Loop loop)
 static CStatement emit_loop(Emitter *emitter, Loop loop)
 {
     Context *ctx = emitter->ctx;
+    if (loop.kind == LOOP_SHARED && is_team(emitter) && is_int(loop.begin, 0) && is_int(loop.end, 1) &&
+        !contains(ctx, loop.body, loop.var))
+        return (CStatement){C_BLOCK, "ONE_THREAD", .body = emit_scope(emitter, loop.body)};
     Scope *outer = emitter->scope;
     Scope inner = {.outer = outer};
     emitter->scope = &inner;
@@ -238,6 +248,8 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
         return emit_packed_call(emitter, statement);
     case OP_ACQUIRE:
         fail(ctx, TENON_UNSUPPORTED, "only the packed wrapper can acquire memory; use allocate");
+    case OP_BARRIER:
+        return is_team(emitter) ? (CStatement){C_WORD, "BARRIER"} : (CStatement){C_BLANK_LINE};
     case OP_NOTE:
         return (CStatement){C_COMMENT, statement->text};
     case OP_ALLOCATE:

@@ -188,7 +188,7 @@ static void print_if(Text *out, const CStatement *branch, int indent)
 
 static void print_for(Text *out, const CStatement *loop, int indent)
 {
-    text_printf(out, "%s%sfor (", loop->text ? loop->text : "", loop->text ? " " : "");
+    text_add(out, "for (");
     int aligned = column_of(out);
     const CExpression *parts[] = {loop->start, loop->expression, loop->step};
     for (int i = 0; i < COUNT_OF(parts); i++) {
@@ -227,6 +227,8 @@ void c_print_statement(Text *out, const CStatement *statement, int indent)
         return;
     }
     text_printf(out, "%*s", statement->kind == C_BLANK_LINE ? 0 : indent, "");
+    if (statement->text)
+        text_printf(out, "%s%s", statement->text, statement->kind == C_WORD ? "" : " ");
     if (statement->kind == C_FOR)
         print_for(out, statement, indent);
     else if (statement->kind == C_IF)

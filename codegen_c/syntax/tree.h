@@ -37,9 +37,10 @@ CExpressions c_list(Context *ctx, const CExpression *const *items, int count);
 typedef enum CStatementKind {
     C_SIMPLE, /* an expression or a declaration; `text` may be a remark that follows it */
     C_RETURN,
-    C_FOR, /* `text` may be a word that goes before it */
+    C_FOR,   /* `text` may be a word that goes before it */
+    C_BLOCK, /* likewise */
     C_IF,
-    C_BLOCK,
+    C_WORD, /* a macro that stands alone */
     C_COMMENT,
     C_BLANK_LINE
 } CStatementKind;

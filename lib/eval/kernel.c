@@ -129,6 +129,7 @@ static void run(Frame *frame, Cell *statement)
     case OP_LOOKUP:
     case OP_CALL_PACKED:
         fail_on_extern(frame->ctx, node->text);
+    case OP_BARRIER:
     case OP_NOTE:
         break;
     default:

@@ -83,6 +83,6 @@ const AttributeInfo *attribute_info(Attribute attribute)
 
 const char *loop_kind_text(LoopKind kind)
 {
-    static const char *const texts[LOOP_KIND_COUNT] = {"serial", "unrolled", "vectorized", "parallel"};
+    static const char *const texts[LOOP_KIND_COUNT] = {"serial", "unrolled", "vectorized", "parallel", "shared"};
     return texts[kind];
 }

@@ -48,7 +48,14 @@ typedef enum Attribute {
 /* Every attribute is stored as a list of integers; all but a LIST have exactly one. */
 typedef enum AttributeKind { HOLDS_LIST, HOLDS_INTEGER, HOLDS_OP, HOLDS_DTYPE, HOLDS_LOOP_KIND } AttributeKind;
 
-typedef enum LoopKind { LOOP_SERIAL, LOOP_UNROLLED, LOOP_VECTORIZED, LOOP_PARALLEL, LOOP_KIND_COUNT } LoopKind;
+typedef enum LoopKind {
+    LOOP_SERIAL,
+    LOOP_UNROLLED,
+    LOOP_VECTORIZED,
+    LOOP_PARALLEL, /* starts threads, and waits for them */
+    LOOP_SHARED,   /* is divided among the threads of a team, which do not wait at its end */
+    LOOP_KIND_COUNT
+} LoopKind;
 
 enum { MAX_ATTRIBUTES = 6, ANY_OPERAND_COUNT = -1 };
 

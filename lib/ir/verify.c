@@ -384,6 +384,7 @@ static void check_statement(Verifier *v, const Node *node)
     }
     case OP_ASSERT:
     case OP_NOTE:
+    case OP_BARRIER:
     case OP_LOOKUP:
         check_expressions(v, node->in);
         break;

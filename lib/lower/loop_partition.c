@@ -11,6 +11,8 @@
 #include "support/number.h"
 #include "support/text.h"
 
+enum { FEW_PARALLEL_ITERATIONS = 8 };
+
 typedef struct Cuts {
     Context *ctx;
     Loop loop;
@@ -141,6 +143,9 @@ static const Node *partition_loop(const Place *place, const Node *node)
         return NULL;
     if (!is_literal(loop.begin) || !is_literal(loop.end))
         return partition_symbolically(ctx, facts, loop);
+    /* Pieces run one after the other, which would leave threads idle. */
+    if (loop.kind == LOOP_PARALLEL && loop.end->value.integer - loop.begin->value.integer <= FEW_PARALLEL_ITERATIONS)
+        return NULL;
     Cuts cuts = find_cuts(ctx, facts, loop);
     if (cuts.points.count == 0)
         return NULL;

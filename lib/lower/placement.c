@@ -34,7 +34,7 @@ int64_t peak_live_bytes(Context *ctx, Lifetimes buffers)
 static bool must_stay_apart(const Lifetime *a, const Lifetime *b)
 {
     bool may_alias = a->dtype == b->dtype || dtype_bytes(a->dtype) == 1 || dtype_bytes(b->dtype) == 1;
-    return !may_alias || (a->first <= b->last && b->first <= a->last);
+    return !may_alias || a->group != b->group || (a->first <= b->last && b->first <= a->last);
 }
 
 /* `by_offset` is room for the buffers placed so far, which it keeps sorted. */

@@ -9,6 +9,7 @@ typedef struct Lifetime {
     int64_t bytes;
     int first, last; /* the steps during which it is alive, both included */
     DType dtype;
+    int64_t group;  /* only buffers of one group share space */
     int64_t offset; /* the result */
 } Lifetime;
 

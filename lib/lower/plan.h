@@ -17,6 +17,9 @@
 /* Of the entry: its name in the source. */
 #define PROPERTY_EXPORTED_NAME "exported_name"
 
+/* Of an entry that every thread runs. */
+#define PROPERTY_IS_TEAM "is_team"
+
 /* Of the entry under --io-in-workspace, as formats that take the position: byte offsets in the workspace. */
 #define PROPERTY_INPUT_OFFSET "input_%d_offset"
 #define PROPERTY_OUTPUT_OFFSET "output_%d_offset"

@@ -1,5 +1,6 @@
 /*
  * Orders the entry's layers and gives every intermediate tensor, and every kernel's scratch, a place in one workspace.
+ * With threads, layers that do not depend on each other share a step, and a barrier separates the steps.
  * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
  */
 #include <stdlib.h>
@@ -16,12 +17,13 @@
 /* What holds an argument: a parameter of the entry, a constant, a scalar, or a part of the workspace. */
 typedef struct Storage {
     Tenant tenant;
-    bool is_intermediate;
+    bool is_intermediate, is_declared;
 } Storage;
 
 typedef struct Invocation {
     const Function *callee;
     const Origin *origin;
+    int time;
     VECTOR(Storage *) arguments;
 } Invocation;
 
@@ -30,8 +32,10 @@ typedef struct Planner {
     const Options *options;
     Map functions; /* by name: the kernels, with their large allocations made scratch */
     Module *module;
-    Map storages;  /* by tensor */
-    Map last_uses; /* by tensor: a counter holding the last step that reads it */
+    Map storages;     /* by tensor */
+    Map last_uses;    /* by tensor: a counter holding the last step that reads it */
+    Map last_readers; /* by tensor: a counter of the operands that it is in that step */
+    int now;
     Tenants placed;
     VECTOR(Invocation) steps;
 } Planner;
@@ -77,7 +81,7 @@ static Storage *new_storage(Planner *planner, const Node *buffer, bool is_interm
 {
     Context *ctx = planner->ctx;
     Storage *storage = NEW(ctx, Storage);
-    int step = planner->steps.count;
+    int step = planner->now;
     *storage = (Storage){{buffer, {.first = step, .last = step}}, is_intermediate};
     if (is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR && is_tensor(buffer)))
         PUSH(ctx, planner->placed, &storage->tenant);
@@ -94,17 +98,15 @@ static Storage *storage_of(Planner *planner, const Node *tensor)
     return map_get(&planner->storages, tensor);
 }
 
-/* An input that the call may overwrite: an intermediate that is passed once, and is dead afterwards. Or -1. */
+/* An input that the call may overwrite: an intermediate that nothing else reads now or later. Or -1. */
 static int dying_input(Planner *planner, const Function *callee, const Node *call)
 {
     const Property *allowed = function_property(callee, PROPERTY_OVERWRITABLE_INPUTS);
     for (int i = 0; allowed && i < call->in.count && i < OVERWRITABLE_INPUT_BITS; i++) {
         const Node *tensor = without_reshapes(call->in.at[i]);
-        int mentions = 0;
-        for (int j = 0; j < call->in.count; j++)
-            mentions += without_reshapes(call->in.at[j]) == tensor;
-        if (((uint64_t)allowed->number >> i & 1U) && mentions == 1 && storage_of(planner, tensor)->is_intermediate &&
-            *map_counter(planner->ctx, &planner->last_uses, tensor) == planner->steps.count)
+        if (((uint64_t)allowed->number >> i & 1U) && storage_of(planner, tensor)->is_intermediate &&
+            *map_counter(planner->ctx, &planner->last_uses, tensor) == planner->now &&
+            *map_counter(planner->ctx, &planner->last_readers, tensor) == 1)
             return i;
     }
     return -1;
@@ -122,7 +124,8 @@ static void finish_step(Planner *planner, Invocation step)
         PUSH(ctx, step.arguments,
              new_storage(planner, scratch_in_caller(ctx, &sizes, step.callee->scratch.at[i]), true));
     for (int i = 0; i < step.arguments.count; i++)
-        step.arguments.at[i]->tenant.lifetime.last = planner->steps.count;
+        step.arguments.at[i]->tenant.lifetime.last = planner->now;
+    step.time = planner->now;
     PUSH(ctx, planner->steps, step);
 }
 
@@ -142,7 +145,7 @@ static void plan_call(Planner *planner, const Node *call)
         step.callee = in_place_variant(planner, step.callee, overwritten);
         result = storage_of(planner, call->in.at[overwritten]);
     } else if (result) {
-        result->tenant.lifetime.first = planner->steps.count;
+        result->tenant.lifetime.first = planner->now;
     } else {
         result = new_storage(planner, make_var(ctx, call->name, call->type), true);
     }
@@ -153,37 +156,52 @@ static void plan_call(Planner *planner, const Node *call)
 
 typedef struct Ranked {
     const Node *call;
-    int model_position, graph_position;
+    int time, model_position, graph_position;
 } Ranked;
+
+typedef VECTOR(Ranked) Timetable;
 
 static int earlier_first(const void *left, const void *right)
 {
     const Ranked *a = left;
     const Ranked *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
     if (a->model_position != b->model_position)
         return a->model_position < b->model_position ? -1 : 1;
     return a->graph_position < b->graph_position ? -1 : a->graph_position > b->graph_position;
 }
 
-/* The calls in the model's own order, as far as their operands allow: that is what a reader expects. */
-static Nodes order_calls(Context *ctx, const Function *graph)
+/* The model's own order as far as operands allow, which a reader expects; with threads, each as early as it can be. */
+static Timetable order_calls(Context *ctx, const Function *graph, bool has_threads)
 {
     Nodes calls = calls_in(ctx, graph);
-    Ranked *ranked = NEW_ARRAY(ctx, Ranked, calls.count);
-    Map positions = {0};
+    Timetable order = {NEW_ARRAY(ctx, Ranked, calls.count), calls.count};
+    Map ranks = {0};
     for (int i = 0; i < calls.count; i++) {
-        int *position = map_counter(ctx, &positions, calls.at[i]);
+        Ranked *rank = &order.at[i];
+        *rank = (Ranked){calls.at[i], .graph_position = i};
+        map_put(ctx, &ranks, calls.at[i], rank);
         for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
-            *position = (int)max_int(*position, origin->position);
-        for (int j = 0; j < calls.at[i]->in.count; j++)
-            *position = (int)max_int(*position, *map_counter(ctx, &positions, without_reshapes(calls.at[i]->in.at[j])));
-        ranked[i] = (Ranked){calls.at[i], *position, i};
+            rank->model_position = (int)max_int(rank->model_position, origin->position);
+        for (int j = 0; j < calls.at[i]->in.count; j++) {
+            const Ranked *operand = map_get(&ranks, without_reshapes(calls.at[i]->in.at[j]));
+            rank->model_position = (int)max_int(rank->model_position, operand ? operand->model_position : 0);
+            rank->time = (int)max_int(rank->time, operand && has_threads ? operand->time + 1 : 0);
+        }
     }
-    qsort(ranked, (size_t)calls.count, sizeof *ranked, earlier_first);
-    NodeVector ordered = {0};
-    for (int i = 0; i < calls.count; i++)
-        PUSH(ctx, ordered, ranked[i].call);
-    return AS_NODES(ordered);
+    qsort(order.at, (size_t)order.count, sizeof(Ranked), earlier_first);
+    for (int i = 0; i < order.count && !has_threads; i++)
+        order.at[i].time = i;
+    return order;
+}
+
+static void note_reading(Planner *planner, const Node *tensor, int time)
+{
+    int *last_use = map_counter(planner->ctx, &planner->last_uses, tensor);
+    int *readers = map_counter(planner->ctx, &planner->last_readers, tensor);
+    *readers = *last_use == time ? *readers + 1 : 1;
+    *last_use = time;
 }
 
 static void plan_graph(Planner *planner, const Function *graph)
@@ -195,12 +213,14 @@ static void plan_graph(Planner *planner, const Function *graph)
             fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs a call for each output; run FuseOps before it");
         map_put(ctx, &planner->storages, result, storage_of(planner, graph->outputs.at[i]));
     }
-    Nodes calls = order_calls(ctx, graph);
-    for (int step = 0; step < calls.count; step++)
-        for (int i = 0; i < calls.at[step]->in.count; i++)
-            *map_counter(ctx, &planner->last_uses, without_reshapes(calls.at[step]->in.at[i])) = step;
-    for (int step = 0; step < calls.count; step++)
-        plan_call(planner, calls.at[step]);
+    Timetable order = order_calls(ctx, graph, planner->options->threads > 1);
+    for (int i = 0; i < order.count; i++)
+        for (int j = 0; j < order.at[i].call->in.count; j++)
+            note_reading(planner, without_reshapes(order.at[i].call->in.at[j]), order.at[i].time);
+    for (int i = 0; i < order.count; i++) {
+        planner->now = order.at[i].time;
+        plan_call(planner, order.at[i].call);
+    }
 }
 
 /* An entry that is itself a kernel gets a caller, which provides its scratch. */
@@ -244,12 +264,15 @@ static const Node *entry_body(Planner *planner, const Facts *facts, const Node *
     for (int i = 0; i < planner->steps.count; i++) {
         const Invocation *step = &planner->steps.at[i];
         ctx->origin = step->origin;
+        if (planner->options->threads > 1 && i > 0 && step->time != planner->steps.at[i - 1].time)
+            PUSH(ctx, statements, make_op(ctx, OP_BARRIER, NO_NODES));
         NodeVector buffers = {0};
         for (int j = 0; j < step->arguments.count; j++) {
-            const Storage *storage = step->arguments.at[j];
-            if (storage->is_intermediate && storage->tenant.lifetime.first == i)
+            Storage *storage = step->arguments.at[j];
+            if (storage->is_intermediate && !storage->is_declared)
                 PUSH(ctx, statements,
                      make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
+            storage->is_declared = true;
             PUSH(ctx, buffers, storage->tenant.buffer);
         }
         PUSH(ctx, statements, make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers)));
@@ -291,10 +314,10 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     else
         plan_kernel_call(planner, map_get_name(&planner->functions, source->name));
     for (int i = 0; i < entry->outputs.count; i++)
-        storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->steps.count;
+        storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->now;
 
     const Facts *facts = size_facts(ctx, entry);
-    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options->target->alignment);
+    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
     entry->body = entry_body(planner, facts, workspace);

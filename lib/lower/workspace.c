@@ -29,8 +29,9 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
     return (WorkspaceSize){end};
 }
 
-WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, int alignment)
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
 {
+    int alignment = options->target->alignment;
     bool is_fixed = true;
     for (int i = 0; i < tenants.count; i++)
         is_fixed &= shape_is_fixed(shape_of(tenants.at[i]->buffer));
@@ -39,6 +40,8 @@ WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenant
         Tenant *tenant = tenants.at[i];
         tenant->lifetime.bytes = is_fixed ? type_bytes(ctx, tenant->buffer->type) : 1;
         tenant->lifetime.dtype = dtype_of(tenant->buffer);
+        /* Each thread takes the same share of equal buffers, so it never has to claim cache lines from another. */
+        tenant->lifetime.group = options->threads > 1 ? tenant->lifetime.bytes : 0;
         PUSH(ctx, lifetimes, &tenant->lifetime);
     }
     if (!is_fixed)

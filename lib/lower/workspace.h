@@ -4,6 +4,7 @@
 
 #include "ir/arith.h"
 #include "lower/placement.h"
+#include "pipeline/options.h"
 
 typedef struct Tenant {
     const Node *buffer;
@@ -18,6 +19,6 @@ typedef struct WorkspaceSize {
     int64_t live_bytes; /* 0 with symbolic sizes */
 } WorkspaceSize;
 
-WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, int alignment);
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
 
 #endif

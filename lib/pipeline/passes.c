@@ -2,40 +2,20 @@
 #include "pipeline/passes.h"
 
 static const Pass *const standard[] = {
-    &inline_calls_pass,
-    &dead_code_pass,
-    &sink_transposes_pass,
-    &fold_scales_pass,
-    &simplify_graph_pass,
-    &fold_constants_pass,
-    &check_indices_pass,
-    &fuse_pass,
+    &inline_calls_pass,      &dead_code_pass,       &sink_transposes_pass, &fold_scales_pass,
+    &simplify_graph_pass,    &fold_constants_pass,  &check_indices_pass,   &fuse_pass,
 
-    &merge_axes_pass,
-    &share_functions_pass,
-    &auto_schedule_pass,
-    &fold_constants_pass, /* packs the weights */
+    &merge_axes_pass,        &share_functions_pass, &auto_schedule_pass,   &fold_constants_pass, /* packs the weights */
     &apply_schedule_pass,
 
-    &simplify_pass,
-    &loop_partition_pass,
-    &simplify_pass,
-    &remove_no_op_pass,
+    &simplify_pass,          &loop_partition_pass,  &simplify_pass,        &remove_no_op_pass,
     &compact_buffers_pass, /* after partitioning, so that a narrow last tile gets a narrow buffer */
-    &vectorize_pass,
-    &unroll_pass,
-    &simplify_pass,
-    &remove_no_op_pass,
+    &vectorize_pass,         &unroll_pass,          &simplify_pass,        &remove_no_op_pass,
     &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
-    &lower_intrin_pass,
-    &name_values_pass,
+    &lower_intrin_pass,      &name_values_pass,
 
-    &make_unpacked_api_pass,
-    &plan_memory_pass,
-    &dead_code_pass, /* drops the layers that are only used in place */
-    &make_packed_api_pass,
-    &lower_builtin_pass,
-    &combine_context_call_pass,
+    &make_unpacked_api_pass, &plan_memory_pass,     &dead_code_pass, /* drops the layers that are only used in place */
+    &form_team_pass,         &make_packed_api_pass, &lower_builtin_pass,   &combine_context_call_pass,
 };
 
 PassList standard_passes(Context *ctx)

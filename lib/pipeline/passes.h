@@ -32,6 +32,7 @@ extern const Pass lower_intrin_pass;
 extern const Pass name_values_pass;
 extern const Pass make_unpacked_api_pass;
 extern const Pass plan_memory_pass;
+extern const Pass form_team_pass;
 extern const Pass make_packed_api_pass;
 extern const Pass lower_builtin_pass;
 extern const Pass combine_context_call_pass;

@@ -61,7 +61,7 @@ int64_t typical_elements(Context *ctx, Nodes shape)
 /* The outermost loop that divides evenly enough, since threads are started once for each iteration outside it. */
 void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, int64_t work)
 {
-    enum { WORK_WORTH_A_THREAD = 8192, EVEN_ENOUGH_PERCENT = 85 };
+    enum { WORK_WORTH_A_THREAD = 2048, EVEN_ENOUGH_PERCENT = 85 };
     const char *best = NULL;
     int64_t best_use = 100 / planner->threads;
     for (int i = 0; i < loops.count && work >= (int64_t)WORK_WORTH_A_THREAD * 2 && best_use < EVEN_ENOUGH_PERCENT;
@@ -145,7 +145,8 @@ static void plan_elementwise(Planner *planner, const Node *stage)
     Nodes shape = shape_of(access_buffer(stage));
     int64_t work = typical_elements(ctx, shape) / ELEMENTS_PER_OPERATION;
     OuterLoops loops = leading_loops(ctx, stage, shape.count - 1);
-    if (shape.count == 1 && planner->threads > 1 && is_literal(shape.at[0])) {
+    if (shape.count == 1 && planner->threads > 1 && is_literal(shape.at[0]) &&
+        find_nodes(ctx, stage, OP_COND).count == 0) {
         const char *block =
             split_loop(planner, stage, access_indices(stage).at[0]->name, shape.at[0], BLOCK_ELEMENTS, "block");
         PUSH(ctx, loops, (OuterLoop){block, index_ceil_div(ctx, shape.at[0], BLOCK_ELEMENTS)});
@@ -163,15 +164,19 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
     if (rank < 2 || stored_value(stage)->op == OP_FOLD || !is_literal(LAST(shape_of(buffer))) ||
         LAST(shape_of(buffer))->value.integer > SHORT_ROW)
         return false;
-    if (!calls_library(planner->ctx, stored_value(stage)))
-        return true; /* gathering the lanes would cost more than the arithmetic */
+    int64_t work = typical_elements(planner->ctx, shape_of(buffer));
+    if (!calls_library(planner->ctx, stored_value(stage))) {
+        /* Gathering the lanes would cost more than the arithmetic. */
+        share_among_threads(planner, stage, leading_loops(planner->ctx, stage, rank - 1), work);
+        return true;
+    }
     const char *row = access_indices(stage).at[rank - 2]->name;
     const Node *rows = shape_of(buffer).at[rank - 2];
     int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), typical_size(planner->ctx, rows));
     const char *tile = split_loop(planner, stage, row, rows, lanes, "tile");
     OuterLoops loops = leading_loops(planner->ctx, stage, rank - 2);
     PUSH(planner->ctx, loops, (OuterLoop){tile, index_ceil_div(planner->ctx, rows, lanes)});
-    share_among_threads(planner, stage, loops, typical_elements(planner->ctx, shape_of(buffer)));
+    share_among_threads(planner, stage, loops, work);
     ADD_STEP(planner, stage, STEP_REORDER, 0, LAST(access_indices(stage))->name, row);
     ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, row);
     return true;

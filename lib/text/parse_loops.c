@@ -146,6 +146,11 @@ static const Node *parse_call_packed(Parser *parser, const Token *start)
         (Node){.op = OP_CALL_PACKED, .in = nodes_join(ctx, inputs, outputs), .attributes = attributes, .text = name});
 }
 
+static const Node *parse_barrier(Parser *parser, const Token *start)
+{
+    return build_statement(parser, start, (Node){.op = OP_BARRIER});
+}
+
 static const Node *parse_note(Parser *parser, const Token *start)
 {
     return build_statement(parser, start, (Node){.op = OP_NOTE, .text = expect_string(parser, "the note")});
@@ -175,10 +180,19 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const char *keyword;
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
-        {"for", parse_for},           {"if", parse_if},         {"let", parse_let_statement},
-        {"allocate", parse_allocate}, {"view", parse_view},     {"assert", parse_assert},
-        {"invoke", parse_invoke},     {"note", parse_note},     {"const", parse_const_statement},
-        {"acquire", parse_allocate},  {"lookup", parse_lookup}, {"call_packed", parse_call_packed},
+        {"for", parse_for},
+        {"if", parse_if},
+        {"let", parse_let_statement},
+        {"allocate", parse_allocate},
+        {"view", parse_view},
+        {"assert", parse_assert},
+        {"invoke", parse_invoke},
+        {"note", parse_note},
+        {"const", parse_const_statement},
+        {"acquire", parse_allocate},
+        {"lookup", parse_lookup},
+        {"barrier", parse_barrier},
+        {"call_packed", parse_call_packed},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))

@@ -253,6 +253,8 @@ static void print_statement(Printer *printer, const Node *node)
         print_indices(printer, access_indices(node));
         put(printer, " = ");
         print_expression(printer, stored_value(node), dtype_of(access_buffer(node)), BINDS_LOOSEST);
+    } else if (node->op == OP_BARRIER) {
+        put(printer, op_text(node->op));
     } else {
         text_printf(&printer->text, "%s ", op_text(node->op));
         print_keyword_statement(printer, node);

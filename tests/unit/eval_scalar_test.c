@@ -78,6 +78,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE,
                                  /* in tests/text/cases/vectorize_reduction.tn */
                                  OP_ACROSS,
+                                 /* in tests/text/cases/form_thread_team.tn */
+                                 OP_BARRIER,
                                  /* in tests/packed, as compiled code: they need a runtime */
                                  OP_ACQUIRE, OP_LOOKUP, OP_CALL_PACKED};
     bool is_tested[OP_COUNT] = {false};
