@@ -48,6 +48,8 @@ static void prepare(Context *ctx, void *argument)
     options_set(ctx, &trial->options, "target", trial->target);
     if (trial->seed % 4 == 3)
         options_set(ctx, &trial->options, "io-in-workspace", NULL);
+    if (trial->seed % 3 == 2)
+        options_set(ctx, &trial->options, "threads", trial->seed % 2 ? "2" : "3");
     trial->network = random_network(ctx, (uint64_t)trial->seed);
     trial->expected = interpret(ctx, trial, trial->network.module);
 }
@@ -99,7 +101,9 @@ static int run_trial(Context *ctx, Trial *trial)
         printf(": FAILED to start: %s\n", ctx->error);
         return EXIT_FAILURE;
     }
-    printf("%s: %s\n", trial->options.io_in_workspace ? " --io-in-workspace" : "", trial->network.summary);
+    for (int i = 0; i < trial->options.recorded.count; i++)
+        printf(" %s", trial->options.recorded.at[i]);
+    printf(": %s\n", trial->network.summary);
     fflush(stdout);
 
     bool failed = protect(ctx, check_generated_code, trial) != TENON_OK;

@@ -6,6 +6,7 @@
  *   # passes: A,B               the passes to run; NAME.expected is the text that they must leave
  *   # options: target=avx2 ...  the command's options, without dashes; the default target is c
  *   # sizes: 8 16               the values to try for symbolic sizes
+ *   # compiled: c native        also build the program for these targets, and compare it with the interpreter
  *   # error: fragment           reading, the passes or the run must fail with this in the message
  *
  * Text shows only that something changed, so the interpreter also runs the module before and after.
@@ -17,6 +18,8 @@
 
 #include "codegen_c/command/compare.h"
 #include "codegen_c/command/tensors.h"
+#include "codegen_c/driver/driver.h"
+#include "codegen_c/lower_model.h"
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "pipeline/pipeline.h"
@@ -27,7 +30,7 @@
 typedef struct Case {
     const char *path;
     bool refresh;
-    const char *passes, *options, *sizes, *error; /* NULL if not given */
+    const char *passes, *options, *sizes, *compiled, *error; /* NULL if not given */
 } Case;
 
 static void read_comments(Context *ctx, Case *test)
@@ -35,10 +38,8 @@ static void read_comments(Context *ctx, Case *test)
     const struct {
         const char *prefix, **value;
     } keys[] = {
-        {"# passes: ", &test->passes},
-        {"# options: ", &test->options},
-        {"# sizes: ", &test->sizes},
-        {"# error: ", &test->error},
+        {"# passes: ", &test->passes},     {"# options: ", &test->options}, {"# sizes: ", &test->sizes},
+        {"# compiled: ", &test->compiled}, {"# error: ", &test->error},
     };
     StringVector lines = string_split(ctx, (const char *)read_file(ctx, test->path).at, '\n');
     for (int i = 0; i < lines.count && *lines.at[i] == '#'; i++)
@@ -125,6 +126,24 @@ static void check_same_results(Context *ctx, const Case *test, const Module *bef
     }
 }
 
+/* The sizes stay symbolic in the generated code. */
+static void check_compiled(Context *ctx, const Case *test, const Options *given, const Module *module)
+{
+    const Function *entry = module_entry(module);
+    StringVector targets = string_split(ctx, test->compiled, ' ');
+    Ints sizes = sizes_to_try(ctx, test, entry);
+    for (int i = 0; i < targets.count; i++) {
+        Options *options = options_copy(ctx, given);
+        options_set(ctx, options, "target", targets.at[i]);
+        const Module *lowered = lower_model(ctx, options, module);
+        for (int first = 0; first < sizes.count; first++) {
+            TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
+            RunResult result = driver_run(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 0);
+            compare_outputs(ctx, entry->outputs, result.outputs.at[0], eval_function(ctx, module, entry, inputs));
+        }
+    }
+}
+
 static void check_text(Context *ctx, const Case *test, const char *text)
 {
     const char *path = string_printf(ctx, "%.*s.expected", (int)(strlen(test->path) - strlen(".tn")), test->path);
@@ -146,6 +165,8 @@ static void check_case(Context *ctx, void *argument)
     const Module *after = run_passes(ctx, &options, before, passes);
     check_same_results(ctx, test, before, after);
     check_same_results(ctx, test, before, check_round_trip(ctx, after));
+    if (test->compiled)
+        check_compiled(ctx, test, &options, before);
     if (!test->error)
         check_text(ctx, test, print_module(ctx, after));
 }
