@@ -15,10 +15,8 @@ static const Node *build_stage(Builder *builder, const Nest *nest);
 /* How many of the nest's loops must have started before `condition` can be tested. */
 static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
 {
-    /* A condition that reads memory must wait until every guard has kept the indices in range. */
     int depth = nest->loops.count;
-    while (depth > 0 && !contains(ctx, condition, nest->loops.at[depth - 1].var) &&
-           find_nodes(ctx, condition, OP_LOAD).count == 0)
+    while (depth > 0 && !contains(ctx, condition, nest->loops.at[depth - 1].var))
         depth--;
     return depth;
 }
@@ -50,18 +48,13 @@ typedef struct Wrapping {
 
 static const Node *guard_at(Context *ctx, const Nest *nest, Wrapping wrapping, int depth, const Node *body)
 {
-    for (int reads_memory = 1; reads_memory >= 0; reads_memory--) {
-        NodeVector due = {0};
-        for (int i = 0; i < wrapping.conditions.count; i++) {
-            const Node *condition = wrapping.conditions.at[i];
-            int earliest = depth_of(ctx, nest, condition);
-            if ((earliest == depth || (earliest < depth && depth == wrapping.from)) &&
-                (find_nodes(ctx, condition, OP_LOAD).count > 0) == reads_memory)
-                PUSH(ctx, due, condition);
-        }
-        body = make_if(ctx, make_all(ctx, AS_NODES(due)), body);
+    NodeVector due = {0};
+    for (int i = 0; i < wrapping.conditions.count; i++) {
+        int earliest = depth_of(ctx, nest, wrapping.conditions.at[i]);
+        if (earliest == depth || (earliest < depth && depth == wrapping.from))
+            PUSH(ctx, due, wrapping.conditions.at[i]);
     }
-    return body;
+    return make_if(ctx, make_all(ctx, AS_NODES(due)), body);
 }
 
 static const Node *wrap_in_loops(Builder *builder, const Nest *nest, Wrapping wrapping, const Node *body)
@@ -99,6 +92,27 @@ static bool uses_reducing_loop(Context *ctx, const Nest *nest, const Node *condi
     return false;
 }
 
+/*
+ * Adds the parts of a fold's condition to `guards`, but returns those that read memory. They are tested last, once the
+ * guards have kept their indices in range and the guests have computed what they read.
+ */
+static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *condition, NodeVector *guards)
+{
+    NodeVector parts = {0};
+    NodeVector reading = {0};
+    split_conjunction(ctx, condition, &parts);
+    for (int i = 0; i < parts.count; i++) {
+        const Node *part = parts.at[i];
+        if (find_nodes(ctx, part, OP_LOAD).count > 0)
+            PUSH(ctx, reading, part);
+        else if (part->op != OP_LIKELY && varies_within_tile(ctx, nest, part))
+            PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, part));
+        else
+            PUSH(ctx, *guards, part);
+    }
+    return make_all(ctx, AS_NODES(reading));
+}
+
 /* The elements are set to the initial value just before the first reducing loop, in loops of their own. */
 static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element, Fold fold)
 {
@@ -117,11 +131,7 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element,
         if (!is_outer && !uses_reducing_loop(ctx, nest, guard))
             PUSH(ctx, initial, guard);
     }
-    int guard_count = inner.count;
-    split_conjunction(ctx, in_loop_terms(ctx, nest, fold.condition), &inner);
-    for (int i = guard_count; i < inner.count; i++)
-        if (inner.at[i]->op != OP_LIKELY && varies_within_tile(ctx, nest, inner.at[i]))
-            inner.at[i] = make_unary(ctx, OP_LIKELY, inner.at[i]);
+    const Node *reading = sort_conditions(ctx, nest, in_loop_terms(ctx, nest, fold.condition), &inner);
 
     const Node *buffer = access_buffer(nest->stage);
     const Node *start = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, fold.initial));
@@ -129,7 +139,8 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element,
     const Node *term = in_loop_terms(ctx, nest, fold.term);
     const Node *update =
         make_store(ctx, buffer, element, make_binary(ctx, fold.combiner, make_load(ctx, buffer, element), term));
-    update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(inner)}, update);
+    update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(inner)},
+                           make_if(ctx, reading, update));
     const Node *both = make_seq(ctx, NODES(clone_statement(ctx, start), update));
     return wrap_in_loops(builder, nest, (Wrapping){0, first, AS_NODES(outer)}, both);
 }
