@@ -25,6 +25,9 @@ static void lift(Context *ctx, Lifter *lifter, const Node *buffer)
 static const Node *lend_scratch(Context *ctx, Lifter *lifter, const Node *invoke)
 {
     const Function *callee = map_get_name(lifter->callees, invoke->text);
+    if (!callee)
+        fail(ctx, TENON_UNSUPPORTED, "generated code cannot invoke the graph \"%s\"; write it as a kernel",
+             invoke->text);
     CallSizes sizes = call_sizes(ctx, callee, invoke->in);
     Nodes wanted = function_parameters(ctx, callee);
     Nodes arguments = invoke->in;
@@ -65,5 +68,10 @@ const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *ca
     Lifter lifter = {callees, nodes_join(ctx, kernel->inputs, implicit_sizes(ctx, kernel))};
     Function *lifted = function_copy(ctx, rewrite_kernel(&(Rewriter){ctx, &lifter, .before = lift_allocation}, kernel));
     lifted->scratch = nodes_join(ctx, lifted->scratch, AS_NODES(lifter.scratch));
+    Nodes parameters = function_parameters(ctx, lifted);
+    for (int i = 0; i < parameters.count; i++)
+        if (parameters.at[i]->type->lanes > 1)
+            fail(ctx, TENON_UNSUPPORTED, "only a small allocation can hold vectors; give \"%s\" scalar elements",
+                 parameters.at[i]->name);
     return lifted;
 }
