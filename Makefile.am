@@ -22,6 +22,7 @@ include runtime_c/sources.am
 include codegen_c/sources.am
 include tests/sources.am
 include tests/runtime/sources.am
+include tests/packed/sources.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.
 AUTOCONF = autoconf -o build-aux/configure && touch configure

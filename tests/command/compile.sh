@@ -41,3 +41,12 @@ for picture in "$samples"/*.pgm; do
 done
 exits 1 ./classify "$example"
 says PGM
+
+# A size that is left open becomes a parameter.
+echo 'fn twice(x: f32[rows, columns]) -> y: f32[rows, columns] { x + x }' >open.tn
+exits 0 tenon compile open.tn -o open
+grep -qF 'open_run(const float *x, ptrdiff_t rows, ptrdiff_t columns, float *y,' open/open.h
+exits 0 tenon compile open.tn --dim rows=2 -o open
+grep -qF 'open_run(const float *x, ptrdiff_t columns, float *y,' open/open.h
+exits 0 tenon compile open.tn --shape x=2,3 -o open
+grep -qF 'open_run(const float *x, float *y,' open/open.h

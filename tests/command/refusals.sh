@@ -41,14 +41,6 @@ says photo picture
 exits 1 tenon run "$example" -i "$samples/bag.npy" -i "$samples/bag.npy"
 says "takes 1 input"
 
-echo 'fn twice(x: f32[rows, columns]) -> f32[rows, columns] { x + x }' >open.tn
-exits 1 tenon compile open.tn -o out
-says "--dim rows=N --dim columns=N" --shape
-exits 1 tenon build open.tn --dim rows=2 -o out.so
-says "with --dim columns=N,"
-exits 0 tenon compile open.tn --dim rows=2 --dim columns=3 -o out
-exits 0 tenon compile open.tn --shape x=2,3 -o out
-
 # An index that is out of range is the input's fault, in generated code as in the interpreter.
 echo 'fn pick(table: u8[4], at: i32[1]) -> u8[1] { gather(table, at, axis = 0) }' >pick.tn
 zeros 4 | npy table.npy '|u1' '4,'

@@ -48,9 +48,9 @@ refuses 2 "whole number" --shape picture=1,,28
 refuses 2 "tir.disable_vectorize" --config speed=high
 refuses 2 "true or false" --config tir.disable_vectorize=maybe
 refuses 2 "no pass" --print-after polish
-refuses 2 "positive" --threads 0
-refuses 1 "not available yet" --threads 2
-refuses 1 "not available yet" --api packed
+refuses 2 "from 1 to 1024" --threads 0
+refuses 2 "unpacked" --api zipped
+refuses 2 "needs --api unpacked" --api packed --io-in-workspace
 refuses 1 "not available yet" --grad 0
 refuses 1 "not available yet" --target cortex-m4
 [ ! -e out ] || fail "a refused command wrote something"

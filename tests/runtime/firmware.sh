@@ -1,5 +1,5 @@
 #!/bin/sh
-# A statically registered module without threads, a loader or malloc: run here, and linked for Cortex-M.
+# Statically registered modules without threads or a loader: run here, and linked for Cortex-M.
 # shellcheck disable=SC2086
 
 # shellcheck source=../common.sh
@@ -9,17 +9,23 @@
 
 need_tools tcc c++ arm-none-eabi-gcc arm-none-eabi-nm arm-none-eabi-size
 size_limit=8192
-program="$tests/firmware.c $tests/fixtures/caller.c $tests/fixtures/provider.c"
+tenon compile "$root/examples/packed/twice.tn" --api packed -o .
+handwritten="$tests/firmware.c $tests/fixtures/caller.c $tests/fixtures/provider.c"
+generated="-DTWICE_SYSTEM_LIB $root/tests/packed/firmware.c twice.c"
 
-tcc -I"$runtime/include" -DTENON_RT_THREADS=0 -DTENON_RT_LOADER=0 -DTENON_RT_MALLOC=0 $program "$runtime"/*.c -o native
+bare="tcc -I$runtime/include -DTENON_RT_THREADS=0 -DTENON_RT_LOADER=0 -o native"
+$bare -DTENON_RT_MALLOC=0 $handwritten "$runtime"/*.c
+exits 0 ./native
+$bare $generated "$runtime"/*.c
 exits 0 ./native
 
 echo '#include <tenon/rt.h>' | c++ -x c++ -std=c++11 -pedantic -Wall -Werror -I"$runtime/include" -fsyntax-only -
 
-for cpu in cortex-m0 cortex-m4; do
-    cross="arm-none-eabi-gcc -mcpu=$cpu -mthumb -Os -ffunction-sections -fdata-sections $strict"
-    $cross -r -nostdlib "$runtime"/*.c -o runtime.o
-    $cross -r -nostdlib $program -o program.o
+# Usage: check_size NAME SOURCE...
+check_size() {
+    name=$1
+    shift
+    $cross -r -nostdlib "$@" -o program.o
 
     # All of the runtime links, and wants neither printf nor thread-local storage.
     $cross program.o runtime.o --specs=nosys.specs -o whole.elf
@@ -29,6 +35,13 @@ for cpu in cortex-m0 cortex-m4; do
     $cross -r -nostdlib program.o runtime.o -Wl,--gc-sections,-e,main -o needed.o
     $cross -r -nostdlib program.o -Wl,--gc-sections,-e,main -o own.o
     size=$(arm-none-eabi-size needed.o own.o | awk 'NR == 2 {all = $1 + $2} NR == 3 {print all - $1 - $2}')
-    echo "$cpu: $size bytes"
+    echo "$cpu, $name: $size bytes"
     if [ "$size" -le 0 ] || [ "$size" -ge $size_limit ]; then fail "the limit is $size_limit bytes"; fi
+}
+
+for cpu in cortex-m0 cortex-m4; do
+    cross="arm-none-eabi-gcc -mcpu=$cpu -mthumb -Os -ffunction-sections -fdata-sections $strict"
+    $cross -r -nostdlib "$runtime"/*.c -o runtime.o
+    check_size handwritten $handwritten
+    check_size generated $generated
 done
