@@ -8,6 +8,7 @@
  *   # sizes: 8 16               the values to try for symbolic sizes
  *   # compiled: c native        also build the program for these targets, and compare it with the interpreter
  *   # error: fragment           reading, the passes or the run must fail with this in the message
+ *   # run by: tests/x/y.sh      the interpreter cannot call outside functions, so this test runs the case compiled
  *
  * Text shows only that something changed, so the interpreter also runs the module before and after.
  */
@@ -30,7 +31,7 @@
 typedef struct Case {
     const char *path;
     bool refresh;
-    const char *passes, *options, *sizes, *compiled, *error; /* NULL if not given */
+    const char *passes, *options, *sizes, *compiled, *error, *run_by; /* NULL if not given */
 } Case;
 
 static void read_comments(Context *ctx, Case *test)
@@ -39,7 +40,7 @@ static void read_comments(Context *ctx, Case *test)
         const char *prefix, **value;
     } keys[] = {
         {"# passes: ", &test->passes},     {"# options: ", &test->options}, {"# sizes: ", &test->sizes},
-        {"# compiled: ", &test->compiled}, {"# error: ", &test->error},
+        {"# compiled: ", &test->compiled}, {"# error: ", &test->error},     {"# run by: ", &test->run_by},
     };
     StringVector lines = string_split(ctx, (const char *)read_file(ctx, test->path).at, '\n');
     for (int i = 0; i < lines.count && *lines.at[i] == '#'; i++)
@@ -163,8 +164,11 @@ static void check_case(Context *ctx, void *argument)
     check_round_trip(ctx, before);
     PassList passes = test->passes ? parse_pass_list(ctx, test->passes) : (PassList){0};
     const Module *after = run_passes(ctx, &options, before, passes);
-    check_same_results(ctx, test, before, after);
-    check_same_results(ctx, test, before, check_round_trip(ctx, after));
+    const Module *read_back = check_round_trip(ctx, after);
+    if (!test->run_by) {
+        check_same_results(ctx, test, before, after);
+        check_same_results(ctx, test, before, read_back);
+    }
     if (test->compiled)
         check_compiled(ctx, test, &options, before);
     if (!test->error)
