@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -50,8 +50,13 @@ class Result:
         return self.tenon_seconds / self.peer_seconds
 
 
-def build_library(sources: list[Path], library: Path) -> ctypes.CDLL:
-    subprocess.run([*COMPILER, "-shared", "-fPIC", *sources, "-lm", "-o", library], check=True)
+def use_cores(count: int) -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
+
+
+def build_library(arguments: Sequence[str | Path], library: Path) -> ctypes.CDLL:
+    subprocess.run([*COMPILER, "-shared", "-fPIC", *arguments, "-lm", "-o", library], check=True)
     return ctypes.CDLL(str(library))
 
 
@@ -133,25 +138,40 @@ def time_in_turns(calls: list[Call], rounds: int) -> list[float]:
     return [statistics.median(own) for own in durations]
 
 
-def measure_model(tenon: str, folder: Path, scratch: Path, rounds: int) -> Result:
-    model = folder / "model.onnx"
-    graph = onnx.load(model).graph
+def read_data(folder: Path) -> tuple[onnx.GraphProto, Tensors, Tensors]:
+    """The model's graph, its inputs and its expected outputs."""
+    graph = onnx.load(folder / "model.onnx").graph
     weights = {tensor.name for tensor in graph.initializer}
     inputs = read_tensors(folder, "input", [each.name for each in graph.input if each.name not in weights])
-    expected = read_tensors(folder, "output", [each.name for each in graph.output])
+    return graph, inputs, read_tensors(folder, "output", [each.name for each in graph.output])
 
-    options = ["--target", "native", "--name", "net"]
-    options += [f"--shape={name}={','.join(map(str, value.shape))}" for name, value in inputs.items()]
+
+def model_options(inputs: Tensors) -> list[str]:
+    shapes = [f"--shape={name}={','.join(map(str, value.shape))}" for name, value in inputs.items()]
+    return ["--target", "native", "--name", "net", *shapes]
+
+
+def model_call(library: ctypes.CDLL, inputs: Tensors, outputs: Tensors, workspace_bytes: int) -> Call:
+    """Each pointer from data_as keeps its array alive."""
+    arrays = [*inputs.values(), *outputs.values(), aligned(np.zeros(workspace_bytes, np.uint8))]
+    return partial(library.net_run, *[array.ctypes.data_as(ctypes.c_void_p) for array in arrays])
+
+
+def measure_model(tenon: str, folder: Path, scratch: Path, rounds: int) -> Result:
+    model = folder / "model.onnx"
+    graph, inputs, expected = read_data(folder)
+    options = model_options(inputs)
     start = time.perf_counter()
     run_tenon(tenon, "compile", model, "-o", scratch, *options)
     generation_seconds = time.perf_counter() - start
     facts = run_tenon(tenon, "inspect", model, *options)
 
     outputs, peer_outputs = blank_like(expected), blank_like(expected)
-    workspace = aligned(np.zeros(facts["workspace_bytes"], np.uint8))
-    pointers = [ctypes.c_void_p(array.ctypes.data) for array in [*inputs.values(), *outputs.values(), workspace]]
     library = build_library(sorted(scratch.glob("*.c")), scratch / "net.so")
-    calls = [partial(library.net_run, *pointers), peer_call(model, graph, inputs, peer_outputs)]
+    calls = [
+        model_call(library, inputs, outputs, facts["workspace_bytes"]),
+        peer_call(model, graph, inputs, peer_outputs),
+    ]
     if calls[0]() != 0:
         raise Failed("tenon's code refuses the inputs")
     calls[1]()
@@ -206,8 +226,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
 
 def main() -> int:
     arguments, folders = parse_arguments()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_cores(1)
 
     ratios, notes, failed = [], [], False
     with tempfile.TemporaryDirectory() as scratch:

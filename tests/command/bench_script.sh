@@ -12,3 +12,8 @@ exits 0 "$TENON_PYTHON" "$root/tests/bench/bench.py" --tenon "$TENON" --rounds 1
 says "geometric mean"
 exits 1 "$TENON_PYTHON" "$root/tests/bench/bench.py" --tenon "$TENON" --rounds 1 models wrong
 says "wrong FAILED: tenon gives the wrong values"
+
+exits 0 "$TENON_PYTHON" -B "$root/tests/bench/packed_call.py" --tenon "$TENON" --rounds 1
+says "ns on libtenon_rt" ratio
+exits 0 "$TENON_PYTHON" -B "$root/tests/bench/threads.py" --tenon "$TENON" --rounds 1 models/right
+says "identical results"
