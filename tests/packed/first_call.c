@@ -3,7 +3,7 @@
  * Releases many threads together on the first call of twice.tn. Each start is a new process, so its slot is empty.
  * The module is built to call counted_lookup in place of the runtime's lookup.
  */
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
