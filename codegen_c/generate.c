@@ -53,6 +53,9 @@ static void print_macros(const Emitter *emitter, Text *out)
                     "#define BARRIER _Pragma(\"omp barrier\")\n"
                     "#else\n#define TEAM\n#define SHARED\n#define ONE_THREAD\n#define BARRIER\n#endif\n",
                     emitter->options->threads);
+    if (emitter->uses_prefetch)
+        text_add(out, "\n#ifdef __GNUC__\n#define PREFETCH(address) __builtin_prefetch(address)\n"
+                      "#else\n#define PREFETCH(address) ((void)(address))\n#endif\n");
     if (emitter->uses_aligned)
         text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
                       "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");

@@ -29,7 +29,7 @@ typedef struct Emitter {
 
     Map helper_names;
     Text helpers; /* the definitions of those in use, each after those that it uses */
-    bool uses_intrinsics, uses_unroll, uses_aligned, uses_parallel;
+    bool uses_intrinsics, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
 
     const Facts *facts; /* about the sizes of the function in hand */
     Map lookup_stems;   /* by packed function: how the names of its lookup start */
@@ -47,6 +47,7 @@ typedef struct Callee {
 /* expression.c */
 const CExpression *emit_value(Emitter *emitter, const Node *value);
 const CExpression *emit_store(Emitter *emitter, const Node *store);
+const CExpression *emit_address(Emitter *emitter, const Node *access);
 const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
 const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */

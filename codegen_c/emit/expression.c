@@ -117,6 +117,11 @@ static Element emit_element(Emitter *emitter, const Node *access)
     return element;
 }
 
+const CExpression *emit_address(Emitter *emitter, const Node *access)
+{
+    return c_prefix(emitter->ctx, "&", emit_element(emitter, access).first);
+}
+
 /* Loads a vector, or stores `value` if there is one. */
 static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Type *type,
                                              const CExpression *value)

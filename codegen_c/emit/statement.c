@@ -248,6 +248,10 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
         return emit_packed_call(emitter, statement);
     case OP_ACQUIRE:
         fail(ctx, TENON_UNSUPPORTED, "only the packed wrapper can acquire memory; use allocate");
+    case OP_PREFETCH:
+        emitter->uses_prefetch = true;
+        return (CStatement){C_SIMPLE,
+                            .expression = c_call(ctx, "PREFETCH", C_LIST(ctx, emit_address(emitter, statement)))};
     case OP_BARRIER:
         return is_team(emitter) ? (CStatement){C_WORD, "BARRIER"} : (CStatement){C_BLANK_LINE};
     case OP_NOTE:
@@ -275,7 +279,7 @@ void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
         map_put(ctx, &emitter->names, statement->in.at[0], emit_pointer(emitter, base)->text);
         if (base->op == OP_CONSTANT || map_get(&emitter->read_only, base))
             map_put(ctx, &emitter->read_only, statement->in.at[0], base);
-    } else {
+    } else if (statement->op != OP_PRAGMA) {
         c_append(ctx, into, emit_single(emitter, statement));
     }
 }

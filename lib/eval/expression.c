@@ -107,6 +107,12 @@ static void compute_load(Frame *frame, Cell *load)
     }
 }
 
+void check_element(Frame *frame, Cell *prefetch)
+{
+    int64_t positions[MAX_LANES];
+    locate(frame, prefetch, 1, 1, positions);
+}
+
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes)
 {
     int64_t positions[MAX_LANES];

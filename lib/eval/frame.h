@@ -34,6 +34,7 @@ Cell *cell_of(Frame *frame, const Node *node);
 const Scalar *cell_value(Frame *frame, Cell *expression);
 void set_variable(Frame *frame, Cell *variable, const Scalar *lanes);
 void set_index(Frame *frame, Cell *variable, int64_t index);
+void check_element(Frame *frame, Cell *prefetch);
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes);
 Scalar eval_scalar(Frame *frame, const Node *expression);
 

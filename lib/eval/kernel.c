@@ -129,6 +129,10 @@ static void run(Frame *frame, Cell *statement)
     case OP_LOOKUP:
     case OP_CALL_PACKED:
         fail_on_extern(frame->ctx, node->text);
+    case OP_PREFETCH: /* it reads nothing, but C needs its address to be valid */
+        check_element(frame, statement);
+        break;
+    case OP_PRAGMA:
     case OP_BARRIER:
     case OP_NOTE:
         break;

@@ -1,4 +1,5 @@
 #include "ir/build.h"
+#include "support/text.h"
 
 const Node *make_var(Context *ctx, const char *name, const Type *type)
 {
@@ -193,9 +194,18 @@ const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands)
     return node_make(ctx, (Node){.op = op, .in = operands, .text = text});
 }
 
+const Node *find_pragma(Context *ctx, const Node *body, const char *key)
+{
+    Nodes statements = statements_of(ctx, body);
+    for (int i = 0; i < statements.count; i++)
+        if (statements.at[i]->op == OP_PRAGMA && string_equal(statements.at[i]->text, key))
+            return statements.at[i];
+    return NULL;
+}
+
 const Node *access_with(Context *ctx, const Node *access, const Node *buffer, Nodes indices)
 {
-    if (access->op == OP_LOAD)
-        return make_load(ctx, buffer, indices);
+    if (access->op == OP_LOAD || access->op == OP_PREFETCH)
+        return node_with(ctx, access, nodes_join(ctx, NODES(buffer), indices));
     return node_with(ctx, access, nodes_join(ctx, NODES(buffer, stored_value(access)), indices));
 }

@@ -69,7 +69,10 @@ Loop loop_parts(const Node *loop);
 const Node *make_if(Context *ctx, const Node *condition, const Node *then);
 const Node *make_store(Context *ctx, const Node *buffer, Nodes indices, const Node *value);
 
-/* An assert, an invoke or a note. */
+/* The pragma with this key among the statements of a loop's body, or NULL. */
+const Node *find_pragma(Context *ctx, const Node *body, const char *key);
+
+/* An assert, an invoke, a pragma, a note, or an allocation with a scope. */
 const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands);
 
 static inline bool is_declaration(const Node *node)
@@ -77,10 +80,10 @@ static inline bool is_declaration(const Node *node)
     return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_ACQUIRE || node->op == OP_VIEW;
 }
 
-/* Loads, stores and stages all name an element of a buffer. */
+/* Loads, prefetches, stores and stages all name an element of a buffer. */
 static inline bool is_access(const Node *node)
 {
-    return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_STAGE;
+    return node->op == OP_LOAD || node->op == OP_PREFETCH || node->op == OP_STORE || node->op == OP_STAGE;
 }
 
 static inline const Node *access_buffer(const Node *access)
@@ -90,7 +93,7 @@ static inline const Node *access_buffer(const Node *access)
 
 static inline Nodes access_indices(const Node *access)
 {
-    return nodes_from(access->in, access->op == OP_LOAD ? 1 : 2);
+    return nodes_from(access->in, access->op == OP_LOAD || access->op == OP_PREFETCH ? 1 : 2);
 }
 
 static inline const Node *stored_value(const Node *store_or_stage)

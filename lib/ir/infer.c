@@ -193,6 +193,12 @@ static const Type *type_store(Context *ctx, const Node *node)
     return statement_type(ctx);
 }
 
+static const Type *type_prefetch(Context *ctx, const Node *node)
+{
+    require(ctx, node, element_type(ctx, node, 1)->lanes == 1, "one element");
+    return statement_type(ctx);
+}
+
 static const Type *type_stage(Context *ctx, const Node *node)
 {
     for (int i = 2; i < node->in.count; i++)

@@ -83,6 +83,7 @@ const AttributeInfo *attribute_info(Attribute attribute)
 
 const char *loop_kind_text(LoopKind kind)
 {
-    static const char *const texts[LOOP_KIND_COUNT] = {"serial", "unrolled", "vectorized", "parallel", "shared"};
+    static const char *const texts[LOOP_KIND_COUNT] = {"serial", "unrolled", "vectorized", "parallel",
+                                                       "shared", "vthread",  "cthread"};
     return texts[kind];
 }

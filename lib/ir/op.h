@@ -54,6 +54,9 @@ typedef enum LoopKind {
     LOOP_VECTORIZED,
     LOOP_PARALLEL, /* starts threads, and waits for them */
     LOOP_SHARED,   /* is divided among the threads of a team, which do not wait at its end */
+    LOOP_VTHREAD,  /* independent iterations, to be interleaved; each gets its own copy of the buffers that depend on it
+                    */
+    LOOP_CTHREAD,  /* likewise, with its own copy of every buffer */
     LOOP_KIND_COUNT
 } LoopKind;
 

@@ -388,6 +388,8 @@ static void check_statement(Verifier *v, const Node *node)
     case OP_LOOKUP:
         check_expressions(v, node->in);
         break;
+    case OP_PREFETCH:
+    case OP_PRAGMA:
     case OP_CALL_PACKED:
         check_operands(v, node->in, node->in.count - node_int(node, ATTR_OUTPUTS));
         break;

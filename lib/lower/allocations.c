@@ -27,7 +27,7 @@ static bool escapes(Context *ctx, const Node *scope, const Node *buffer)
 {
     Nodes all = subnodes(ctx, scope);
     for (int i = 0; i < all.count; i++)
-        if (!is_access(all.at[i]) && nodes_find(all.at[i]->in, buffer) >= 0)
+        if (!is_access(all.at[i]) && all.at[i]->op != OP_PRAGMA && nodes_find(all.at[i]->in, buffer) >= 0)
             return true;
     return false;
 }
@@ -56,18 +56,19 @@ static const Node *apply_changes(Rewriter *rewriter, const Node *node)
     Reshaper *reshaper = rewriter->state;
     if (node->op == OP_SEQ)
         decide_in_sequence(ctx, reshaper, node->in);
-    const Change *change =
-        is_access(node) || node->op == OP_ALLOCATE ? map_get(&reshaper->changes, node->in.at[0]) : NULL;
+    const Change *change = is_access(node) || node->op == OP_ALLOCATE || (node->op == OP_PRAGMA && node->in.count > 0)
+                               ? map_get(&reshaper->changes, node->in.at[0])
+                               : NULL;
     if (!change)
         return NULL;
-    if (node->op == OP_ALLOCATE)
-        return node_with(ctx, node, NODES(change->buffer));
+    if (!is_access(node))
+        return node_with(ctx, node, nodes_replace(ctx, node->in, 0, change->buffer));
 
     const Reshaping *reshaping = &change->reshaping;
     Nodes indices = reshaping->new_indices(ctx, reshaping->state, rewrite_all(rewriter, access_indices(node)));
     indices = nodes_pick(ctx, indices, shape_long_axes(ctx, reshaping->type->shape));
-    return node->op == OP_LOAD ? make_load(ctx, change->buffer, indices)
-                               : make_store(ctx, change->buffer, indices, rewrite(rewriter, stored_value(node)));
+    return node->op != OP_STORE ? access_with(ctx, node, change->buffer, indices)
+                                : make_store(ctx, change->buffer, indices, rewrite(rewriter, stored_value(node)));
 }
 
 const Function *reshape_allocations(Context *ctx, const Function *kernel,

@@ -19,7 +19,7 @@ static const Node *unroll_loop(Rewriter *rewriter, const Node *node)
         (double)loop.end->value.integer - (double)loop.begin->value.integer > MAX_UNROLLED_ITERATIONS)
         fail(ctx, TENON_INVALID_INPUT, "loop \"%s\" can only be unrolled if it has a fixed length of at most %d",
              loop.var->name, MAX_UNROLLED_ITERATIONS);
-    if (!options->explicit_unroll)
+    if (!config_value(options, CONFIG_EXPLICIT_UNROLL))
         return node;
     NodeVector copies = {0};
     for (int64_t i = loop.begin->value.integer; i < loop.end->value.integer; i++)

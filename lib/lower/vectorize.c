@@ -219,7 +219,7 @@ static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
     Loop loop = loop_parts(node);
     int widest = target->vector_bytes / dtype_bytes(DTYPE_F32);
     loop.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
-    bool is_possible = target->has_vector_types && !vectorizer->options->disable_vectorize &&
+    bool is_possible = target->has_vector_types && !config_value(vectorizer->options, CONFIG_DISABLE_VECTORIZE) &&
                        !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, loop);
     const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, loop) : NULL;
     return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});

@@ -109,25 +109,40 @@ static void set_io_in_workspace(Context *ctx, Options *options, const char *valu
     record(ctx, options, "io-in-workspace", value);
 }
 
+static const struct {
+    const char *text;
+    bool is_switch;
+    int64_t usual;
+} config_keys[] = {
+#define KEY(id, ...) {__VA_ARGS__},
+    CONFIG_KEYS(KEY)
+#undef KEY
+};
+
+int64_t config_value(const Options *options, ConfigKey key)
+{
+    return options->is_configured[key] ? options->config[key] : config_keys[key].usual;
+}
+
+static int64_t parse_switch(Context *ctx, Assignment config)
+{
+    bool on = string_equal(config.value, "true") || string_equal(config.value, "1");
+    if (!on && !string_equal(config.value, "false") && !string_equal(config.value, "0"))
+        fail(ctx, TENON_BAD_USAGE, "--config %s is true or false, not \"%s\"", config.name, config.value);
+    return on;
+}
+
 static void set_config(Context *ctx, Options *options, const char *value)
 {
     Assignment config = split_assignment(ctx, value, strchr(value, '='), "--config KEY=VALUE");
-    const struct {
-        const char *key;
-        bool *flag;
-    } flags[] = {
-        {"tir.disable_vectorize", &options->disable_vectorize},
-        {"tir.UnrollLoop.explicit_unroll", &options->explicit_unroll},
-    };
     Text known = {ctx};
-    for (int i = 0; i < COUNT_OF(flags); i++) {
-        text_printf(&known, "%s%s", i > 0 ? ", " : "", flags[i].key);
-        if (!string_equal(config.name, flags[i].key))
+    for (int key = 0; key < CONFIG_COUNT; key++) {
+        text_printf(&known, "%s%s", key > 0 ? ", " : "", config_keys[key].text);
+        if (!string_equal(config.name, config_keys[key].text))
             continue;
-        bool on = string_equal(config.value, "true") || string_equal(config.value, "1");
-        if (!on && !string_equal(config.value, "false") && !string_equal(config.value, "0"))
-            fail(ctx, TENON_BAD_USAGE, "--config %s is true or false, not \"%s\"", config.name, config.value);
-        *flags[i].flag = on;
+        options->config[key] =
+            config_keys[key].is_switch ? parse_switch(ctx, config) : parse_size(ctx, "config", config.value);
+        options->is_configured[key] = true;
         record(ctx, options, "config", value);
         return;
     }

@@ -2,6 +2,7 @@
 #ifndef TENON_PIPELINE_OPTIONS_H
 #define TENON_PIPELINE_OPTIONS_H
 
+#include "pipeline/config.h"
 #include "pipeline/target.h"
 #include "read/read.h"
 
@@ -12,9 +13,9 @@ typedef struct Options {
     const char *name; /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool packed_api;
-    int threads;            /* 0 and 1 both mean one */
-    bool disable_vectorize; /* tir.disable_vectorize */
-    bool explicit_unroll;   /* tir.UnrollLoop.explicit_unroll */
+    int threads;                  /* 0 and 1 both mean one */
+    int64_t config[CONFIG_COUNT]; /* read through config_value */
+    bool is_configured[CONFIG_COUNT];
 
     StringVector print_after;                                 /* pass names, or "all" */
     void (*print)(const char *pass, const char *module_text); /* receives what print_after asks for */
@@ -35,6 +36,9 @@ const OptionKind *option_kind_find(const char *key); /* or NULL */
 
 /* Sets the option that the command line calls --`key`. `value` is NULL for a switch. */
 void options_set(Context *ctx, Options *options, const char *key, const char *value);
+
+/* What --config set, or else the default. */
+int64_t config_value(const Options *options, ConfigKey key);
 
 /* A copy that may be given more settings, and read a model, without changing the original. */
 Options *options_copy(Context *ctx, const Options *options);

@@ -1,22 +1,57 @@
 /* The order in which compilation runs the passes. */
 #include "pipeline/passes.h"
 
+/* clang-format off */
 static const Pass *const standard[] = {
-    &inline_calls_pass,      &dead_code_pass,       &sink_transposes_pass, &fold_scales_pass,
-    &simplify_graph_pass,    &fold_constants_pass,  &check_indices_pass,   &fuse_pass,
+    /* Graphs. */
+    &inline_calls_pass,
+    &dead_code_pass,
+    &sink_transposes_pass,
+    &fold_scales_pass,
+    &simplify_graph_pass,
+    &fold_constants_pass,
+    &check_indices_pass,
+    &fuse_pass,
 
-    &merge_axes_pass,        &share_functions_pass, &auto_schedule_pass,   &fold_constants_pass, /* packs the weights */
+    /* Schedules. */
+    &merge_axes_pass,
+    &share_functions_pass,
+    &auto_schedule_pass,
+    &fold_constants_pass, /* packs the weights */
     &apply_schedule_pass,
 
-    &simplify_pass,          &loop_partition_pass,  &simplify_pass,        &remove_no_op_pass,
-    &compact_buffers_pass, /* after partitioning, so that a narrow last tile gets a narrow buffer */
-    &vectorize_pass,         &unroll_pass,          &simplify_pass,        &remove_no_op_pass,
-    &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
-    &lower_intrin_pass,      &name_values_pass,
+    /* Phase 1: from blocks and special types to plain loops. */
 
-    &make_unpacked_api_pass, &plan_memory_pass,     &dead_code_pass, /* drops the layers that are only used in place */
-    &form_team_pass,         &make_packed_api_pass, &lower_builtin_pass,   &combine_context_call_pass,
+    &simplify_pass,
+
+    /* Phase 2: loops and buffers. */
+    &loop_partition_pass,
+    &simplify_pass,
+    &remove_no_op_pass,
+    &compact_buffers_pass, /* after partitioning, so that a narrow last tile gets a narrow buffer */
+
+    &vectorize_pass,
+    &unroll_pass,
+
+    /* Phase 3: tidying. */
+    &simplify_pass,
+    &remove_no_op_pass,
+
+    /* Towards C. */
+    &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
+    &lower_intrin_pass,
+    &name_values_pass,
+
+    /* The interface. */
+    &make_unpacked_api_pass,
+    &plan_memory_pass,
+    &dead_code_pass, /* drops the layers that are only used in place */
+    &form_team_pass,
+    &make_packed_api_pass,
+    &lower_builtin_pass,
+    &combine_context_call_pass,
 };
+/* clang-format on */
 
 PassList standard_passes(Context *ctx)
 {

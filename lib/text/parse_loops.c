@@ -70,8 +70,10 @@ static const Node *parse_let_statement(Parser *parser, const Token *start)
 static const Node *parse_allocate(Parser *parser, const Token *start)
 {
     const Node *buffer = parse_tensor_declaration(parser);
-    return build_statement(parser, start,
-                           (Node){.op = is_token(start, "acquire") ? OP_ACQUIRE : OP_ALLOCATE, .in = NODES(buffer)});
+    const char *scope = accept_token(parser, "in") ? expect_name(parser, "a scope")->text : NULL;
+    return build_statement(
+        parser, start,
+        (Node){.op = is_token(start, "acquire") ? OP_ACQUIRE : OP_ALLOCATE, .in = NODES(buffer), .text = scope});
 }
 
 static const Node *parse_view(Parser *parser, const Token *start)
@@ -146,6 +148,20 @@ static const Node *parse_call_packed(Parser *parser, const Token *start)
         (Node){.op = OP_CALL_PACKED, .in = nodes_join(ctx, inputs, outputs), .attributes = attributes, .text = name});
 }
 
+static const Node *parse_pragma(Parser *parser, const Token *start)
+{
+    const char *key = expect_name(parser, "the pragma's name")->text;
+    Nodes operands = is_token(parser->token, "(") ? parse_arguments(parser, NO_NODES) : NO_NODES;
+    return build_statement(parser, start, (Node){.op = OP_PRAGMA, .in = operands, .text = key});
+}
+
+static const Node *parse_prefetch(Parser *parser, const Token *start)
+{
+    const Node *buffer = parse_buffer(parser);
+    Nodes operands = nodes_join(parser->ctx, NODES(buffer), parse_indices(parser));
+    return build_statement(parser, start, (Node){.op = OP_PREFETCH, .in = operands});
+}
+
 static const Node *parse_barrier(Parser *parser, const Token *start)
 {
     return build_statement(parser, start, (Node){.op = OP_BARRIER});
@@ -192,6 +208,8 @@ static const Node *parse_unfinished_statement(Parser *parser)
         {"acquire", parse_allocate},
         {"lookup", parse_lookup},
         {"barrier", parse_barrier},
+        {"pragma", parse_pragma},
+        {"prefetch", parse_prefetch},
         {"call_packed", parse_call_packed},
     };
     const Token *start = parser->token;

@@ -212,6 +212,12 @@ static void print_keyword_statement(Printer *printer, const Node *node)
     case OP_ALLOCATE:
     case OP_ACQUIRE:
         print_declaration(printer, node->in.at[0]);
+        if (node->text)
+            text_printf(&printer->text, " in %s", spelling(printer->ctx, node->text));
+        break;
+    case OP_PREFETCH:
+        print_name(printer, access_buffer(node));
+        print_indices(printer, access_indices(node));
         break;
     case OP_VIEW:
         print_declaration(printer, node->in.at[0]);
@@ -224,6 +230,7 @@ static void print_keyword_statement(Printer *printer, const Node *node)
         print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
         text_printf(&printer->text, ", %s", quoted(printer->ctx, node->text));
         break;
+    case OP_PRAGMA:
     case OP_INVOKE:
         put(printer, spelling(printer->ctx, node->text));
         print_arguments(printer, node->in);

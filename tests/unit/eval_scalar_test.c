@@ -80,6 +80,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_ACROSS,
                                  /* in tests/text/cases/form_thread_team.tn */
                                  OP_BARRIER,
+                                 /* in tests/text/cases/inject_prefetch.tn */
+                                 OP_PREFETCH, OP_PRAGMA,
                                  /* in tests/packed, as compiled code: they need a runtime */
                                  OP_ACQUIRE, OP_LOOKUP, OP_CALL_PACKED};
     bool is_tested[OP_COUNT] = {false};
