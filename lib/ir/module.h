@@ -36,7 +36,7 @@ typedef struct Function {
     bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
 } Function;
 
-typedef struct Module {
+typedef struct TenonModule {
     VECTOR(const Function *) functions; /* callees before their callers */
     const char *entry;                  /* the name of the function that users call */
 } Module;

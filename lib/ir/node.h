@@ -13,7 +13,7 @@
 /* Expressions and statements nest no deeper than this, so they may be walked recursively. Graphs may not. */
 enum { MAX_NESTING = 500, MAX_LANES = 64 };
 
-typedef struct Node Node;
+typedef TenonNode Node;
 
 typedef struct Nodes {
     const Node *const *at;
@@ -36,7 +36,7 @@ typedef struct Type {
     Nodes shape; /* of a tensor: index expressions, most often literals */
 } Type;
 
-struct Node {
+struct TenonNode {
     Op op;
     int id;    /* dense, for side tables; never an order, since it depends on the compiler that built tenon */
     int depth; /* of nesting; 0 for tensors */

@@ -237,7 +237,7 @@ Options *options_copy(Context *ctx, const Options *options)
     return copy;
 }
 
-const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
+void options_complete(Context *ctx, Options *options, const char *path, const char *default_target)
 {
     if (options->packed_api && options->io_in_workspace)
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
@@ -246,5 +246,10 @@ const Module *options_read_model(Context *ctx, Options *options, const char *pat
     if (!options->name)
         options->name = identifier_from(ctx, path_stem(ctx, path));
     options->source_name = path_name(path);
+}
+
+const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
+{
+    options_complete(ctx, options, path, default_target);
     return read_model(ctx, path, &options->read);
 }

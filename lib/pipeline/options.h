@@ -43,7 +43,10 @@ int64_t config_value(const Options *options, ConfigKey key);
 /* A copy that may be given more settings, and read a model, without changing the original. */
 Options *options_copy(Context *ctx, const Options *options);
 
-/* Gives the name and the target their defaults if they are not set, and reads the model. */
+/* Gives the name and the target their defaults if they are not set. */
+void options_complete(Context *ctx, Options *options, const char *path, const char *default_target);
+
+/* Does that, and reads the model. */
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target);
 
 #endif

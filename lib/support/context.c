@@ -50,6 +50,11 @@ const char *tenon_error(const TenonContext *context)
     return context->error;
 }
 
+TenonStatus tenon_status(const TenonContext *context)
+{
+    return context->last_failure;
+}
+
 void *block_alloc(Context *ctx, size_t size)
 {
     Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
@@ -134,7 +139,7 @@ void fail(Context *ctx, TenonStatus status, const char *format, ...)
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
 
-    ctx->status = status;
+    ctx->status = ctx->last_failure = status;
     ctx->error[0] = '\0';
     if (ctx->origin)
         append_origin(ctx, ctx->origin);
@@ -147,6 +152,16 @@ void fail(Context *ctx, TenonStatus status, const char *format, ...)
 void fail_again(Context *ctx)
 {
     longjmp(*ctx->on_failure, 1);
+}
+
+void require_handle(Context *ctx, const void *handle, const char *what)
+{
+    if (handle)
+        return;
+    if (ctx->last_failure == TENON_OK)
+        fail(ctx, TENON_BAD_USAGE, "%s is needed, but NULL was given", what);
+    ctx->status = ctx->last_failure;
+    fail_again(ctx);
 }
 
 TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), void *argument)

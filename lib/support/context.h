@@ -43,6 +43,7 @@ typedef struct TenonContext {
 
     jmp_buf *on_failure;
     TenonStatus status;
+    TenonStatus last_failure;   /* outlasts later successes, as the message does */
     char error[ERROR_CAPACITY]; /* not allocated, so that running out of memory can be reported */
 } Context;
 
@@ -61,6 +62,9 @@ _Noreturn void fail(Context *ctx, TenonStatus status, const char *format, ...) P
 
 /* Passes on the error that a nested protect() caught. */
 _Noreturn void fail_again(Context *ctx);
+
+/* For the public API. A NULL handle is what a failed call returned, so that failure is passed on. */
+void require_handle(Context *ctx, const void *handle, const char *what);
 
 /* Runs `action`, turning a failure inside it into a status. The message is then in ctx->error. */
 TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), void *argument);

@@ -41,6 +41,26 @@ TenonStatus tenon_set_option(TenonContext *context, const char *key, const char 
  */
 TenonStatus tenon_compile(TenonContext *context, const char *model_path, const char *folder);
 
+/*
+ * Handles to a module, which is what a .tn file holds, and to a buffer, an expression or a statement in one. They never
+ * change, belong to the context that made them, and last until it is freed; so does the text that tenon returns.
+ *
+ * A function that returns a pointer returns NULL if it fails. One that is given such a NULL fails too and keeps the
+ * earlier status and message, so a chain of calls needs one check, at its end.
+ */
+typedef struct TenonModule TenonModule;
+typedef struct TenonNode TenonNode;
+
+/* The status of the last failure, or TENON_OK if there has been none. */
+TenonStatus tenon_status(const TenonContext *context);
+
+/* From .tn text, and back to it. */
+const TenonModule *tenon_module_parse(TenonContext *context, const char *text);
+const char *tenon_module_text(TenonContext *context, const TenonModule *module);
+
+/* Like tenon_compile. The option "name" defaults to the name of the module's entry. */
+TenonStatus tenon_compile_module(TenonContext *context, const TenonModule *module, const char *folder);
+
 #ifdef __cplusplus
 }
 #endif
