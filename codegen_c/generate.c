@@ -143,6 +143,11 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     Text code = start_file(&emitter, "The code");
     text_printf(&code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
                 emitter.uses_intrinsics ? "#include <immintrin.h>\n" : "", options->packed_api ? "\n" : "");
+    if (emitter.lookup_stems.entries)
+        text_printf(
+            &code,
+            "#if defined(%s_SYSTEM_LIB) && !defined(TENON_TENSOR_POINTERS)\n#define TENON_TENSOR_POINTERS 1\n#endif\n",
+            string_upper(ctx, options->name));
     if (options->packed_api) {
         use_runtime_header(ctx, options, &support, "ffi.h", &code);
         use_runtime_header(ctx, options, &support, "packed.h", &code);

@@ -48,7 +48,7 @@ check_format() {
 }
 
 check_python() {
-    .venv/bin/ruff check tests && .venv/bin/ruff format --check tests
+    .venv/bin/ruff check tests examples && .venv/bin/ruff format --check tests examples
 }
 
 check_shell() {

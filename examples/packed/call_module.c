@@ -5,17 +5,17 @@
 
 enum { COUNT = 4 };
 
-/* What twice.tn calls. Generated code passes compact DLTensor pointers, of the types that it declares. */
+/* What twice.tn calls. Generated code passes compact tensors, of the types that it declares. */
 static int demo_double(void *self, const TVMFFIAny *args, int32_t num_args, TVMFFIAny *result)
 {
     (void)self;
     (void)result;
-    if (num_args != 2 || args[0].type_index != kTVMFFIDLTensorPtr || args[1].type_index != kTVMFFIDLTensorPtr) {
+    if (num_args != 2 || args[0].type_index != kTVMFFITensor || args[1].type_index != kTVMFFITensor) {
         TVMFFIErrorSetRaisedFromCStr("TypeError", "demo.double takes two tensors");
         return -1;
     }
-    const DLTensor *x = args[0].v_ptr;
-    const DLTensor *y = args[1].v_ptr;
+    const DLTensor *x = tenon_rt_cell(args[0].v_obj);
+    const DLTensor *y = tenon_rt_cell(args[1].v_obj);
     for (int64_t i = 0; i < x->shape[0]; i++)
         ((float *)y->data)[i] = 2 * ((const float *)x->data)[i];
     return 0;

@@ -1,7 +1,5 @@
 """Generated modules on tvm-ffi, calling functions that Python registers. It runs in the folder of the modules."""
 
-import ctypes
-
 import numpy as np
 import tvm_ffi
 from both_runtimes import refusal
@@ -15,8 +13,7 @@ assert "demo.double" in refusal(RuntimeError, twice.main, x, y)
 def double(source, destination):
     if source.shape[0] == 1:
         raise KeyError("too short")
-    floats = ctypes.c_float * source.shape[0]
-    floats.from_address(destination.data_ptr())[:] = [2 * value for value in floats.from_address(source.data_ptr())]
+    np.from_dlpack(destination)[...] = 2 * np.from_dlpack(source)
 
 
 twice.main(x, y)

@@ -26,7 +26,8 @@ clang $strict_flags -fsyntax-only out/*.c
 cc $strict_flags -O2 -c out/weigh_rows.c out/plain_calls.c out/echo_u8.c
 
 sanitized="clang $sanitizer_flags -O0"
-(cd out && $sanitized $strict_flags $system_libraries -include "$here/workspace.h" -c ./*.c)
+# Callees get Tensor objects here, as in a loaded module, since those are what could leak.
+(cd out && $sanitized $strict_flags $system_libraries -DTENON_TENSOR_POINTERS=0 -include "$here/workspace.h" -c ./*.c)
 $sanitized $strict "$here/calls.c" out/*.o "$runtime"/*.c -pthread -ldl -lm -o calls
 exits 0 ./calls
 

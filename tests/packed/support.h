@@ -23,8 +23,8 @@
 
 static inline const DLTensor *tensor_in(const TVMFFIAny *value)
 {
-    EXPECT(value->type_index == kTVMFFIDLTensorPtr);
-    return value->v_ptr;
+    EXPECT(value->type_index == kTVMFFIDLTensorPtr || value->type_index == kTVMFFITensor);
+    return value->type_index == kTVMFFITensor ? (const DLTensor *)(value->v_obj + 1) : value->v_ptr;
 }
 
 /* Releases `module`, which its function keeps alive. */

@@ -15,6 +15,14 @@
 #define TENON_WORKSPACE_FREE(memory) free(memory)
 #endif
 
+/*
+ * With 1, a callee gets plain DLTensor pointers, and calling out allocates nothing. Otherwise it gets Tensor objects
+ * over the same data, which Python needs in order to see them as arrays.
+ */
+#ifndef TENON_TENSOR_POINTERS
+#define TENON_TENSOR_POINTERS 0
+#endif
+
 #define TENON_MAX_ELEMENTS ((int64_t)1 << 40)
 #define TENON_SCALAR (-1)
 
@@ -366,12 +374,61 @@ static inline void tenon_set_tensor(TVMFFIAny *value, DLTensor *tensor, const vo
     value->v_ptr = tensor;
 }
 
+static inline void tenon_free_loan(DLManagedTensor *loan)
+{
+    free(loan);
+}
+
+/* Replaces a DLTensor pointer by an object. Its description goes on the heap, since a callee may keep the object. */
+static inline int tenon_make_object(TVMFFIAny *value)
+{
+    const DLTensor *tensor = (const DLTensor *)value->v_ptr;
+    DLManagedTensor *loan = (DLManagedTensor *)malloc(sizeof *loan + 2 * (size_t)tensor->ndim * sizeof(int64_t));
+    if (loan == NULL)
+        return tenon_raise("MemoryError", "no memory to pass a tensor");
+    int64_t *sizes = (int64_t *)(loan + 1);
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        sizes[axis] = tensor->shape[axis];
+    TVMFFIAny described;
+    tenon_set_tensor(&described, &loan->dl_tensor, tensor->data, tensor->dtype, tensor->ndim, sizes);
+    loan->manager_ctx = NULL;
+    loan->deleter = tenon_free_loan;
+
+    TVMFFIObjectHandle object = NULL;
+    if (TVMFFITensorFromDLPack(loan, 0, 0, &object) != 0) {
+        free(loan);
+        return -1;
+    }
+    value->type_index = kTVMFFITensor;
+    value->v_obj = (TVMFFIObject *)object;
+    return 0;
+}
+
+static inline int tenon_call_with_objects(TVMFFIObjectHandle function, TVMFFIAny *args, int32_t count,
+                                          TVMFFIAny *result)
+{
+    int status = 0;
+    for (int i = 0; i < count && status == 0; i++)
+        if (args[i].type_index == kTVMFFIDLTensorPtr)
+            status = tenon_make_object(&args[i]);
+    if (status == 0)
+        status = TVMFFIFunctionCall(function, args, count, result);
+    for (int i = 0; i < count; i++)
+        if (args[i].type_index == kTVMFFITensor)
+            TVMFFIObjectDecRef(args[i].v_obj);
+    return status;
+}
+
 /* Calls a packed function. If `wanted` is not NULL, its result must be such a scalar; any other is released. */
 static inline int tenon_call(TVMFFIObjectHandle function, const char *name, TVMFFIAny *args, int32_t count,
                              const DLDataType *wanted, TVMFFIAny *result)
 {
     tenon_set_integer(result, kTVMFFINone, 0);
+#if TENON_TENSOR_POINTERS
     if (TVMFFIFunctionCall(function, args, count, result) != 0)
+#else
+    if (tenon_call_with_objects(function, args, count, result) != 0)
+#endif
         return -1;
     TenonCall call = {name, NULL, NULL, false};
     if (wanted != NULL)
