@@ -9,7 +9,9 @@ typedef struct Buffer {
     DType dtype;
     int lanes, rank;
     int64_t sizes[MAX_RANK];
-    int64_t count; /* of scalars: each lane of a vector is one */
+    int64_t count;           /* of scalars: each lane of a vector is one */
+    bool has_gaps;           /* a matched region whose elements are not adjacent */
+    int64_t steps[MAX_RANK]; /* then, how many elements apart they are on each axis */
     char *data;
     char *written; /* a flag for each byte of the data; NULL if all of it was given */
 } Buffer;

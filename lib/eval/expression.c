@@ -80,7 +80,10 @@ static int locate(Frame *frame, Cell *access, int first_index, int lanes, int64_
             if (index < 0 || index >= buffer->sizes[axis])
                 fail(frame->ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s: %s",
                      index, axis, display_name(access->in[0]->node), buffer_type_text(frame->ctx, buffer));
-            positions[lane] = positions[lane] * buffer->sizes[axis] + index;
+            if (frame->promises.count > 0)
+                check_promises(frame, access, axis, index);
+            positions[lane] = buffer->has_gaps ? positions[lane] + index * buffer->steps[axis]
+                                               : positions[lane] * buffer->sizes[axis] + index;
         }
     }
     if (buffer->lanes == 1)

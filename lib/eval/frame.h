@@ -20,6 +20,13 @@ typedef struct Calls {
     int depth;
 } Calls;
 
+/* A region of a buffer. */
+typedef struct Box {
+    const Buffer *buffer;
+    int64_t begins[MAX_RANK], ends[MAX_RANK];
+    Op access; /* of a promise: the kind that must stay inside */
+} Box;
+
 /* A frame with only a context evaluates expressions of literals. */
 typedef struct Frame {
     Context *ctx;
@@ -27,6 +34,8 @@ typedef struct Frame {
     Nodes sizes; /* those that the function takes from its arguments' shapes */
     Map cells;
     int64_t moment; /* advances when a variable or memory changes; within one, a shared expression is computed once */
+    VECTOR(Box) promises; /* of the blocks that are running */
+    bool runs_init;       /* whether the innermost of them does */
 } Frame;
 
 /* Expressions (expression.c). */
@@ -46,6 +55,13 @@ const char *display_name(const Node *node);
 
 /* Stages and loops (kernel.c). The parameters are bound already. */
 void run_kernel(Frame *frame, const Function *kernel);
+
+/* Blocks (block.c). Entering one binds its variables, and says whether its init part is to run. */
+bool enter_block(Frame *frame, Cell *block);
+void run_promise(Frame *frame, Cell *promise);
+void check_promises(Frame *frame, const Cell *access, int axis, int64_t index);
+void run_match(Frame *frame, Cell *match);
+const Buffer *dense_buffer(Frame *frame, const Cell *tensor); /* fails if it has gaps */
 
 /* A tensor of a graph, whose memory is given back after its last use. */
 typedef struct Value {

@@ -32,11 +32,23 @@ static void run_loop(Frame *frame, Cell *loop)
     }
 }
 
+static void run_block(Frame *frame, Cell *block)
+{
+    if (!cell_value(frame, block->in[0])->integer)
+        return;
+    int promises = frame->promises.count;
+    bool outer_runs_init = frame->runs_init;
+    frame->runs_init = enter_block(frame, block);
+    run(frame, block->in[1]);
+    frame->runs_init = outer_runs_init;
+    frame->promises.count = promises;
+}
+
 static void run_view(Frame *frame, Cell *view)
 {
     Context *ctx = frame->ctx;
     Buffer *buffer = view->in[0]->buffer;
-    const Buffer *base = view->in[1]->buffer;
+    const Buffer *base = dense_buffer(frame, view->in[1]);
     *buffer = describe_tensor(frame, view->in[0]->node);
     int64_t offset = cell_value(frame, view->in[2])->integer;
     int64_t element_bytes = (int64_t)base->lanes * dtype_bytes(base->dtype);
@@ -52,7 +64,7 @@ static void run_view(Frame *frame, Cell *view)
 static const Buffer *argument_buffer(Frame *frame, Cell *argument)
 {
     if (is_tensor(argument->node))
-        return argument->buffer;
+        return dense_buffer(frame, argument);
     if (!argument->buffer) {
         argument->buffer = NEW(frame->ctx, Buffer);
         *argument->buffer = buffer_describe(frame->ctx, dtype_of(argument->node), 1, NO_INTS);
@@ -118,6 +130,20 @@ static void run(Frame *frame, Cell *statement)
         break;
     case OP_VIEW:
         run_view(frame, statement);
+        break;
+    case OP_BLOCK:
+        run_block(frame, statement);
+        break;
+    case OP_INIT:
+        if (frame->runs_init)
+            run(frame, in[0]);
+        break;
+    case OP_READS:
+    case OP_WRITES:
+        run_promise(frame, statement);
+        break;
+    case OP_MATCH:
+        run_match(frame, statement);
         break;
     case OP_ASSERT:
         if (!cell_value(frame, in[0])->integer)

@@ -77,7 +77,8 @@ const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands);
 
 static inline bool is_declaration(const Node *node)
 {
-    return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_ACQUIRE || node->op == OP_VIEW;
+    return node->op == OP_LET || node->op == OP_ALLOCATE || node->op == OP_ACQUIRE || node->op == OP_VIEW ||
+           node->op == OP_MATCH;
 }
 
 /* Loads, prefetches, stores and stages all name an element of a buffer. */

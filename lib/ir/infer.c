@@ -1,6 +1,8 @@
 /* The type rules for leaves, elementwise operations and kernels. */
 #include "ir/infer.h"
 
+#include "ir/block.h"
+#include "ir/rewrite.h"
 #include "support/text.h"
 
 void require(Context *ctx, const Node *draft, bool holds, const char *expectation)
@@ -276,6 +278,44 @@ static const Type *type_view(Context *ctx, const Node *node)
     require(ctx, node, is_buffer_var(node->in.at[0]) && is_tensor(node->in.at[1]), "a buffer variable and its base");
     require(ctx, node, op_has(node->in.at[1]->op, TRAIT_LEAF), "a variable or a constant as its base");
     require(ctx, node, is_plain(node->in.at[2], DTYPE_INDEX), "an offset of type index");
+    return statement_type(ctx);
+}
+
+static const Type *type_block(Context *ctx, const Node *node)
+{
+    Nodes in = node->in;
+    require(ctx, node,
+            in.count % BLOCK_VAR_OPERANDS == BLOCK_FIRST_VAR && is_plain(in.at[0], DTYPE_BOOL) &&
+                is_statement(in.at[1]),
+            "a scalar predicate, a body, and a range and a value for each variable");
+    for (int i = BLOCK_FIRST_VAR; i < in.count; i++)
+        require(ctx, node, is_plain(in.at[i], DTYPE_INDEX), "variables, ranges and values of type index");
+    for (int i = BLOCK_FIRST_VAR; i < in.count; i += BLOCK_VAR_OPERANDS)
+        require(ctx, node, is_index_var(in.at[i]) && find_nodes(ctx, in.at[i + 1], OP_LOAD).count == 0,
+                "variables whose ranges begin without reading memory");
+    return statement_type(ctx);
+}
+
+static const Type *type_promise(Context *ctx, const Node *node)
+{
+    Nodes in = nodes_from(node->in, node->op == OP_MATCH);
+    require(ctx, node, in.count > 0 && is_tensor(in.at[0]) && op_has(in.at[0]->op, TRAIT_LEAF), "a buffer");
+    require(ctx, node, in.count == 1 + 2 * rank_of(in.at[0]), "an index or a range for each axis of the buffer");
+    for (int i = 1; i < in.count; i++)
+        require(ctx, node, is_plain(in.at[i], DTYPE_INDEX), "ranges of type index");
+    return statement_type(ctx);
+}
+
+static const Type *type_match(Context *ctx, const Node *node)
+{
+    type_promise(ctx, node);
+    const Node *buffer = node->in.at[0];
+    const Type *source = node->in.at[1]->type;
+    require(ctx, node,
+            is_buffer_var(buffer) && dtype_of(buffer) == source->dtype && buffer->type->lanes == source->lanes,
+            "a buffer variable with the element type of its source");
+    require(ctx, node, rank_of(buffer) == node_ints(node, ATTR_AXES).count, "one range for each of its own axes");
+    require(ctx, node, node_int(node, ATTR_OFFSET_FACTOR) >= 1, "an offset factor of at least 1");
     return statement_type(ctx);
 }
 

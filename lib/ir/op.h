@@ -34,6 +34,7 @@ typedef enum Attribute {
     ATTR_GROUPS,
     ATTR_LANES,
     ATTR_LOOP_KIND,
+    ATTR_OFFSET_FACTOR,
     ATTR_OUTPUTS,
     ATTR_PAD_HIGH,
     ATTR_PAD_LOW,

@@ -1,6 +1,7 @@
 #include "ir/region.h"
 
 #include "ir/arith.h"
+#include "ir/block.h"
 #include "ir/rewrite.h"
 
 /* The least or greatest value of `index`, or NULL if it is not linear in the loops' variables. */
@@ -66,16 +67,30 @@ static void survey_statement(Survey *survey, const Node *statement)
     }
 }
 
+/* The variables of the lets and the blocks in a statement. */
+static Nodes named_values(Context *ctx, const Node *statement)
+{
+    Nodes parts = subnodes(ctx, statement);
+    Nodes named = NO_NODES;
+    for (int i = 0; i < parts.count; i++) {
+        if (parts.at[i]->op == OP_LET)
+            named = nodes_join(ctx, named, NODES(parts.at[i]->in.at[0]));
+        else if (parts.at[i]->op == OP_BLOCK)
+            named = nodes_join(ctx, named, block_variables(ctx, parts.at[i]));
+    }
+    return named;
+}
+
 Span *accessed_spans(Context *ctx, const Node *statement, const Node *buffer)
 {
     Survey survey = {ctx, buffer, .spans = NEW_ARRAY(ctx, Span, rank_of(buffer))};
     survey_statement(&survey, statement);
 
     /* A value that is named inside the statement is not fixed during it. */
-    Nodes lets = find_nodes(ctx, statement, OP_LET);
+    Nodes named = named_values(ctx, statement);
     for (int axis = 0; axis < rank_of(buffer); axis++)
-        for (int i = 0; i < lets.count && survey.spans[axis].low; i++)
-            survey.spans[axis].is_unknown |= contains(ctx, survey.spans[axis].low, lets.at[i]->in.at[0]);
+        for (int i = 0; i < named.count && survey.spans[axis].low; i++)
+            survey.spans[axis].is_unknown |= contains(ctx, survey.spans[axis].low, named.at[i]);
     return survey.spans;
 }
 

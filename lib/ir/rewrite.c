@@ -1,6 +1,6 @@
 #include "ir/rewrite.h"
 
-#include "ir/build.h"
+#include "ir/block.h"
 
 const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
 {
@@ -77,17 +77,24 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
     return changed;
 }
 
+static const Node *rewrite_replacing(Rewriter *rewriter, const Node *node, Nodes from, Nodes to)
+{
+    for (int i = 0; i < from.count; i++)
+        map_put(rewriter->ctx, &rewriter->done, from.at[i], to.at[i]);
+    return rewrite(rewriter, node);
+}
+
 const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to)
 {
-    Rewriter rewriter = {ctx};
-    for (int i = 0; i < from.count; i++)
-        map_put(ctx, &rewriter.done, from.at[i], to.at[i]);
-    return rewrite(&rewriter, node);
+    return rewrite_replacing(&(Rewriter){ctx}, node, from, to);
 }
 
 static const Node *renew_binder(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
+    Nodes bound = node->op == OP_BLOCK ? block_variables(ctx, node) : NO_NODES;
+    for (int i = 0; i < bound.count; i++)
+        map_put(ctx, &rewriter->done, bound.at[i], make_index_var(ctx, bound.at[i]->name));
     if (node->op != OP_FOR && !is_declaration(node))
         return NULL;
     /* A buffer's sizes may use variables that were renewed before it. */
@@ -101,7 +108,12 @@ static const Node *renew_binder(Rewriter *rewriter, const Node *node)
 
 const Node *clone_statement(Context *ctx, const Node *statement)
 {
-    return rewrite(&(Rewriter){ctx, .before = renew_binder}, statement);
+    return clone_substituting(ctx, statement, NO_NODES, NO_NODES);
+}
+
+const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, Nodes to)
+{
+    return rewrite_replacing(&(Rewriter){ctx, .before = renew_binder}, statement, from, to);
 }
 
 static void collect(Context *ctx, const Node *node, Map *seen, NodeVector *found)

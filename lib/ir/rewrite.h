@@ -35,6 +35,9 @@ const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to);
 /* A copy of a statement with new variables for all that it binds. Whoever duplicates a statement uses this. */
 const Node *clone_statement(Context *ctx, const Node *statement);
 
+/* Such a copy, with a substitution that also reaches the sizes of the buffers that it declares. */
+const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, Nodes to);
+
 /* The distinct nodes inside an expression or statement, itself included, each before its operands. */
 Nodes subnodes(Context *ctx, const Node *node);
 

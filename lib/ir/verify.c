@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "ir/arith.h"
-#include "ir/build.h"
+#include "ir/block.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
@@ -341,6 +341,41 @@ static void check_stages(Verifier *v)
 
 static void check_block(Verifier *v, const Node *statement);
 
+static void check_statement(Verifier *v, const Node *node);
+
+/* A match, a reads or a writes. */
+static void check_region(Verifier *v, const Node *node)
+{
+    Nodes in = nodes_from(node->in, node->op == OP_MATCH);
+    bool read_only = check_buffer(v, in.at[0])->read_only;
+    check_expressions(v, nodes_from(in, 1));
+    if (node->op == OP_WRITES)
+        check_writable(v, in.at[0]);
+    if (node->op == OP_MATCH)
+        bind(v, node->in.at[0])->read_only = read_only;
+}
+
+static void check_block_statement(Verifier *v, const Node *node)
+{
+    Block block = block_parts(v->ctx, node);
+    check_expression(v, block.predicate);
+    for (int i = 0; i < block.vars.count; i++)
+        check_expressions(v, NODES(block.vars.at[i].begin, block.vars.at[i].end, block.vars.at[i].value));
+    for (int i = 0; i < block.vars.count; i++)
+        bind(v, block.vars.at[i].var);
+    Nodes statements = statements_of(v->ctx, block.body);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *statement = statements.at[i];
+        point_at(v, statement);
+        if (statement->op == OP_INIT)
+            check_block(v, statement->in.at[0]);
+        else if (is_promise(statement))
+            check_region(v, statement);
+        else
+            check_statement(v, statement);
+    }
+}
+
 static void check_statement(Verifier *v, const Node *node)
 {
     const Node *const *in = node->in.at;
@@ -382,6 +417,17 @@ static void check_statement(Verifier *v, const Node *node)
         bind(v, in[0])->read_only = read_only;
         break;
     }
+    case OP_BLOCK:
+        check_block_statement(v, node);
+        leave_scope(v, outer);
+        break;
+    case OP_MATCH:
+        check_region(v, node);
+        break;
+    case OP_INIT:
+    case OP_READS:
+    case OP_WRITES:
+        refuse(v, "%s can only be directly inside a block", op_text(node->op));
     case OP_ASSERT:
     case OP_NOTE:
     case OP_BARRIER:

@@ -4,6 +4,7 @@
 #include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "support/number.h"
+#include "support/text.h"
 
 /* Room for the largest register tile, with little enough to spare that small stacks are safe. */
 enum { STACK_BUFFER_BYTES = 2048 };
@@ -11,6 +12,14 @@ enum { STACK_BUFFER_BYTES = 2048 };
 bool fits_on_stack(Context *ctx, const Node *buffer)
 {
     return shape_is_fixed(shape_of(buffer)) && type_bytes(ctx, buffer->type) <= STACK_BUFFER_BYTES;
+}
+
+bool is_local_array(Context *ctx, const Node *allocation)
+{
+    const Node *buffer = allocation->in.at[0];
+    if (!allocation->text)
+        return fits_on_stack(ctx, buffer);
+    return string_equal(allocation->text, "local") && shape_is_fixed(shape_of(buffer));
 }
 
 typedef struct Change {
@@ -23,7 +32,7 @@ typedef struct Reshaper {
     Map changes; /* by old buffer */
 } Reshaper;
 
-static bool escapes(Context *ctx, const Node *scope, const Node *buffer)
+bool buffer_escapes(Context *ctx, const Node *scope, const Node *buffer)
 {
     Nodes all = subnodes(ctx, scope);
     for (int i = 0; i < all.count; i++)
@@ -39,7 +48,8 @@ static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statement
             continue;
         const Node *buffer = statements.at[i]->in.at[0];
         const Node *scope = make_seq(ctx, nodes_from(statements, i + 1));
-        Reshaping reshaping = escapes(ctx, scope, buffer) ? (Reshaping){0} : reshaper->decide(ctx, buffer, scope);
+        Reshaping reshaping =
+            buffer_escapes(ctx, scope, buffer) ? (Reshaping){0} : reshaper->decide(ctx, buffer, scope);
         if (!reshaping.type)
             continue;
         Type type = *reshaping.type;

@@ -5,6 +5,9 @@
 #include "ir/build.h"
 #include "ir/module.h"
 
+/* Whether anything but an access or a pragma names the buffer, as a view or a call does. */
+bool buffer_escapes(Context *ctx, const Node *scope, const Node *buffer);
+
 /* A buffer's new type, and how each access to it changes. */
 typedef struct Reshaping {
     const Type *type; /* NULL to leave the buffer as it is */

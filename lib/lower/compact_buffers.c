@@ -3,7 +3,9 @@
 #include "ir/region.h"
 #include "ir/rewrite.h"
 #include "lower/allocations.h"
+#include "lower/simplify.h"
 #include "pipeline/passes.h"
+#include "support/number.h"
 
 static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
 {
@@ -14,15 +16,51 @@ static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
     return indices;
 }
 
+typedef struct Reach {
+    const Node *buffer;
+    Range ranges[MAX_RANK];
+} Reach;
+
+static const Node *note_access(const Place *place, const Node *node)
+{
+    Reach *reach = place->state;
+    for (int axis = 0; is_access(node) && access_buffer(node) == reach->buffer && axis < rank_of(reach->buffer);
+         axis++) {
+        const Node *index = access_indices(node).at[axis];
+        Range range = index->op == OP_RAMP ? (Range){0, RANGE_LIMIT} : range_of(place->ctx, place->facts, index);
+        reach->ranges[axis].low = min_int(reach->ranges[axis].low, max_int(range.low, 0));
+        reach->ranges[axis].high = max_int(reach->ranges[axis].high, range.high);
+    }
+    return node;
+}
+
+/* Spans follow only the loops. Conditions may keep the accesses to a fixed range that is shorter. */
+static void narrow_by_conditions(Context *ctx, const Node *buffer, const Node *scope, Extent *box)
+{
+    if (find_nodes(ctx, scope, OP_IF).count == 0 && find_nodes(ctx, scope, OP_COND).count == 0)
+        return;
+    Reach reach = {buffer};
+    for (int axis = 0; axis < rank_of(buffer); axis++)
+        reach.ranges[axis] = (Range){RANGE_LIMIT, -1};
+    rewrite_with_facts(ctx, NULL, scope, (FactHooks){NULL, note_access, &reach});
+    for (int axis = 0; axis < rank_of(buffer); axis++) {
+        Range range = reach.ranges[axis];
+        int64_t length = range.high - range.low + 1;
+        if (length > 0 && is_literal(box[axis].length) && length < box[axis].length->value.integer)
+            box[axis] = (Extent){make_index(ctx, range.low), make_index(ctx, length)};
+    }
+}
+
 static Reshaping compact(Context *ctx, const Node *buffer, const Node *scope)
 {
     const Span *spans = accessed_spans(ctx, scope, buffer);
     Extent *box = NEW_ARRAY(ctx, Extent, rank_of(buffer));
     Type type = *buffer->type;
-    for (int axis = 0; axis < rank_of(buffer); axis++) {
+    for (int axis = 0; axis < rank_of(buffer); axis++)
         box[axis] = span_extent(ctx, &spans[axis], shape_of(buffer).at[axis]);
+    narrow_by_conditions(ctx, buffer, scope, box);
+    for (int axis = 0; axis < rank_of(buffer); axis++)
         type.shape = nodes_replace(ctx, type.shape, axis, box[axis].length);
-    }
     return (Reshaping){type_make(ctx, type) == buffer->type ? NULL : type_make(ctx, type), rebase_indices, box};
 }
 

@@ -179,14 +179,14 @@ static const Node *enter(const Place *place, const Node *node)
 static const Node *leave(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
-    if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])))
+    if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !is_local_array(ctx, node)))
         return make_seq(ctx, NODES(node, declare_flat_view(ctx, place->state, node->in.at[0])));
     return is_access(node) ? flatten_access(ctx, &(Tile){place->state}, node) : node;
 }
 
 static const Function *flatten_buffers(Context *ctx, const Options *options, const Function *kernel)
 {
-    (void)options;
+    kernel = lower_opaque_block_pass.on_function(ctx, options, kernel);
     Flattener flattener = {0};
     NodeVector statements = {0};
     Nodes buffers = nodes_join(ctx, function_parameters(ctx, kernel), find_nodes(ctx, kernel->body, OP_CONSTANT));

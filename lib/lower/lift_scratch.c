@@ -49,7 +49,7 @@ static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     Lifter *lifter = rewriter->state;
-    if (node->op == OP_ALLOCATE && !fits_on_stack(ctx, node->in.at[0])) {
+    if (node->op == OP_ALLOCATE && !is_local_array(ctx, node)) {
         lift(ctx, lifter, node->in.at[0]);
         return make_nothing(ctx);
     }

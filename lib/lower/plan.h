@@ -53,7 +53,10 @@ const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *ca
 /* A buffer to lend as a callee's scratch. */
 const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch);
 
-/* Whether an allocated buffer is small enough to be a local array. The others become scratch in the workspace. */
+/* Whether an allocated buffer is small enough to be a local array. */
 bool fits_on_stack(Context *ctx, const Node *buffer);
+
+/* Whether an allocation is a local array, by its scope or else by its size. The others become scratch. */
+bool is_local_array(Context *ctx, const Node *allocation);
 
 #endif

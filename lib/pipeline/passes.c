@@ -21,6 +21,11 @@ static const Pass *const standard[] = {
     &apply_schedule_pass,
 
     /* Phase 1: from blocks and special types to plain loops. */
+    &lower_init_block_pass,
+    &plan_allocations_pass,
+    &convert_blocks_pass,
+    &lower_match_buffer_pass,
+    &lower_opaque_block_pass,
 
     &simplify_pass,
 
@@ -71,5 +76,6 @@ PassList all_passes(Context *ctx)
         if (first == i)
             PUSH(ctx, passes, standard[i]);
     }
+    PUSH(ctx, passes, &storage_flatten_pass);
     return passes;
 }

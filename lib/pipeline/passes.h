@@ -21,6 +21,12 @@ extern const Pass auto_schedule_pass;
 extern const Pass apply_schedule_pass;
 
 /* lower/ */
+extern const Pass lower_init_block_pass;
+extern const Pass plan_allocations_pass;
+extern const Pass convert_blocks_pass;
+extern const Pass lower_match_buffer_pass;
+extern const Pass lower_opaque_block_pass;
+extern const Pass storage_flatten_pass;
 extern const Pass simplify_pass;
 extern const Pass loop_partition_pass;
 extern const Pass remove_no_op_pass;

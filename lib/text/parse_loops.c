@@ -196,21 +196,16 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const char *keyword;
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
-        {"for", parse_for},
-        {"if", parse_if},
-        {"let", parse_let_statement},
-        {"allocate", parse_allocate},
-        {"view", parse_view},
-        {"assert", parse_assert},
-        {"invoke", parse_invoke},
-        {"note", parse_note},
-        {"const", parse_const_statement},
-        {"acquire", parse_allocate},
-        {"lookup", parse_lookup},
-        {"barrier", parse_barrier},
-        {"pragma", parse_pragma},
-        {"prefetch", parse_prefetch},
-        {"call_packed", parse_call_packed},
+        {"for", parse_for},           {"if", parse_if},
+        {"let", parse_let_statement}, {"allocate", parse_allocate},
+        {"view", parse_view},         {"block", parse_block_statement},
+        {"init", parse_init},         {"reads", parse_promise},
+        {"writes", parse_promise},    {"match", parse_match},
+        {"assert", parse_assert},     {"invoke", parse_invoke},
+        {"note", parse_note},         {"const", parse_const_statement},
+        {"acquire", parse_allocate},  {"lookup", parse_lookup},
+        {"barrier", parse_barrier},   {"pragma", parse_pragma},
+        {"prefetch", parse_prefetch}, {"call_packed", parse_call_packed},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))
@@ -223,12 +218,11 @@ static const Node *parse_unfinished_statement(Parser *parser)
 
 static const Node *parse_statement(Parser *parser)
 {
-    bool has_block = is_token(parser->token, "for") || is_token(parser->token, "if");
     const Origin *outer = begin_statement(parser);
     enter_nesting(parser);
     const Node *statement = parse_unfinished_statement(parser);
     leave_nesting(parser);
-    if (!has_block) {
+    if (!is_token(parser->token - 1, "}")) {
         skip_sources(parser);
         expect_token(parser, ";");
     }

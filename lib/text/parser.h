@@ -74,6 +74,12 @@ const Type *parse_type(Parser *parser);
 const Type *parse_tensor_type(Parser *parser);
 const Node *parse_tensor_declaration(Parser *parser); /* "name: type", as a variable that is not yet in scope */
 
+/* parse_blocks.c: after the keyword, which is `start`. */
+const Node *parse_block_statement(Parser *parser, const Token *start);
+const Node *parse_init(Parser *parser, const Token *start);
+const Node *parse_promise(Parser *parser, const Token *start);
+const Node *parse_match(Parser *parser, const Token *start);
+
 /* parse_call.c */
 Nodes settle_operands(Parser *parser, Op op, const Value *values, int count);
 const Node *build_operation(Parser *parser, const Token *place, Node draft);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/build.h"
+#include "ir/block.h"
 #include "ir/rewrite.h"
 #include "text/printer.h"
 
@@ -171,6 +171,65 @@ static void print_if(Printer *printer, const Node *node)
     printer->sources = outer_sources;
 }
 
+static void print_block_head(Printer *printer, const Block *block)
+{
+    put(printer, " (");
+    for (int i = 0; i < block->vars.count; i++) {
+        BlockVar var = block->vars.at[i];
+        put_separator(printer, i);
+        put(printer, var.reduces ? "reduce " : "spatial ");
+        give_name(printer, var.var);
+        print_name(printer, var.var);
+        put(printer, " in ");
+        print_index(printer, var.begin);
+        put(printer, "..");
+        print_index(printer, var.end);
+        put(printer, " = ");
+        print_index(printer, var.value);
+    }
+    if (!is_int(block->predicate, true)) {
+        put_separator(printer, block->vars.count);
+        put(printer, "where = ");
+        print_expression(printer, block->predicate, DTYPE_BOOL, BINDS_LOOSEST);
+    }
+    put(printer, ")");
+}
+
+/* A block, or its init part. */
+static void print_block_statement(Printer *printer, const Node *node)
+{
+    int mark = scope_mark(&printer->scope);
+    Block block = node->op == OP_BLOCK ? block_parts(printer->ctx, node) : (Block){.body = node->in.at[0]};
+    put(printer, op_text(node->op));
+    if (block.predicate && (block.vars.count > 0 || !is_int(block.predicate, true)))
+        print_block_head(printer, &block);
+    print_block(printer, block.body, print_sources(printer, node));
+    put(printer, "\n");
+    scope_leave(printer->ctx, &printer->scope, mark);
+}
+
+static void print_region(Printer *printer, const Node *node)
+{
+    Region region = region_parts(printer->ctx, node);
+    if (node->op == OP_MATCH) {
+        print_declaration(printer, node->in.at[0]);
+        put(printer, " = ");
+    }
+    print_name(printer, region.buffer);
+    put(printer, "[");
+    for (int axis = 0; axis < region.begins.count; axis++) {
+        put_separator(printer, axis);
+        print_index(printer, region.begins.at[axis]);
+        if (ints_find(AS_INTS(region.kept), axis) >= 0) {
+            put(printer, "..");
+            print_index(printer, region.ends.at[axis]);
+        }
+    }
+    put(printer, "]");
+    if (node_int(node, ATTR_OFFSET_FACTOR) > 1)
+        text_printf(&printer->text, " offset_factor %" PRId64, node_int(node, ATTR_OFFSET_FACTOR));
+}
+
 static void print_arguments(Printer *printer, Nodes arguments)
 {
     put(printer, "(");
@@ -226,6 +285,11 @@ static void print_keyword_statement(Printer *printer, const Node *node)
         put(printer, " at ");
         print_index(printer, node->in.at[2]);
         break;
+    case OP_MATCH:
+    case OP_READS:
+    case OP_WRITES:
+        print_region(printer, node);
+        break;
     case OP_ASSERT:
         print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
         text_printf(&printer->text, ", %s", quoted(printer->ctx, node->text));
@@ -253,6 +317,10 @@ static void print_statement(Printer *printer, const Node *node)
     if (node->op == OP_FOR || node->op == OP_IF) {
         (node->op == OP_FOR ? print_for : print_if)(printer, node);
         put(printer, "\n");
+        return;
+    }
+    if (node->op == OP_BLOCK || node->op == OP_INIT) {
+        print_block_statement(printer, node);
         return;
     }
     if (node->op == OP_STORE) {

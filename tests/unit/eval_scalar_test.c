@@ -78,6 +78,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE,
                                  /* in tests/text/cases/vectorize_reduction.tn */
                                  OP_ACROSS,
+                                 /* in tests/text/cases/language_blocks.tn */
+                                 OP_BLOCK, OP_INIT, OP_READS, OP_WRITES, OP_MATCH,
                                  /* in tests/text/cases/form_thread_team.tn */
                                  OP_BARRIER,
                                  /* in tests/text/cases/inject_prefetch.tn */
