@@ -14,7 +14,9 @@ LT_INIT([disable-static])
 AC_SEARCH_LIBS([exp], [m])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; on Debian it is in uthash-dev])])
 
-# Only the runtime needs threads and a loader.
+AC_SEARCH_LIBS([dlopen], [dl])
+
+# Only the runtime needs threads.
 common_libs=$LIBS LIBS=
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])

@@ -4,6 +4,7 @@
 #include "codegen_c/generate.h"
 #include "codegen_c/lower_model.h"
 #include "ir/verify.h"
+#include "pipeline/user_pass.h"
 #include "read/specialize.h"
 #include "support/text.h"
 #include "text/tn.h"
@@ -28,20 +29,13 @@ const char *tenon_version(void)
     return PACKAGE_VERSION;
 }
 
-static Options *context_options(Context *ctx)
-{
-    if (!ctx->options)
-        ctx->options = NEW(ctx, Options);
-    return ctx->options;
-}
-
 static void set_option(Context *ctx, void *argument)
 {
     const Setting *setting = argument;
     if (!setting->key)
         fail(ctx, TENON_BAD_USAGE, "tenon_set_option needs a key");
-    if (string_equal(setting->key, "print-after"))
-        fail(ctx, TENON_BAD_USAGE, "print-after is an option of the command only: the library never prints");
+    if (string_starts_with(setting->key, "print-") || string_equal(setting->key, "time-passes"))
+        fail(ctx, TENON_BAD_USAGE, "%s is an option of the command only: the library never prints", setting->key);
     options_set(ctx, context_options(ctx), setting->key, setting->value);
 }
 
@@ -98,6 +92,15 @@ const char *tenon_module_text(TenonContext *context, const TenonModule *module)
     return translation.text;
 }
 
+/* The module as the options settle it. */
+static const Module *take_module(Context *ctx, Options *options, const Module *given)
+{
+    const Module *module = specialize_module(ctx, given, &options->read);
+    verify_module(ctx, module, TENON_INVALID_INPUT);
+    options_complete(ctx, options, module->entry, "c");
+    return module;
+}
+
 static void compile_module(Context *ctx, void *argument)
 {
     const Compilation *compilation = argument;
@@ -105,13 +108,41 @@ static void compile_module(Context *ctx, void *argument)
     if (!compilation->folder)
         fail(ctx, TENON_BAD_USAGE, "tenon_compile_module needs a folder");
     Options *options = options_copy(ctx, context_options(ctx));
-    const Module *module = specialize_module(ctx, compilation->module, &options->read);
-    verify_module(ctx, module, TENON_INVALID_INPUT);
-    options_complete(ctx, options, module->entry, "c");
-    write_sources(ctx, options, module, compilation->folder);
+    write_sources(ctx, options, take_module(ctx, options, compilation->module), compilation->folder);
 }
 
 TenonStatus tenon_compile_module(TenonContext *context, const TenonModule *module, const char *folder)
 {
     return protect(context, compile_module, &(Compilation){.folder = folder, .module = module});
+}
+
+typedef struct Lowering {
+    const Module *module;
+    const char *passes; /* NULL for those of compilation */
+    const Module *result;
+} Lowering;
+
+static void lower(Context *ctx, void *argument)
+{
+    Lowering *lowering = argument;
+    require_handle(ctx, lowering->module, "a module");
+    Options *options = options_copy(ctx, context_options(ctx));
+    const Module *module = take_module(ctx, options, lowering->module);
+    lowering->result = lowering->passes
+                           ? run_passes(ctx, options, module, parse_pass_list(ctx, options, lowering->passes))
+                           : lower_model(ctx, options, module);
+}
+
+const TenonModule *tenon_lower(TenonContext *context, const TenonModule *module)
+{
+    Lowering lowering = {module};
+    protect(context, lower, &lowering);
+    return lowering.result;
+}
+
+const TenonModule *tenon_run_passes(TenonContext *context, const TenonModule *module, const char *names)
+{
+    Lowering lowering = {module, names ? names : ""};
+    protect(context, lower, &lowering);
+    return lowering.result;
 }

@@ -4,5 +4,5 @@
 
 const Module *lower_model(Context *ctx, const Options *options, const Module *model)
 {
-    return run_passes(ctx, options, model, standard_passes(ctx));
+    return run_passes(ctx, options, model, configured_passes(ctx, options));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen_c/command/command.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 typedef struct FlagKind {
@@ -18,6 +19,7 @@ static const FlagKind flag_kinds[] = {
     {FLAG_INTERPRET, "--interpret", NULL, "use the reference interpreter, which needs no C compiler"},
     {FLAG_PASSES, "--passes", "A,B", "the passes to run, in order"},
     {FLAG_LIST_PASSES, "--list-passes", NULL, "describe every pass"},
+    {FLAG_LAYER, "--layer", "NAME", "only this layer"},
     {FLAG_HTML, "--html", "FILE", "not available yet"},
     {FLAG_JSON, "--json", NULL, "print the result as JSON"},
     {FLAG_HELP, "--help", NULL, "print this"},
@@ -53,6 +55,17 @@ static void set_flag(Context *ctx, Arguments *arguments, const FlagKind *kind, c
         PUSH(ctx, arguments->inputs, value);
     else if (kind->flag == FLAG_PASSES)
         arguments->passes = value;
+    else if (kind->flag == FLAG_LAYER)
+        arguments->layer = value;
+}
+
+static _Noreturn void fail_unknown_option(Context *ctx, const Command *command, const char *spelling)
+{
+    StringVector known = option_spellings(ctx);
+    for (int i = 0; i < COUNT_OF(flag_kinds); i++)
+        if (command_takes(command, flag_kinds[i].flag) && string_starts_with(flag_kinds[i].spelling, "--"))
+            PUSH(ctx, known, flag_kinds[i].spelling);
+    fail(ctx, TENON_BAD_USAGE, "%s has no option %s%s", command->name, spelling, suggest_name(ctx, spelling, known));
 }
 
 /* Takes one option, as "--key=value" or as "--key" and perhaps `next`. Returns whether it used `next`. */
@@ -64,7 +77,7 @@ static bool parse_option(Context *ctx, const Command *command, Arguments *argume
     const FlagKind *flag = find_flag(command, spelling);
     const OptionKind *option = is_long ? option_kind_find(spelling + 2) : NULL;
     if (!flag && !option)
-        fail(ctx, TENON_BAD_USAGE, "%s has no option %s", command->name, spelling);
+        fail_unknown_option(ctx, command, spelling);
 
     bool uses_next = !equals && (flag ? flag->value_form : option->value_form);
     const char *value = equals ? equals + 1 : uses_next ? next : NULL;
@@ -75,14 +88,14 @@ static bool parse_option(Context *ctx, const Command *command, Arguments *argume
     return uses_next;
 }
 
-static void print_ir(const char *pass, const char *module_text)
+static void print_to_stderr(const char *text)
 {
-    fprintf(stderr, "# after %s\n%s\n", pass, module_text);
+    fputs(text, stderr);
 }
 
 Arguments parse_arguments(Context *ctx, const Command *command, StringVector words)
 {
-    Arguments arguments = {.options.print = print_ir};
+    Arguments arguments = {.options.print = print_to_stderr};
     bool only_paths = false;
     for (int i = 0; i < words.count && !(arguments.flags & FLAG_HELP); i++) {
         const char *word = words.at[i];

@@ -15,7 +15,8 @@ typedef enum Flag {
     FLAG_LIST_PASSES = 1 << 4,
     FLAG_HTML = 1 << 5,
     FLAG_JSON = 1 << 6,
-    FLAG_HELP = 1 << 7
+    FLAG_HELP = 1 << 7,
+    FLAG_LAYER = 1 << 8
 } Flag;
 
 typedef struct Arguments {
@@ -24,7 +25,7 @@ typedef struct Arguments {
     unsigned flags;      /* those that were given */
     const char *output;  /* -o */
     StringVector inputs; /* -i */
-    const char *passes;
+    const char *passes, *layer;
 } Arguments;
 
 typedef struct Command {
@@ -37,7 +38,7 @@ typedef struct Command {
 } Command;
 
 extern const Command compile_command, build_command, run_command, verify_command, bench_command, inspect_command,
-    opt_command;
+    opt_command, schedule_command;
 
 Arguments parse_arguments(Context *ctx, const Command *command, StringVector words);
 void print_command_help(Context *ctx, const Command *command);

@@ -3,10 +3,11 @@
 
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/report.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 static const Command *const commands[] = {&compile_command, &build_command,   &run_command, &verify_command,
-                                          &bench_command,   &inspect_command, &opt_command};
+                                          &bench_command,   &inspect_command, &opt_command, &schedule_command};
 
 typedef struct Invocation {
     int argc;
@@ -43,10 +44,13 @@ static void print_overview(void)
 
 static const Command *find_command(Context *ctx, const char *name)
 {
-    for (int i = 0; i < COUNT_OF(commands); i++)
+    StringVector known = {0};
+    for (int i = 0; i < COUNT_OF(commands); i++) {
         if (string_equal(name, commands[i]->name))
             return commands[i];
-    fail(ctx, TENON_BAD_USAGE, "there is no command \"%s\"", name);
+        PUSH(ctx, known, commands[i]->name);
+    }
+    fail(ctx, TENON_BAD_USAGE, "there is no command \"%s\"%s", name, suggest_name(ctx, name, known));
 }
 
 static void dispatch(Context *ctx, void *argument)

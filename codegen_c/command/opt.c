@@ -6,9 +6,9 @@
 #include "support/text.h"
 #include "text/tn.h"
 
-static const char *describe_passes(Context *ctx, bool json)
+static const char *describe_passes(Context *ctx, const Options *options, bool json)
 {
-    PassList passes = all_passes(ctx);
+    PassList passes = all_passes(ctx, options);
     Text text = {ctx};
     for (int i = 0; i < passes.count; i++) {
         const Pass *pass = passes.at[i];
@@ -24,7 +24,7 @@ static const char *describe_passes(Context *ctx, bool json)
 static const char *transform(Context *ctx, Arguments *arguments, bool json)
 {
     const char *path = only_path(ctx, arguments);
-    PassList passes = arguments->passes ? parse_pass_list(ctx, arguments->passes) : (PassList){0};
+    PassList passes = arguments->passes ? parse_pass_list(ctx, &arguments->options, arguments->passes) : (PassList){0};
     const Module *module = options_read_model(ctx, &arguments->options, path, "native");
     const char *text = print_module(ctx, run_passes(ctx, &arguments->options, module, passes));
     return json ? string_printf(ctx, "{\"module\": %s}\n", json_string(ctx, text)) : text;
@@ -33,8 +33,8 @@ static const char *transform(Context *ctx, Arguments *arguments, bool json)
 static int opt(Context *ctx, Arguments *arguments)
 {
     bool json = arguments->flags & FLAG_JSON;
-    const char *text =
-        arguments->flags & FLAG_LIST_PASSES ? describe_passes(ctx, json) : transform(ctx, arguments, json);
+    const char *text = arguments->flags & FLAG_LIST_PASSES ? describe_passes(ctx, &arguments->options, json)
+                                                           : transform(ctx, arguments, json);
     if (arguments->output)
         write_file(ctx, arguments->output, string_bytes(text));
     else

@@ -35,7 +35,7 @@ void find_callees(Emitter *emitter)
         for (int j = 0; j < invokes.count; j++) {
             Callee *callee = map_get_name(&emitter->functions, invokes.at[j]->text);
             PUSH(ctx, callee->invokes, invokes.at[j]);
-            callee->may_alias |= function != emitter->entry;
+            callee->may_alias |= function != emitter->entry || !config_value(emitter->options, CONFIG_NOALIAS);
         }
         map_put_name(ctx, &emitter->functions, function->name, self);
     }

@@ -107,6 +107,9 @@ static const char *manual_text(Emitter *emitter)
     text_add(&manual, emitter->options->io_in_workspace
                           ? "Each must lie in the workspace, at the byte offset that its _OFFSET macro gives. The call "
                             "may overwrite the inputs, and writing the next inputs may overwrite the outputs."
+                      : !config_value(emitter->options, CONFIG_NOALIAS)
+                          ? "They need only their element's alignment. They may overlap each other, but not the "
+                            "workspace; elements are read and written in the order of the schedule."
                           : "They need only their element's alignment. An output must not overlap another tensor, and "
                             "no tensor may overlap the workspace.");
     text_add(&manual, "\nThere is no other state, so calls with separate workspaces may run at the same time.");

@@ -62,13 +62,13 @@ static void check_arguments(Emitter *emitter, const Function *wrapper, CStatemen
     CExpressions rows = {0};
     for (int i = 0; i < parameters.count; i++) {
         const Node *parameter = parameters.at[i];
+        bool is_apart = i >= wrapper->inputs.count && config_value(emitter->options, CONFIG_NOALIAS);
         const CExpression *rank =
             is_tensor(parameter) ? c_integer(ctx, rank_of(parameter)) : c_atom(ctx, "TENON_SCALAR");
         PUSH(ctx, rows,
              c_braces(ctx, "",
                       C_LIST(ctx, c_string(ctx, parameter->name ? parameter->name : ""),
-                             dl_dtype(ctx, "", dtype_of(parameter)), rank,
-                             c_atom(ctx, i < wrapper->inputs.count ? "false" : "true"))));
+                             dl_dtype(ctx, "", dtype_of(parameter)), rank, c_atom(ctx, is_apart ? "true" : "false"))));
     }
     if (rows.count > 0)
         c_declare(ctx, into, "static const TenonParameter parameters[]", c_braces(ctx, "", rows));
@@ -190,8 +190,10 @@ static StringVector exported_names(Emitter *emitter)
 {
     const Property *own = function_property(emitter->entry, PROPERTY_EXPORTED_NAME);
     StringVector names = {0};
-    PUSH(emitter->ctx, names, "main");
-    if (own && own->text && !string_equal(own->text, "main") && own->text[0] != '_')
+    bool has_own = own && own->text && !string_equal(own->text, "main") && own->text[0] != '_';
+    if (!has_own || function_property(emitter->entry, PROPERTY_IS_ENTRY_FUNC))
+        PUSH(emitter->ctx, names, "main");
+    if (has_own)
         PUSH(emitter->ctx, names, own->text);
     return names;
 }
@@ -279,9 +281,9 @@ void describe_packed_api(Emitter *emitter, Text *header)
     Text manual = {ctx};
     text_printf(
         &manual,
-        "The same is exported as the packed function \"main\"%s. Its arguments are the inputs, then the outputs%s; "
+        "The same is exported as the packed function \"%s\"%s. Its arguments are the inputs, then the outputs%s; "
         "it checks them, takes sizes from their shapes, and provides the workspace.\n\n",
-        names.count > 1 ? string_printf(ctx, ", also named \"%s\"", names.at[1]) : "",
+        names.at[0], names.count > 1 ? string_printf(ctx, ", also named \"%s\"", names.at[1]) : "",
         emitter->entry->returns_scalar ? " but the last, which is its result" : "");
     text_printf(&manual,
                 "Where there is no dynamic loader, define %s_SYSTEM_LIB when compiling. Call this once, then open the "

@@ -9,6 +9,7 @@
 
 #include "ir/call.h"
 #include "ir/module.h"
+#include "pipeline/options.h"
 #include "support/map.h"
 
 /* Of the entry: the largest total size of the buffers in the workspace that are alive at one time. */
@@ -16,6 +17,13 @@
 
 /* Of the entry: its name in the source. */
 #define PROPERTY_EXPORTED_NAME "exported_name"
+
+/* Of an entry that is also exported as "main". */
+#define PROPERTY_IS_ENTRY_FUNC "is_entry_func"
+
+/* Of a kernel: the name of the target that it is compiled for. Without one, that is the target of the options. */
+#define PROPERTY_TARGET "target"
+const Target *function_target(Context *ctx, const Options *options, const Function *function);
 
 /* Of an entry that every thread runs. */
 #define PROPERTY_IS_TEAM "is_team"

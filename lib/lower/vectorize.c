@@ -7,6 +7,7 @@
 #include "ir/rewrite.h"
 #include "lower/allocations.h"
 #include "lower/dependence.h"
+#include "lower/plan.h"
 #include "pipeline/passes.h"
 
 /* The loop over a register tile's vectors is unrolled, so that each gets a register of its own. */
@@ -213,7 +214,7 @@ static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     const Vectorizer *vectorizer = rewriter->state;
-    const Target *target = vectorizer->options->target;
+    const Target *target = function_target(ctx, vectorizer->options, vectorizer->kernel);
     if (node->op != OP_FOR || loop_parts(node).kind != LOOP_VECTORIZED)
         return node;
     Loop loop = loop_parts(node);

@@ -6,6 +6,8 @@
 /* clang-format off */
 #define CONFIG_KEYS(KEY)                                                                                  \
     KEY(NOALIAS,                 "tir.noalias",                                       true,  true)        \
+    KEY(IS_ENTRY_FUNC,           "tir.is_entry_func",                                 true,  true)        \
+    KEY(GLOBAL_BARRIER,          "tir.detect_global_barrier",                         true,  false)       \
     KEY(BOUND_CHECKS,            "tir.instrument_bound_checkers",                     true,  false)       \
     KEY(DISABLE_ASSERT,          "tir.disable_assert",                                true,  false)       \
     KEY(DISABLE_VECTORIZE,       "tir.disable_vectorize",                             true,  false)       \

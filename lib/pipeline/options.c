@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "pipeline/user_pass.h"
+#include "schedule/layer_schedule.h"
 #include "support/number.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 /* Names go into every symbol, and generated lines must stay short. */
@@ -132,12 +135,31 @@ static int64_t parse_switch(Context *ctx, Assignment config)
     return on;
 }
 
+/* The pass is looked up later, since the plug-in that has it may not be loaded yet. */
+static void add_lower_pass(Context *ctx, Options *options, const char *value)
+{
+    Assignment added = split_assignment(ctx, value, strchr(value, ':'), "--config tir.add_lower_pass=PHASE:PASS");
+    int64_t phase = 0;
+    if (!parse_integer(added.name, &phase) || phase < 0)
+        fail(ctx, TENON_BAD_USAGE, "tir.add_lower_pass: the phase is a whole number from 0, not \"%s\"", added.name);
+    PUSH(ctx, options->added_passes, (AddedPass){(int)min_int(phase, PHASE_COUNT - 1), added.value});
+}
+
 static void set_config(Context *ctx, Options *options, const char *value)
 {
     Assignment config = split_assignment(ctx, value, strchr(value, '='), "--config KEY=VALUE");
+    StringVector names = {0};
+    PUSH(ctx, names, "tir.add_lower_pass");
+    if (string_equal(config.name, names.at[0])) {
+        add_lower_pass(ctx, options, config.value);
+        record(ctx, options, "config", value);
+        return;
+    }
     Text known = {ctx};
+    text_add(&known, names.at[0]);
     for (int key = 0; key < CONFIG_COUNT; key++) {
-        text_printf(&known, "%s%s", key > 0 ? ", " : "", config_keys[key].text);
+        text_printf(&known, ", %s", config_keys[key].text);
+        PUSH(ctx, names, config_keys[key].text);
         if (!string_equal(config.name, config_keys[key].text))
             continue;
         options->config[key] =
@@ -146,14 +168,47 @@ static void set_config(Context *ctx, Options *options, const char *value)
         record(ctx, options, "config", value);
         return;
     }
-    fail(ctx, TENON_BAD_USAGE, "--config has no key \"%s\"; the keys are %s", config.name, text_string(&known));
+    const char *suggestion = suggest_name(ctx, config.name, names);
+    fail(ctx, TENON_BAD_USAGE, "--config has no key \"%s\"%s", config.name,
+         *suggestion ? suggestion : string_printf(ctx, "; the keys are %s", text_string(&known)));
+}
+
+/* It is not recorded, so that an unedited file gives the very same code. */
+static void set_schedule(Context *ctx, Options *options, const char *value)
+{
+    if (options->schedules)
+        fail(ctx, TENON_BAD_USAGE, "--schedule is given twice; put every layer in one file");
+    options->schedules = parse_schedule_file(ctx, value, read_file(ctx, value));
+}
+
+static void set_simple(Context *ctx, Options *options, const char *value)
+{
+    options->simple = true;
+    record(ctx, options, "simple", value);
+}
+
+static void add_pass_names(Context *ctx, StringVector *names, const char *value)
+{
+    StringVector passes = string_split(ctx, value, ',');
+    for (int i = 0; i < passes.count; i++)
+        PUSH(ctx, *names, passes.at[i]);
 }
 
 static void set_print_after(Context *ctx, Options *options, const char *value)
 {
-    StringVector passes = string_split(ctx, value, ',');
-    for (int i = 0; i < passes.count; i++)
-        PUSH(ctx, options->print_after, passes.at[i]);
+    add_pass_names(ctx, &options->print_after, value);
+}
+
+static void set_print_diff(Context *ctx, Options *options, const char *value)
+{
+    add_pass_names(ctx, &options->print_diff, value);
+}
+
+static void set_time_passes(Context *ctx, Options *options, const char *value)
+{
+    (void)ctx;
+    (void)value;
+    options->time_passes = true;
 }
 
 static void set_threads(Context *ctx, Options *options, const char *value)
@@ -190,8 +245,13 @@ static const OptionKind option_kinds[] = {
     {"shape", "INPUT=1,576", "settle the whole shape of an input", set_shape},
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
-    {"config", "KEY=VALUE", "tir.disable_vectorize or tir.UnrollLoop.explicit_unroll: true or false", set_config},
+    {"config", "KEY=VALUE", "set an option of the passes, such as tir.disable_vectorize=true", set_config},
+    {"schedule", "FILE", "use these schedules for the layers that they name; see `tenon schedule`", set_schedule},
+    {"simple", NULL, "leave LoopPartition out, for shorter and slower code", set_simple},
+    {"plugin", "FILE.so", "load a plug-in, which may define passes and add them to a phase", load_plugin},
     {"print-after", "PASS", "print the IR to standard error after a pass, or after \"all\"", set_print_after},
+    {"print-diff", "PASS", "likewise, print a unified diff of what a pass changed", set_print_diff},
+    {"time-passes", NULL, "print the time that each pass took to standard error", set_time_passes},
     {"threads", "N", "share each layer among N threads, through OpenMP (default 1)", set_threads},
     {"api", "API", "unpacked (the default), or packed to export main in the TVM FFI ABI", set_api},
     {"grad", "K,K", "not available yet", set_grad},
@@ -210,16 +270,32 @@ const OptionKind *option_kind_find(const char *key)
     return NULL;
 }
 
+StringVector option_spellings(Context *ctx)
+{
+    StringVector spellings = {0};
+    for (int i = 0; i < COUNT_OF(option_kinds); i++)
+        PUSH(ctx, spellings, string_printf(ctx, "--%s", option_kinds[i].key));
+    return spellings;
+}
+
 void options_set(Context *ctx, Options *options, const char *key, const char *value)
 {
     const OptionKind *kind = option_kind_find(key);
     if (!kind)
-        fail(ctx, TENON_BAD_USAGE, "there is no option --%s", key);
+        fail(ctx, TENON_BAD_USAGE, "there is no option --%s%s", key,
+             suggest_name(ctx, string_printf(ctx, "--%s", key), option_spellings(ctx)));
     if (kind->value_form && !value)
         fail(ctx, TENON_BAD_USAGE, "--%s needs a value: --%s %s", key, key, kind->value_form);
     if (!kind->value_form && value)
         fail(ctx, TENON_BAD_USAGE, "--%s takes no value", key);
     kind->set(ctx, options, value ? string_copy(ctx, value, strlen(value)) : NULL);
+}
+
+Options *context_options(Context *ctx)
+{
+    if (!ctx->options)
+        ctx->options = NEW(ctx, Options);
+    return ctx->options;
 }
 
 #define UNSHARE(ctx, vector)                                                                  \
@@ -232,7 +308,10 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.dims);
     UNSHARE(ctx, copy->read.inputs);
     UNSHARE(ctx, copy->read.defaulted);
+    UNSHARE(ctx, copy->user_passes);
+    UNSHARE(ctx, copy->added_passes);
     UNSHARE(ctx, copy->print_after);
+    UNSHARE(ctx, copy->print_diff);
     UNSHARE(ctx, copy->recorded);
     return copy;
 }

@@ -6,6 +6,14 @@
 #include "pipeline/target.h"
 #include "read/read.h"
 
+enum { PHASE_COUNT = 4 };
+
+/* What tir.add_lower_pass asks for. */
+typedef struct AddedPass {
+    int phase;
+    const char *name;
+} AddedPass;
+
 typedef struct Options {
     ReadOptions read;
     const Target *target;
@@ -17,8 +25,14 @@ typedef struct Options {
     int64_t config[CONFIG_COUNT]; /* read through config_value */
     bool is_configured[CONFIG_COUNT];
 
-    StringVector print_after;                                 /* pass names, or "all" */
-    void (*print)(const char *pass, const char *module_text); /* receives what print_after asks for */
+    const struct LayerSchedules *schedules; /* from --schedule, or NULL */
+    bool simple;                            /* leaves LoopPartition out */
+    VECTOR(const struct Pass *) user_passes;
+    VECTOR(AddedPass) added_passes;
+
+    StringVector print_after, print_diff; /* pass names, or "all" */
+    bool time_passes;
+    void (*print)(const char *text); /* receives what those three ask for */
 
     const char *source_name; /* the model's file name without its folder, for the banner */
     StringVector recorded;   /* the options that shape the output, as typed but without folders, for the banner */
@@ -34,11 +48,17 @@ typedef struct OptionKind {
 const OptionKind *option_kind_at(int position);      /* NULL past the last */
 const OptionKind *option_kind_find(const char *key); /* or NULL */
 
+/* Every option, with its dashes. */
+StringVector option_spellings(Context *ctx);
+
 /* Sets the option that the command line calls --`key`. `value` is NULL for a switch. */
 void options_set(Context *ctx, Options *options, const char *key, const char *value);
 
 /* What --config set, or else the default. */
 int64_t config_value(const Options *options, ConfigKey key);
+
+/* Those that the public API sets. */
+Options *context_options(Context *ctx);
 
 /* A copy that may be given more settings, and read a model, without changing the original. */
 Options *options_copy(Context *ctx, const Options *options);

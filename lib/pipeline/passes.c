@@ -1,9 +1,13 @@
 /* The order in which compilation runs the passes. */
 #include "pipeline/passes.h"
 
+/* In the list, these stand for the passes that users add to each phase. */
+static const Pass added_to_phase[PHASE_COUNT];
+
 /* clang-format off */
 static const Pass *const standard[] = {
     /* Graphs. */
+    &filter_pass,
     &inline_calls_pass,
     &dead_code_pass,
     &sink_transposes_pass,
@@ -16,9 +20,13 @@ static const Pass *const standard[] = {
     /* Schedules. */
     &merge_axes_pass,
     &share_functions_pass,
+    &bind_target_pass,
     &auto_schedule_pass,
     &fold_constants_pass, /* packs the weights */
     &apply_schedule_pass,
+
+    /* Phase 0: users' passes only. */
+    &added_to_phase[0],
 
     /* Phase 1: from blocks and special types to plain loops. */
     &lower_init_block_pass,
@@ -28,6 +36,7 @@ static const Pass *const standard[] = {
     &lower_opaque_block_pass,
 
     &simplify_pass,
+    &added_to_phase[1],
 
     /* Phase 2: loops and buffers. */
     &loop_partition_pass,
@@ -37,10 +46,12 @@ static const Pass *const standard[] = {
 
     &vectorize_pass,
     &unroll_pass,
+    &added_to_phase[2],
 
     /* Phase 3: tidying. */
     &simplify_pass,
     &remove_no_op_pass,
+    &added_to_phase[3],
 
     /* Towards C. */
     &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
@@ -52,30 +63,43 @@ static const Pass *const standard[] = {
     &plan_memory_pass,
     &dead_code_pass, /* drops the layers that are only used in place */
     &form_team_pass,
+    &annotate_entry_pass,
     &make_packed_api_pass,
     &lower_builtin_pass,
     &combine_context_call_pass,
 };
 /* clang-format on */
 
-PassList standard_passes(Context *ctx)
+PassList configured_passes(Context *ctx, const Options *options)
 {
     PassList passes = {0};
-    for (int i = 0; i < COUNT_OF(standard); i++)
-        PUSH(ctx, passes, standard[i]);
+    for (int i = 0; i < COUNT_OF(standard); i++) {
+        if (standard[i]->name && !(options->simple && standard[i] == &loop_partition_pass))
+            PUSH(ctx, passes, standard[i]);
+        for (int j = 0; j < options->added_passes.count; j++)
+            if (standard[i] == &added_to_phase[options->added_passes.at[j].phase])
+                PUSH(ctx, passes, find_pass(ctx, options, options->added_passes.at[j].name));
+    }
     return passes;
 }
 
-PassList all_passes(Context *ctx)
+PassList standard_passes(Context *ctx)
+{
+    return configured_passes(ctx, &(Options){0});
+}
+
+PassList all_passes(Context *ctx, const Options *options)
 {
     PassList passes = {0};
     for (int i = 0; i < COUNT_OF(standard); i++) {
         int first = 0;
         while (standard[first] != standard[i])
             first++;
-        if (first == i)
+        if (first == i && standard[i]->name)
             PUSH(ctx, passes, standard[i]);
     }
     PUSH(ctx, passes, &storage_flatten_pass);
+    for (int i = 0; i < options->user_passes.count; i++)
+        PUSH(ctx, passes, options->user_passes.at[i]);
     return passes;
 }

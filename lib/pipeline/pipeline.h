@@ -12,18 +12,25 @@ typedef struct Pass {
     unsigned refuses; /* forms that earlier passes must have removed from the module */
     const Function *(*on_function)(Context *ctx, const Options *options, const Function *function);
     const Module *(*on_module)(Context *ctx, const Options *options, const Module *module);
+    const struct UserPass *user; /* in place of an action, for a pass that a user registered */
 } Pass;
 
 typedef VECTOR(const Pass *) PassList;
 
-/* Every pass once, in the order that compilation first runs them. */
-PassList all_passes(Context *ctx);
+/* Every pass once, in the order that compilation first runs them; then those that users registered. */
+PassList all_passes(Context *ctx, const Options *options);
+
+/* An unknown name fails. */
+const Pass *find_pass(Context *ctx, const Options *options, const char *name);
 
 /* The passes of a list of names with commas between. An unknown name fails. */
-PassList parse_pass_list(Context *ctx, const char *names);
+PassList parse_pass_list(Context *ctx, const Options *options, const char *names);
 
 /* What compilation runs. It leaves loops only, with the entry's memory planned (lower/plan.h). */
 PassList standard_passes(Context *ctx);
+
+/* The same, as --simple and tir.add_lower_pass change it. */
+PassList configured_passes(Context *ctx, const Options *options);
 
 /* Runs the passes in turn, verifying the module after each. */
 const Module *run_passes(Context *ctx, const Options *options, const Module *module, PassList passes);

@@ -1,26 +1,34 @@
 #include "pipeline/pipeline.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "ir/verify.h"
+#include "pipeline/user_pass.h"
+#include "support/diff.h"
+#include "support/suggest.h"
 #include "support/text.h"
 #include "text/tn.h"
 
-static const Pass *find_pass(Context *ctx, const char *name)
+const Pass *find_pass(Context *ctx, const Options *options, const char *name)
 {
-    PassList passes = all_passes(ctx);
-    for (int i = 0; i < passes.count; i++)
+    PassList passes = all_passes(ctx, options);
+    StringVector known = {0};
+    for (int i = 0; i < passes.count; i++) {
         if (string_equal(passes.at[i]->name, name))
             return passes.at[i];
-    fail(ctx, TENON_BAD_USAGE, "there is no pass \"%s\"; `tenon opt --list-passes` lists them", name);
+        PUSH(ctx, known, passes.at[i]->name);
+    }
+    fail(ctx, TENON_BAD_USAGE, "there is no pass \"%s\" (`tenon opt --list-passes` lists them)%s", name,
+         suggest_name(ctx, name, known));
 }
 
-PassList parse_pass_list(Context *ctx, const char *names)
+PassList parse_pass_list(Context *ctx, const Options *options, const char *names)
 {
     PassList passes = {0};
     for (names += strspn(names, ", "); *names; names += strspn(names, ", ")) {
         size_t length = strcspn(names, ", ");
-        PUSH(ctx, passes, find_pass(ctx, string_copy(ctx, names, length)));
+        PUSH(ctx, passes, find_pass(ctx, options, string_copy(ctx, names, length)));
         names += length;
     }
     return passes;
@@ -37,6 +45,17 @@ static void check_forms(Context *ctx, const Pass *pass, const Module *module)
     }
 }
 
+static const Function *run_on_function(Context *ctx, const Options *options, const Function *function, const Pass *pass)
+{
+    if (!pass->user)
+        return pass->on_function(ctx, options, function);
+    Function *changed = function_copy(ctx, function);
+    changed->body = call_user(ctx, pass->user, function->body);
+    if (changed->body->type->kind != TYPE_STATEMENT)
+        fail(ctx, TENON_BAD_USAGE, "the pass %s must return a statement", pass->name);
+    return changed;
+}
+
 static const Module *run_on_functions(Context *ctx, const Options *options, const Module *module, const Pass *pass)
 {
     const Origin *origin = ctx->origin;
@@ -47,38 +66,83 @@ static const Module *run_on_functions(Context *ctx, const Options *options, cons
         const Function *function = module->functions.at[i];
         ctx->origin = function->origin;
         PUSH(ctx, result->functions,
-             function->form & pass->acts_on ? pass->on_function(ctx, options, function) : function);
+             function->form & pass->acts_on ? run_on_function(ctx, options, function, pass) : function);
         changed |= LAST(result->functions) != function;
     }
     ctx->origin = origin;
     return changed ? result : module;
 }
 
-static bool prints_after(const Options *options, const Pass *pass)
+static bool is_listed(StringVector names, const Pass *pass)
 {
-    for (int i = 0; i < options->print_after.count; i++)
-        if (string_equal(options->print_after.at[i], "all") || string_equal(options->print_after.at[i], pass->name))
-            return options->print != NULL;
+    for (int i = 0; i < names.count; i++)
+        if (string_equal(names.at[i], "all") || string_equal(names.at[i], pass->name))
+            return true;
     return false;
+}
+
+static void check_pass_names(Context *ctx, const Options *options, StringVector names)
+{
+    for (int i = 0; i < names.count; i++)
+        if (!string_equal(names.at[i], "all"))
+            find_pass(ctx, options, names.at[i]);
+}
+
+static void show_pass(Context *ctx, const Options *options, const Pass *pass, const Module *before, const Module *after)
+{
+    if (is_listed(options->print_diff, pass)) {
+        const char *hunks =
+            after == before ? "" : unified_diff(ctx, print_module(ctx, before), print_module(ctx, after));
+        options->print(*hunks ? string_printf(ctx, "--- before %s\n+++ after %s\n%s", pass->name, pass->name, hunks)
+                              : string_printf(ctx, "# %s changed nothing\n", pass->name));
+    }
+    if (is_listed(options->print_after, pass))
+        options->print(string_printf(ctx, "# after %s\n%s\n", pass->name, print_module(ctx, after)));
+}
+
+static double milliseconds_now(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return ((double)now.tv_sec * 1e3) + ((double)now.tv_nsec * 1e-6);
+}
+
+static void verify_users_result(Context *ctx, void *result)
+{
+    verify_module(ctx, *(const Module **)result, TENON_INVALID_INPUT);
+}
+
+static const Module *run_pass(Context *ctx, const Options *options, const Module *module, const Pass *pass)
+{
+    check_forms(ctx, pass, module);
+    ctx->pass = pass->name;
+    const Module *result =
+        pass->on_module ? pass->on_module(ctx, options, module) : run_on_functions(ctx, options, module, pass);
+    if (!pass->user && result != module)
+        verify_module(ctx, result, TENON_INTERNAL_ERROR);
+    if (pass->user && protect(ctx, verify_users_result, (void *)&result) != TENON_OK)
+        fail(ctx, ctx->status, "the pass %s left a module that is not valid: %s", pass->name, ctx->error);
+    ctx->pass = NULL;
+    return result;
 }
 
 const Module *run_passes(Context *ctx, const Options *options, const Module *module, PassList passes)
 {
-    for (int i = 0; i < options->print_after.count; i++)
-        if (!string_equal(options->print_after.at[i], "all"))
-            find_pass(ctx, options->print_after.at[i]);
-
+    check_pass_names(ctx, options, options->print_after);
+    check_pass_names(ctx, options, options->print_diff);
+    Text times = {ctx};
+    double total = 0;
     for (int i = 0; i < passes.count; i++) {
-        const Pass *pass = passes.at[i];
         const Module *before = module;
-        check_forms(ctx, pass, module);
-        ctx->pass = pass->name;
-        module = pass->on_module ? pass->on_module(ctx, options, module) : run_on_functions(ctx, options, module, pass);
-        if (module != before)
-            verify_module(ctx, module, TENON_INTERNAL_ERROR);
-        ctx->pass = NULL;
-        if (prints_after(options, pass))
-            options->print(pass->name, print_module(ctx, module));
+        double start = milliseconds_now();
+        module = run_pass(ctx, options, module, passes.at[i]);
+        double taken = milliseconds_now() - start;
+        text_printf(&times, "%10.3f ms  %s\n", taken, passes.at[i]->name);
+        total += taken;
+        if (options->print)
+            show_pass(ctx, options, passes.at[i], before, module);
     }
+    if (options->print && options->time_passes)
+        options->print(string_printf(ctx, "%s%10.3f ms  in all\n", text_string(&times), total));
     return module;
 }

@@ -2,10 +2,13 @@
 #include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
+#include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "schedule/automatic.h"
+#include "schedule/layer_schedule.h"
 #include "schedule/tile.h"
 #include "support/number.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number)
@@ -215,51 +218,108 @@ static Map find_constant_inputs(Context *ctx, const Module *module)
     return callees;
 }
 
+/* The planner's steps and packings become those that --schedule gives. */
+static void follow(Planner *planner, const LayerSchedule *given)
+{
+    Context *ctx = planner->ctx;
+    const Origin *origin = ctx->origin;
+    bool *is_packed = NEW_ARRAY(ctx, bool, planner->kernel->inputs.count);
+    planner->steps = given->steps;
+    for (int i = 0; i < given->packings.count; i++) {
+        ctx->origin = given->packings.at[i].origin;
+        Packing packing = checked_packing(ctx, planner->kernel, given->packings.at[i]);
+        if (!planner->is_constant[packing.input])
+            fail(ctx, TENON_INVALID_INPUT, "only weights can be packed, and this input is not always a constant");
+        if (is_packed[packing.input])
+            fail(ctx, TENON_INVALID_INPUT, "this input is packed already");
+        is_packed[packing.input] = true;
+        PUSH(ctx, planner->packings, packing);
+    }
+    ctx->origin = origin;
+}
+
+const LayerSchedule *find_layer(const LayerSchedules *layers, const char *name)
+{
+    for (int i = 0; layers && i < layers->count; i++)
+        if (string_equal(layers->at[i].name, name))
+            return &layers->at[i];
+    return NULL;
+}
+
+const LayerSchedule *require_layer(Context *ctx, const LayerSchedules *layers, const char *name)
+{
+    if (find_layer(layers, name))
+        return find_layer(layers, name);
+    StringVector known = {0};
+    for (int i = 0; i < layers->count; i++)
+        PUSH(ctx, known, layers->at[i].name);
+    fail(ctx, TENON_INVALID_INPUT, "the model has no layer \"%s\" (`tenon schedule` lists them)%s", name,
+         suggest_name(ctx, name, known));
+}
+
+LayerSchedules choose_schedules(Context *ctx, const Options *options, const Module *module)
+{
+    Map constant_inputs = find_constant_inputs(ctx, module);
+    LayerSchedules layers = {0};
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *kernel = module->functions.at[i];
+        if (kernel->form != FORM_STAGES)
+            continue;
+        const bool *is_constant = map_get_name(&constant_inputs, kernel->name);
+        if (!is_constant || string_equal(kernel->name, module->entry))
+            is_constant = NEW_ARRAY(ctx, bool, kernel->inputs.count);
+        Planner planner = {ctx,         function_target(ctx, options, kernel),       kernel,
+                           is_constant, options->threads > 1 ? options->threads : 1, kernel->schedule};
+        const LayerSchedule *given = find_layer(options->schedules, kernel->name);
+        if (given)
+            follow(&planner, given);
+        else if (kernel->schedule.count == 0)
+            plan(&planner);
+        PUSH(ctx, layers, (LayerSchedule){kernel->name, kernel->origin, kernel, planner.packings, planner.steps});
+    }
+    const Origin *origin = ctx->origin;
+    for (int i = 0; options->schedules && i < options->schedules->count; i++) {
+        ctx->origin = options->schedules->at[i].origin;
+        require_layer(ctx, &layers, options->schedules->at[i].name);
+    }
+    ctx->origin = origin;
+    return layers;
+}
+
 static const Node *pack_arguments(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    const Planner *planner = node->op == OP_CALL ? map_get_name(rewriter->state, node->text) : NULL;
+    const LayerSchedule *layer = node->op == OP_CALL ? find_layer(rewriter->state, node->text) : NULL;
     Nodes arguments = node->in;
-    for (int i = 0; planner && i < planner->packings.count; i++) {
-        const Packing *packing = &planner->packings.at[i];
+    for (int i = 0; layer && i < layer->packings.count; i++) {
+        const Packing *packing = &layer->packings.at[i];
         arguments =
             nodes_replace(ctx, arguments, packing->input, pack_argument(ctx, arguments.at[packing->input], packing));
     }
     return node_with(ctx, node, arguments);
 }
 
-static const Function *schedule_kernel(Planner *planner)
+static const Function *schedule_kernel(Context *ctx, const LayerSchedule *layer)
 {
-    Context *ctx = planner->ctx;
-    plan(planner);
-    const Function *packed = planner->kernel;
-    for (int i = 0; i < planner->packings.count; i++)
-        packed = pack_input(ctx, packed, &planner->packings.at[i]);
+    const Function *packed = layer->kernel;
+    for (int i = 0; i < layer->packings.count; i++)
+        packed = pack_input(ctx, packed, &layer->packings.at[i]);
     Function *scheduled = function_copy(ctx, packed);
-    scheduled->schedule = planner->steps;
+    scheduled->schedule = layer->steps;
     return scheduled;
 }
 
 static const Module *auto_schedule(Context *ctx, const Options *options, const Module *module)
 {
-    Map constant_inputs = find_constant_inputs(ctx, module);
-    Map planners = {0};
+    LayerSchedules layers = choose_schedules(ctx, options, module);
     Module *scheduled = NEW(ctx, Module);
     scheduled->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
-        if (function->form == FORM_GRAPH) {
-            function = rewrite_graph(&(Rewriter){ctx, &planners, .after = pack_arguments}, function);
-        } else if (function->form == FORM_STAGES && function->schedule.count == 0) {
-            const bool *is_constant = map_get_name(&constant_inputs, function->name);
-            if (!is_constant || string_equal(function->name, module->entry))
-                is_constant = NEW_ARRAY(ctx, bool, function->inputs.count);
-            Planner *planner = NEW(ctx, Planner);
-            *planner =
-                (Planner){ctx, options->target, function, is_constant, options->threads > 1 ? options->threads : 1};
-            map_put_name(ctx, &planners, function->name, planner);
-            function = schedule_kernel(planner);
-        }
+        if (function->form == FORM_GRAPH)
+            function = rewrite_graph(&(Rewriter){ctx, &layers, .after = pack_arguments}, function);
+        else if (function->form == FORM_STAGES)
+            function = schedule_kernel(ctx, find_layer(&layers, function->name));
         PUSH(ctx, scheduled->functions, function);
     }
     return scheduled;

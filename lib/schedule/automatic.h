@@ -13,7 +13,7 @@ typedef struct Planner {
     const bool *is_constant; /* for each input: every caller passes a constant, so its layout is free */
     int threads;
     Schedule steps;
-    VECTOR(Packing) packings;
+    Packings packings;
 } Planner;
 
 /* One reduction, then elementwise work: convolution, dense, pooling. False if the kernel is not of that kind. */

@@ -7,7 +7,56 @@
 #include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "support/number.h"
+#include "support/suggest.h"
 #include "support/text.h"
+
+static int find_input(Context *ctx, const Function *kernel, const char *name)
+{
+    StringVector known = {0};
+    for (int i = 0; i < kernel->inputs.count; i++) {
+        if (string_equal(kernel->inputs.at[i]->name, name))
+            return i;
+        PUSH(ctx, known, kernel->inputs.at[i]->name);
+    }
+    fail(ctx, TENON_INVALID_INPUT, "the layer has no input \"%s\"%s", name, suggest_name(ctx, name, known));
+}
+
+static bool is_read_plainly(Context *ctx, const Function *kernel, const Node *input)
+{
+    Nodes loads = find_accesses(ctx, kernel->body, input);
+    for (int i = 0; i < loads.count; i++)
+        for (int axis = 0; axis < rank_of(input); axis++)
+            if (access_indices(loads.at[i]).at[axis]->op != OP_VAR)
+                return false;
+    return loads.count > 0 && shape_is_fixed(shape_of(input));
+}
+
+static bool lists_every_axis(Ints order, int rank)
+{
+    unsigned seen = 0;
+    for (int i = 0; i < order.count; i++)
+        seen |= order.at[i] >= 0 && order.at[i] < rank ? 1U << order.at[i] : 0;
+    return order.count == rank && seen == (1U << rank) - 1;
+}
+
+Packing checked_packing(Context *ctx, const Function *kernel, Packing packing)
+{
+    enum { MAX_BLOCK = 4096 };
+    if (packing.name)
+        packing.input = find_input(ctx, kernel, packing.name);
+    if (packing.input >= kernel->inputs.count)
+        fail(ctx, TENON_INVALID_INPUT, "the layer's inputs are numbered from 0 to %d", kernel->inputs.count - 1);
+    const Node *input = kernel->inputs.at[packing.input];
+    if (!is_read_plainly(ctx, kernel, input))
+        fail(ctx, TENON_INVALID_INPUT, "only an input of fixed shape that is indexed by plain variables can be packed");
+    if (packing.axis >= rank_of(input) || !lists_every_axis(packing.order, rank_of(input)))
+        fail(ctx, TENON_INVALID_INPUT, "the input has %d axes, from 0; axis is one of them, and order lists each once",
+             rank_of(input));
+    if (packing.block < 1 || packing.padded_block < packing.block || packing.padded_block > MAX_BLOCK)
+        fail(ctx, TENON_INVALID_INPUT, "a block has from 1 to %d elements, and no fewer once it is padded", MAX_BLOCK);
+    packing.shape = fixed_shape(ctx, shape_of(input));
+    return packing;
+}
 
 static Nodes blocked_shape(Context *ctx, const Packing *packing)
 {

@@ -11,7 +11,14 @@ typedef struct Packing {
     int axis;
     int64_t block, padded_block;
     Ints order;
+    const char *name;     /* of the input, where a schedule file gives that in place of its position */
+    const Origin *origin; /* in that file */
 } Packing;
+
+typedef VECTOR(Packing) Packings;
+
+/* What a schedule file asks for, with its input and shape filled in. Fails unless the kernel can be packed so. */
+Packing checked_packing(Context *ctx, const Function *kernel, Packing packing);
 
 /* The kernel, reading that input in the packed layout. */
 const Function *pack_input(Context *ctx, const Function *kernel, const Packing *packing);

@@ -130,6 +130,39 @@ static void append_origin(Context *ctx, const Origin *origin)
         append_error(ctx, "(%.100s): ", origin->kind);
 }
 
+static const char *find_line(const char *source, int number)
+{
+    for (int line = 1; line < number && *source; line++) {
+        source += strcspn(source, "\r\n");
+        source += source[0] == '\r' && source[1] == '\n' ? 2 : source[0] != '\0';
+    }
+    return source;
+}
+
+/* Skips UTF-8 characters, but not the end of the line. */
+static const char *skip_characters(const char *at, int count)
+{
+    for (; count > 0 && !strchr("\r\n", *at); count--)
+        do
+            at++;
+        while (((unsigned char)*at & 0xc0U) == 0x80);
+    return at;
+}
+
+/* The line, or the part of a long one that is near the column, and under it a caret. */
+static void append_excerpt(Context *ctx, const Origin *origin)
+{
+    enum { MOST_BEFORE = 100, MOST_AFTER = 60 };
+    int hidden = origin->column > MOST_BEFORE ? origin->column - MOST_BEFORE : 0;
+    const char *start = skip_characters(find_line(origin->source, origin->line), hidden);
+    const char *caret = skip_characters(start, origin->column - 1 - hidden);
+    const char *end = skip_characters(caret, MOST_AFTER);
+    append_error(ctx, "\n    %.*s\n    ", (int)(end - start), start);
+    for (const char *at = start; at < caret; at = skip_characters(at, 1))
+        append_error(ctx, "%c", *at == '\t' ? '\t' : ' ');
+    append_error(ctx, "^");
+}
+
 void fail(Context *ctx, TenonStatus status, const char *format, ...)
 {
     /* Formatted aside, since an argument may be the previous error. */
@@ -146,6 +179,8 @@ void fail(Context *ctx, TenonStatus status, const char *format, ...)
     if (status == TENON_INTERNAL_ERROR)
         append_error(ctx, "internal error%s%s: ", ctx->pass ? " in pass " : "", ctx->pass ? ctx->pass : "");
     append_error(ctx, "%s", cause);
+    if (ctx->origin && ctx->origin->source && ctx->origin->line > 0)
+        append_excerpt(ctx, ctx->origin);
     fail_again(ctx);
 }
 

@@ -25,6 +25,7 @@ typedef struct Origin {
     const char *kind;          /* the model node's operator, such as "Conv" */
     int position;              /* the node's place in the model, from 1 */
     const struct Origin *next; /* further sources of a fused layer */
+    const char *source;        /* the whole text of the file, for errors to quote */
 } Origin;
 
 enum { ERROR_CAPACITY = 8192 };

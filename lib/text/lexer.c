@@ -178,6 +178,7 @@ const Token *read_tokens(Context *ctx, const char *path, Bytes source)
         fail(ctx, TENON_INVALID_INPUT, "the file is in UTF-16; save it as UTF-8");
     if (looking_at(&lexer, "\xef\xbb\xbf"))
         lexer.at += 3;
+    lexer.place->source = string_copy(ctx, lexer.at, (size_t)(lexer.end - lexer.at));
 
     VECTOR(Token) tokens = {0};
     do

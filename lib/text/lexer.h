@@ -12,7 +12,7 @@ typedef struct Token {
     int line, column;
 } Token;
 
-/* Every token of `source`, and then a TOKEN_END. `path` is for errors. */
+/* Every token of `source`, and then a TOKEN_END. `path` is for errors. Leaves ctx->origin in this text. */
 const Token *read_tokens(Context *ctx, const char *path, Bytes source);
 
 #endif

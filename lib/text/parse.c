@@ -229,14 +229,14 @@ static void parse_function(Parser *parser, Module *module)
     if (entry)
         module->entry = function->name;
     map_put_name(parser->ctx, &parser->functions, function->name, function);
+    PUSH(parser->ctx, parser->function_names, function->name);
     PUSH(parser->ctx, module->functions, function);
 }
 
 const Module *parse_module(Context *ctx, const char *path, Bytes source)
 {
     const Origin *outer = ctx->origin;
-    Parser parser = {.ctx = ctx, .path = string_printf(ctx, "%s", path)};
-    parser.token = read_tokens(ctx, parser.path, source);
+    Parser parser = start_parser(ctx, path, source);
     collect_data(&parser);
 
     Module *module = NEW(ctx, Module);

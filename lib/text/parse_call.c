@@ -274,6 +274,8 @@ const Node *parse_call(Parser *parser)
     if (find_op(name->text, &op))
         return parse_operation(parser, name, op);
     if (parser->scope.form != FORM_GRAPH)
-        fail_at(parser, name, "'%s' is not an operation that a kernel can use", name->text);
-    fail_at(parser, name, "'%s' is neither an operation nor a function defined above", name->text);
+        fail_at(parser, name, "'%s' is not an operation that a kernel can use%s", name->text,
+                suggest_callee(parser, name, false, TRAIT_ELEMENTWISE | TRAIT_SCALAR));
+    fail_at(parser, name, "'%s' is neither an operation nor a function defined above%s", name->text,
+            suggest_callee(parser, name, true, TRAIT_ELEMENTWISE | TRAIT_GRAPH));
 }

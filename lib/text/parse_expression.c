@@ -57,7 +57,8 @@ const Node *parse_buffer(Parser *parser)
     const Token *name = expect_name(parser, "a buffer");
     const Binding *binding = scope_find(&parser->scope, name->text, true);
     if (!binding)
-        fail_at(parser, name, "no buffer named '%s' is defined here", name->text);
+        fail_at(parser, name, "no buffer named '%s' is defined here%s", name->text,
+                suggest_variable(parser, name, true));
     return binding->node;
 }
 
@@ -86,7 +87,7 @@ static const Node *parse_variable(Parser *parser)
     }
     if (scope_find(&parser->scope, name->text, true))
         fail_at(parser, name, "'%s' is a buffer; name one of its elements, as in %s[i]", name->text, name->text);
-    fail_at(parser, name, "'%s' is not defined here", name->text);
+    fail_at(parser, name, "'%s' is not defined here%s", name->text, suggest_variable(parser, name, false));
 }
 
 const Node *parse_let(Parser *parser, const Token **name)

@@ -121,7 +121,8 @@ static const Node *parse_invoke(Parser *parser, const Token *start)
     const Token *name = expect_name(parser, "a function");
     const Function *callee = map_get_name(&parser->functions, name->text);
     if (!callee)
-        fail_at(parser, name, "no function named '%s' is defined above", name->text);
+        fail_at(parser, name, "no function named '%s' is defined above%s", name->text,
+                suggest_callee(parser, name, true, 0));
     Nodes arguments = parse_arguments(parser, function_parameters(parser->ctx, callee));
     return build_statement(parser, start, (Node){.op = OP_INVOKE, .in = arguments, .text = name->text});
 }

@@ -1,15 +1,21 @@
 /* Parsing a schedule. step_syntax() says how each step is written. */
+#include "support/suggest.h"
 #include "text/parser.h"
 
 static StringVector parse_step_keyword(Parser *parser, StepKind *kind)
 {
     Text choices = {parser->ctx};
+    StringVector known = {0};
     for (*kind = 0; *kind < STEP_KIND_COUNT; ++*kind) {
         StringVector words = step_words(parser->ctx, *kind);
         if (accept_token(parser, words.at[0]))
             return words;
         text_printf(&choices, "%s%s", *kind > 0 ? ", " : "", words.at[0]);
+        PUSH(parser->ctx, known, words.at[0]);
     }
+    const char *suggestion = suggest_name(parser->ctx, parser->token->text, known);
+    if (*suggestion)
+        fail_at(parser, parser->token, "there is no step '%s'%s", parser->token->text, suggestion);
     fail_expected(parser, string_printf(parser->ctx, "a step (%s)", text_string(&choices)));
 }
 
@@ -26,7 +32,7 @@ static void parse_step_word(Parser *parser, const char *word, Step *step)
     }
 }
 
-static Step parse_step(Parser *parser)
+Step parse_step(Parser *parser)
 {
     Step step = {.origin = point_at(parser, parser->token)};
     if (is_name(parser->token) && is_token(parser->token + 1, ":")) {

@@ -1,5 +1,14 @@
 /* Taking tokens, reporting errors, and keeping track of where things come from. */
 #include "text/parser.h"
+#include "support/suggest.h"
+
+Parser start_parser(Context *ctx, const char *path, Bytes source)
+{
+    Parser parser = {.ctx = ctx, .path = string_printf(ctx, "%s", path)};
+    parser.token = read_tokens(ctx, parser.path, source);
+    parser.source = ctx->origin->source;
+    return parser;
+}
 
 bool is_token(const Token *token, const char *text)
 {
@@ -17,6 +26,7 @@ const Origin *point_at(Parser *parser, const Token *token)
     if (parser->sources)
         *origin = *parser->sources;
     origin->file = parser->path;
+    origin->source = parser->source;
     origin->line = token->line;
     origin->column = token->column;
     return parser->ctx->origin = origin;
@@ -40,6 +50,26 @@ void fail_expected(Parser *parser, const char *what)
         fail_at(parser, token, "expected %s, but the file ends", what);
     char quote = token->kind == TOKEN_STRING ? '"' : '\'';
     fail_at(parser, token, "expected %s, but found %c%.60s%c", what, quote, token->text, quote);
+}
+
+const char *suggest_variable(Parser *parser, const Token *name, bool tensor)
+{
+    StringVector known = {0};
+    for (int i = parser->scope.bindings.count - 1; i >= 0; i--)
+        if (scope_find(&parser->scope, parser->scope.bindings.at[i]->name, tensor))
+            PUSH(parser->ctx, known, parser->scope.bindings.at[i]->name);
+    return suggest_name(parser->ctx, name->text, known);
+}
+
+const char *suggest_callee(Parser *parser, const Token *name, bool functions, unsigned op_traits)
+{
+    StringVector known = {0};
+    for (int i = 0; functions && i < parser->function_names.count; i++)
+        PUSH(parser->ctx, known, parser->function_names.at[i]);
+    for (int op = 0; op < OP_COUNT; op++)
+        if (op_has((Op)op, op_traits))
+            PUSH(parser->ctx, known, op_text((Op)op));
+    return suggest_name(parser->ctx, name->text, known);
 }
 
 bool accept_token(Parser *parser, const char *text)
@@ -112,7 +142,7 @@ static Origin *parse_source(Parser *parser)
 {
     const Token *start = parser->token;
     Origin *source = NEW(parser->ctx, Origin);
-    *source = (Origin){.file = parser->path, .line = start->line, .column = start->column};
+    *source = (Origin){.file = parser->path, .line = start->line, .column = start->column, .source = parser->source};
     if (is_name(parser->token))
         source->node = parser->token++->text;
     if (accept_token(parser, ":"))

@@ -9,11 +9,12 @@
 
 typedef struct Parser {
     Context *ctx;
-    const char *path;
+    const char *path, *source;
     const Token *token; /* the next one */
     int depth;          /* of nesting */
     Map functions;      /* by name: those read so far */
-    Map data;           /* by the text of their number: the blocks that hold large constants */
+    StringVector function_names;
+    Map data; /* by the text of their number: the blocks that hold large constants */
 
     /* Of the function being read. */
     Scope scope;
@@ -33,6 +34,7 @@ typedef struct Value {
 typedef VECTOR(Value) ValueVector;
 
 /* parser.c. `text` is a word or a symbol, which a string never matches. */
+Parser start_parser(Context *ctx, const char *path, Bytes source); /* sets ctx->origin */
 bool is_token(const Token *token, const char *text);
 bool is_name(const Token *token);
 bool accept_token(Parser *parser, const char *text);
@@ -47,6 +49,8 @@ void leave_nesting(Parser *parser);
 const Origin *point_at(Parser *parser, const Token *token); /* where new nodes and the builder's errors come from */
 _Noreturn void fail_at(Parser *parser, const Token *token, const char *format, ...) PRINTF_LIKE(3, 4);
 _Noreturn void fail_expected(Parser *parser, const char *what);
+const char *suggest_variable(Parser *parser, const Token *name, bool tensor); /* as suggest_name does */
+const char *suggest_callee(Parser *parser, const Token *name, bool functions, unsigned op_traits);
 const Origin *parse_sources(Parser *parser);
 const Origin *begin_statement(Parser *parser); /* returns the sources that held before it */
 void skip_sources(Parser *parser);
@@ -89,6 +93,7 @@ LoopKind parse_loop_kind(Parser *parser);
 /* parse_graph.c, parse_stages.c, parse_schedule.c, parse_loops.c: from the opening brace to the closing one. */
 Nodes parse_graph_body(Parser *parser, Nodes outputs);
 const Node *parse_stages(Parser *parser, Nodes outputs);
+Step parse_step(Parser *parser);
 Schedule parse_schedule(Parser *parser);
 const Node *parse_block(Parser *parser);
 bool at_fold(const Parser *parser);

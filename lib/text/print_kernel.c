@@ -85,7 +85,7 @@ static void print_stage(Printer *printer, const Node *stage, bool is_output)
     scope_leave(printer->ctx, &printer->scope, mark);
 }
 
-static void print_step(Printer *printer, const Step *step)
+void print_step(Printer *printer, const Step *step)
 {
     Context *ctx = printer->ctx;
     start_line(printer);

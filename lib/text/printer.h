@@ -51,6 +51,7 @@ void print_data(Printer *printer);
 /* print_graph.c, print_kernel.c */
 void print_graph_body(Printer *printer, const Function *graph);
 void keep_schedule_names(Printer *printer, const Function *kernel);
+void print_step(Printer *printer, const Step *step);
 void print_kernel_body(Printer *printer, const Function *kernel);
 
 #endif

@@ -5,7 +5,7 @@
 
 exits 0 tenon --version
 grep -qE '^tenon [0-9]+\.[0-9]+\.[0-9]+$' stdout
-for command in compile build run verify bench inspect opt; do
+for command in compile build run verify bench inspect opt schedule; do
     exits 0 tenon --help
     says "  $command "
     exits 0 tenon $command --help

@@ -162,7 +162,7 @@ static void check_case(Context *ctx, void *argument)
     Options options = parse_options(ctx, test->options);
     const Module *before = options_read_model(ctx, &options, test->path, "c");
     check_round_trip(ctx, before);
-    PassList passes = test->passes ? parse_pass_list(ctx, test->passes) : (PassList){0};
+    PassList passes = test->passes ? parse_pass_list(ctx, &options, test->passes) : (PassList){0};
     const Module *after = run_passes(ctx, &options, before, passes);
     const Module *read_back = check_round_trip(ctx, after);
     if (!test->run_by) {

@@ -29,8 +29,8 @@
 typedef struct {
     const char *name;
     DLDataType dtype;
-    int rank; /* or TENON_SCALAR */
-    bool is_output;
+    int rank;      /* or TENON_SCALAR */
+    bool is_apart; /* it is written, and may overlap no parameter before it */
 } TenonParameter;
 
 /* After the first failure, whose error stays raised, every function below does nothing and gives 0. */
@@ -302,7 +302,7 @@ static inline TenonCall tenon_begin_call(const char *function, const TenonParame
             tenon_check_scalar(&call, position, parameters[position].dtype, &args[position]);
         else
             tenon_check_tensor(&call, position);
-        if (parameters[position].is_output && !call.has_failed)
+        if (parameters[position].is_apart && !call.has_failed)
             tenon_check_apart(&call, position);
     }
     return call;
