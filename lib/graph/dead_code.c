@@ -13,6 +13,10 @@ static const Module *drop_dead_functions(Context *ctx, const Options *options, c
         Nodes calls = calls_in(ctx, module->functions.at[i]);
         for (int j = 0; j < calls.count; j++)
             map_put_name(ctx, &reached, calls.at[j]->text, module);
+        Schedule schedule = module->functions.at[i]->schedule;
+        for (int j = 0; j < schedule.count; j++)
+            for (int k = 1; k < schedule.at[j].names.count && schedule.at[j].kind == STEP_TENSORIZE; k++)
+                map_put_name(ctx, &reached, schedule.at[j].names.at[k], module);
     }
 
     Module *live = NEW(ctx, Module);

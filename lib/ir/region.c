@@ -12,6 +12,9 @@ static const Node *extreme(Context *ctx, const Node *index, const LoopVector *lo
         int64_t stride = 0;
         if (!index_stride(ctx, index, loop.var, &stride))
             return NULL;
+        /* A loop over a last tile, which ends at min(16, rest), is given room for a whole one. */
+        for (int side = 0; side < 2 && loop.end->op == OP_MIN; side++)
+            loop.end = is_literal(loop.end->in.at[side]) ? loop.end->in.at[side] : loop.end;
         const Node *end = (stride > 0) == greatest ? index_affine(ctx, loop.end, 1, -1) : loop.begin;
         index = simplify_index(ctx, NULL, substitute(ctx, index, NODES(loop.var), NODES(end)));
     }

@@ -6,6 +6,7 @@
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
+#include "support/text.h"
 
 static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
 {
@@ -51,6 +52,23 @@ static void narrow_by_conditions(Context *ctx, const Node *buffer, const Node *s
     }
 }
 
+/* Pads the rows as `pragma storage_align(buffer, factor, offset)` asks, so that they fall in different cache sets. */
+static Nodes align_rows(Context *ctx, const Node *buffer, const Node *scope, Nodes shape)
+{
+    Nodes pragmas = find_nodes(ctx, scope, OP_PRAGMA);
+    for (int i = 0; i < pragmas.count && shape.count > 1; i++) {
+        Nodes in = pragmas.at[i]->in;
+        if (!string_equal(pragmas.at[i]->text, "storage_align") || nodes_find(in, buffer) != 0)
+            continue;
+        if (in.count != 3 || !is_literal(in.at[1]) || dtype_of(in.at[1]) != DTYPE_INDEX ||
+            in.at[1]->value.integer < 1 || in.at[2]->type != in.at[1]->type)
+            fail(ctx, TENON_INVALID_INPUT, "pragma storage_align takes a buffer, a positive factor and an offset");
+        const Node *padding = index_op(ctx, OP_FLOOR_MOD, make_binary(ctx, OP_SUB, in.at[2], LAST(shape)), in.at[1]);
+        shape = nodes_replace(ctx, shape, shape.count - 1, index_op(ctx, OP_ADD, LAST(shape), padding));
+    }
+    return shape;
+}
+
 static Reshaping compact(Context *ctx, const Node *buffer, const Node *scope)
 {
     const Span *spans = accessed_spans(ctx, scope, buffer);
@@ -61,6 +79,7 @@ static Reshaping compact(Context *ctx, const Node *buffer, const Node *scope)
     narrow_by_conditions(ctx, buffer, scope, box);
     for (int axis = 0; axis < rank_of(buffer); axis++)
         type.shape = nodes_replace(ctx, type.shape, axis, box[axis].length);
+    type.shape = align_rows(ctx, buffer, scope, type.shape);
     return (Reshaping){type_make(ctx, type) == buffer->type ? NULL : type_make(ctx, type), rebase_indices, box};
 }
 

@@ -63,6 +63,17 @@ static const Node *decide_by_type(Context *ctx, const Node *comparison)
     return results[0] == results[1] ? make_bool(ctx, results[0]) : comparison;
 }
 
+/* For a condition that means var < end, that end; or NULL. One marked `likely` is left for LoopPartition. */
+static const Node *upper_bound(Context *ctx, const Node *condition, const Node *var)
+{
+    const Node *margin = comparison_margin(ctx, condition);
+    int64_t stride = 0;
+    if (!margin || !index_stride(ctx, margin, var, &stride) || stride != -1 ||
+        find_nodes(ctx, margin, OP_LOAD).count > 0)
+        return NULL;
+    return index_affine(ctx, make_binary(ctx, OP_ADD, margin, var), 1, 1);
+}
+
 /* A guard on a loop's whole body that only bounds its variable becomes the loop's bounds. */
 static Loop absorb_guard(Context *ctx, Loop loop)
 {
@@ -78,6 +89,9 @@ static Loop absorb_guard(Context *ctx, Loop loop)
         if (fact && fact->subject == loop.var && comparison_margin(ctx, bare)) {
             loop.begin = make_index(ctx, max_int(loop.begin->value.integer, fact->range.low));
             loop.end = make_index(ctx, min_int(loop.end->value.integer, fact->range.high + 1));
+        } else if (loop.kind == LOOP_VECTORIZED && conditions.count == 1 &&
+                   upper_bound(ctx, conditions.at[i], loop.var)) {
+            loop.end = make_binary(ctx, OP_MIN, loop.end, upper_bound(ctx, conditions.at[i], loop.var));
         } else {
             PUSH(ctx, kept, conditions.at[i]);
         }

@@ -34,6 +34,7 @@ static const Pass *const standard[] = {
     &convert_blocks_pass,
     &lower_match_buffer_pass,
     &lower_opaque_block_pass,
+    &inject_prefetch_pass,
 
     &simplify_pass,
     &added_to_phase[1],
@@ -44,6 +45,8 @@ static const Pass *const standard[] = {
     &remove_no_op_pass,
     &compact_buffers_pass, /* after partitioning, so that a narrow last tile gets a narrow buffer */
 
+    &inject_virtual_thread_pass,
+    &inject_double_buffer_pass,
     &vectorize_pass,
     &unroll_pass,
     &added_to_phase[2],

@@ -21,6 +21,19 @@ static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
     return depth;
 }
 
+static const Node *allocate(Context *ctx, const Node *buffer, Storage storage)
+{
+    NodeVector statements = {0};
+    PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, storage.scope, NODES(buffer)));
+    if (storage.row_factor > 0)
+        PUSH(ctx, statements,
+             make_named(ctx, OP_PRAGMA, "storage_align",
+                        NODES(buffer, make_index(ctx, storage.row_factor), make_index(ctx, storage.row_offset))));
+    if (storage.is_doubled)
+        PUSH(ctx, statements, make_named(ctx, OP_PRAGMA, "double_buffer", NODES(buffer)));
+    return make_seq(ctx, AS_NODES(statements));
+}
+
 /* The stages that run at this loop of `host`, or at the top if that is NULL, and then `rest`. */
 static const Node *with_guests(Builder *builder, const Nest *host, const Node *loop, const Node *rest)
 {
@@ -32,7 +45,7 @@ static const Node *with_guests(Builder *builder, const Nest *host, const Node *l
         if (guest->host != host || guest->host_loop != loop)
             continue;
         if (nodes_find(builder->kernel->outputs, buffer) < 0)
-            PUSH(ctx, statements, make_unary(ctx, OP_ALLOCATE, buffer));
+            PUSH(ctx, statements, allocate(ctx, buffer, guest->storage));
         PUSH(ctx, statements, build_stage(builder, guest));
     }
     PUSH(ctx, statements, rest);
@@ -67,6 +80,8 @@ static const Node *wrap_in_loops(Builder *builder, const Nest *nest, Wrapping wr
         if (!wrapping.is_initial)
             body = with_guests(builder, nest, loop.var, body);
         loop.body = guard_at(ctx, nest, wrapping, depth, body);
+        if (!wrapping.is_initial && map_get(&nest->pragmas, loop.var))
+            loop.body = make_seq(ctx, NODES(map_get(&nest->pragmas, loop.var), loop.body));
         body = make_for(ctx, loop);
     }
     return guard_at(ctx, nest, wrapping, wrapping.from, body);
@@ -117,9 +132,7 @@ static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *c
 static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element, Fold fold)
 {
     Context *ctx = builder->ctx;
-    int first = 0;
-    while (first < nest->loops.count && nodes_find(AS_NODES(nest->reducing), nest->loops.at[first].var) < 0)
-        first++;
+    int first = nest->loops_before_fold;
 
     NodeVector outer = {0};
     NodeVector initial = {0};
@@ -139,8 +152,8 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element,
     const Node *term = in_loop_terms(ctx, nest, fold.term);
     const Node *update =
         make_store(ctx, buffer, element, make_binary(ctx, fold.combiner, make_load(ctx, buffer, element), term));
-    update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(inner)},
-                           make_if(ctx, reading, update));
+    update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count - nest->tile_loops, AS_NODES(inner)},
+                           make_if(ctx, reading, nest->tile ? nest->tile : update));
     const Node *both = make_seq(ctx, NODES(clone_statement(ctx, start), update));
     return wrap_in_loops(builder, nest, (Wrapping){0, first, AS_NODES(outer)}, both);
 }
@@ -154,7 +167,8 @@ static const Node *build_stage(Builder *builder, const Nest *nest)
     if (value->op == OP_FOLD)
         return build_fold(builder, nest, element, fold_parts(ctx, value));
     const Node *store = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, value));
-    return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count, AS_NODES(nest->guards)}, store);
+    return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count - nest->tile_loops, AS_NODES(nest->guards)},
+                         nest->tile ? nest->tile : store);
 }
 
 /* An input may be overwritten if each element is read only to compute the same element of the only output. */
@@ -178,17 +192,49 @@ static void record_overwritable_inputs(Context *ctx, const Function *kernel, Fun
         function_set_property(ctx, lowered, (Property){PROPERTY_OVERWRITABLE_INPUTS, .number = inputs});
 }
 
-static const Function *apply_schedule(Context *ctx, const Options *options, const Function *kernel)
+/* The automatic schedules are known to read each element before they write it. A user's steps may move either. */
+static bool keeps_elementwise_order(const Builder *builder)
 {
-    (void)options;
-    Builder builder = {ctx, kernel, schedule_nests(ctx, kernel)};
+    for (int i = 0; i < builder->nests.count; i++)
+        if (builder->nests.at[i]->tile || builder->nests.at[i]->storage.is_doubled)
+            return false;
+    for (int i = 0; i < builder->kernel->schedule.count; i++) {
+        StepKind kind = builder->kernel->schedule.at[i].kind;
+        if (kind == STEP_CACHE_READ || kind == STEP_CACHE_WRITE || kind == STEP_INLINE)
+            return false;
+    }
+    return true;
+}
+
+static const Function *apply_schedule(Context *ctx, const Module *module, const Function *kernel)
+{
+    Builder builder = {ctx, kernel, schedule_nests(ctx, module, kernel)};
     Function *lowered = function_copy(ctx, kernel);
     lowered->form = FORM_LOOPS;
     lowered->schedule = (Schedule){0};
     lowered->body = with_guests(&builder, NULL, NULL, make_nothing(ctx));
-    record_overwritable_inputs(ctx, kernel, lowered);
+    if (keeps_elementwise_order(&builder))
+        record_overwritable_inputs(ctx, kernel, lowered);
+    return lowered;
+}
+
+/* It works on the module, since tensorize names other functions. */
+static const Module *apply_schedules(Context *ctx, const Options *options, const Module *module)
+{
+    (void)options;
+    const Origin *origin = ctx->origin;
+    Module *lowered = arena_copy(ctx, module, 1, sizeof *module);
+    lowered->functions.at =
+        arena_copy(ctx, module->functions.at, (size_t)module->functions.count, sizeof(const Function *));
+    lowered->functions.capacity = module->functions.count;
+    for (int i = 0; i < module->functions.count; i++) {
+        ctx->origin = module->functions.at[i]->origin;
+        if (module->functions.at[i]->form == FORM_STAGES)
+            lowered->functions.at[i] = apply_schedule(ctx, module, module->functions.at[i]);
+    }
+    ctx->origin = origin;
     return lowered;
 }
 
 const Pass apply_schedule_pass = {"ApplySchedule", "turn tensor expressions into loops, as their schedules say",
-                                  FORM_STAGES, .on_function = apply_schedule};
+                                  .on_module = apply_schedules};

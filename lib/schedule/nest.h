@@ -4,6 +4,14 @@
 
 #include "ir/module.h"
 #include "ir/region.h"
+#include "support/map.h"
+
+/* How an intermediate stage's buffer is stored. */
+typedef struct Storage {
+    const char *scope;              /* or NULL */
+    int64_t row_factor, row_offset; /* if there is a factor, rows are padded to a multiple of it plus the offset */
+    bool is_doubled;
+} Storage;
 
 typedef struct Nest {
     const Node *stage;
@@ -12,6 +20,15 @@ typedef struct Nest {
     Nodes axes;          /* the stage's variables, then its fold's */
     Nodes positions;     /* each of those in terms of the loops */
     NodeVector guards;   /* hold where the loops are within the axes' extents */
+    Map pragmas;         /* by loop variable: statements that start its body */
+    Storage storage;
+
+    const Node *initial_loop; /* where decompose_reduction put a fold's initial values, or NULL */
+    const Origin *initial_origin;
+    int loops_before_fold; /* once the schedule is complete: those that run around the initial values too */
+
+    const Node *tile; /* the statement that replaces the last `tile_loops` loops, or NULL */
+    int tile_loops;
 
     struct Nest *host; /* the nest inside which this one runs, or NULL */
     const Node *host_loop;
@@ -21,7 +38,9 @@ typedef struct Nest {
 typedef VECTOR(Nest *) Nests;
 
 /* The nests of a kernel's stages, in order, after its schedule. A step that would change the result fails. */
-Nests schedule_nests(Context *ctx, const Function *kernel);
+Nests schedule_nests(Context *ctx, const Module *module, const Function *kernel);
+
+bool is_reducing(const Nest *nest, const Node *var);
 
 /* The position among a nest's loops of the one with this variable, or -1. */
 int loop_position(const Nest *nest, const Node *var);

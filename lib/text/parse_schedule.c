@@ -21,8 +21,8 @@ static StringVector parse_step_keyword(Parser *parser, StepKind *kind)
 
 static void parse_step_word(Parser *parser, const char *word, Step *step)
 {
-    if (string_equal(word, "#")) {
-        step->number = expect_integer(parser);
+    if (*word == '#') {
+        *(word[1] == '#' ? &step->second_number : &step->number) = expect_integer(parser);
     } else if (*word == '$') {
         do
             PUSH(parser->ctx, step->names, expect_name(parser, "a name")->text);

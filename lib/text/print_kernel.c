@@ -102,8 +102,8 @@ void print_step(Printer *printer, const Step *step)
         }
         if (i > 0 && !strchr(",.", *word) && !string_equal(words.at[i - 1], "."))
             put(printer, " ");
-        if (string_equal(word, "#")) {
-            text_printf(&printer->text, "%" PRId64, step->number);
+        if (*word == '#') {
+            text_printf(&printer->text, "%" PRId64, word[1] == '#' ? step->second_number : step->number);
         } else if (*word == '$') {
             int end = string_equal(word, "$") ? used + 1 : step->names.count;
             for (int first = used; used < end && used < step->names.count; used++) {

@@ -1,0 +1,92 @@
+/*
+ * Expands `pragma prefetch(buffer, distance)` in a loop into one hint for each cache line of what the iteration that
+ * many ahead will read. Positions are clamped to the buffer, and a region with no fixed size is not prefetched.
+ */
+#include "ir/arith.h"
+#include "ir/region.h"
+#include "ir/rewrite.h"
+#include "pipeline/passes.h"
+#include "support/text.h"
+
+enum { CACHE_LINE_BYTES = 64 };
+
+/* Each variable is bound once, so all the loops inside can be taken to run around every access. */
+static Span read_span(Context *ctx, Loop loop, const Node *buffer, int axis)
+{
+    LoopVector inner = {0};
+    Nodes loops = find_nodes(ctx, loop.body, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        PUSH(ctx, inner, loop_parts(loops.at[i]));
+    Span span = {0};
+    Nodes accesses = find_accesses(ctx, loop.body, buffer);
+    for (int i = 0; i < accesses.count; i++)
+        if (accesses.at[i]->op == OP_LOAD)
+            span_include(ctx, &span, access_indices(accesses.at[i]).at[axis], &inner);
+    span.is_unknown |= !span.low;
+
+    /* What remains must be known where the loop's body starts. */
+    Nodes parts = subnodes(ctx, loop.body);
+    for (int i = 0; i < parts.count && !span.is_unknown; i++)
+        span.is_unknown = parts.at[i]->type->kind == TYPE_STATEMENT && parts.at[i]->op == OP_LET &&
+                          contains(ctx, span.low, parts.at[i]->in.at[0]);
+    return span;
+}
+
+static const Node *prefetch_region(Context *ctx, Loop loop, const Node *buffer, const Node *distance)
+{
+    LoopVector lines = {0};
+    NodeVector indices = {0};
+    NodeVector has_elements = {0};
+    for (int axis = 0; axis < rank_of(buffer); axis++) {
+        Span span = read_span(ctx, loop, buffer, axis);
+        const Node *reach = span.is_unknown ? NULL : index_op(ctx, OP_SUB, span.high, span.low);
+        if (!reach || !is_literal(reach))
+            return make_nothing(ctx);
+        int64_t step = axis == rank_of(buffer) - 1 ? CACHE_LINE_BYTES / dtype_bytes(dtype_of(buffer)) : 1;
+        Loop line = {make_index_var(ctx, "line"), make_index(ctx, 0),
+                     index_ceil_div(ctx, index_affine(ctx, reach, 1, 1), step)};
+        const Node *start =
+            substitute(ctx, span.low, NODES(loop.var), NODES(make_binary(ctx, OP_ADD, loop.var, distance)));
+        const Node *position = index_op(ctx, OP_ADD, start, index_affine(ctx, line.var, step, 0));
+        const Node *size = shape_of(buffer).at[axis];
+        PUSH(ctx, lines, line);
+        PUSH(ctx, indices,
+             make_binary(ctx, OP_MIN, make_binary(ctx, OP_MAX, position, line.begin), index_affine(ctx, size, 1, -1)));
+        PUSH(ctx, has_elements, simplify_comparison(ctx, NULL, make_binary(ctx, OP_GT, size, line.begin)));
+    }
+    const Node *hints = make_op(ctx, OP_PREFETCH, nodes_join(ctx, NODES(buffer), AS_NODES(indices)));
+    for (int axis = lines.count - 1; axis >= 0; axis--) {
+        lines.at[axis].body = hints;
+        hints = make_for(ctx, lines.at[axis]);
+    }
+    return make_if(ctx, make_all(ctx, AS_NODES(has_elements)), hints);
+}
+
+static const Node *expand_prefetches(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op != OP_FOR || !find_pragma(ctx, loop_parts(node).body, "prefetch"))
+        return node;
+    Loop loop = loop_parts(node);
+    Nodes statements = statements_of(ctx, loop.body);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *pragma = statements.at[i];
+        if (pragma->op != OP_PRAGMA || !string_equal(pragma->text, "prefetch"))
+            continue;
+        ctx->origin = pragma->origin;
+        if (pragma->in.count != 2 || !is_tensor(pragma->in.at[0]) || pragma->in.at[1]->type != loop.var->type)
+            fail(ctx, TENON_INVALID_INPUT, "pragma prefetch takes a buffer and a number of iterations");
+        statements = nodes_replace(ctx, statements, i, prefetch_region(ctx, loop, pragma->in.at[0], pragma->in.at[1]));
+    }
+    loop.body = make_seq(ctx, statements);
+    return make_for(ctx, loop);
+}
+
+static const Function *inject_prefetches(Context *ctx, const Options *options, const Function *kernel)
+{
+    (void)options;
+    return rewrite_kernel(&(Rewriter){ctx, .after = expand_prefetches}, kernel);
+}
+
+const Pass inject_prefetch_pass = {"InjectPrefetch", "turn prefetch pragmas into one hint for each cache line",
+                                   FORM_LOOPS, .on_function = inject_prefetches};
