@@ -56,6 +56,8 @@ static void print_macros(const Emitter *emitter, Text *out)
     if (emitter->uses_prefetch)
         text_add(out, "\n#ifdef __GNUC__\n#define PREFETCH(address) __builtin_prefetch(address)\n"
                       "#else\n#define PREFETCH(address) ((void)(address))\n#endif\n");
+    if (emitter->uses_narrow_indices)
+        text_add(out, "\n_Static_assert(sizeof(int) >= sizeof(int32_t), \"loops count in an int of 32 bits\");\n");
     if (emitter->uses_aligned)
         text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
                       "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");
@@ -82,7 +84,7 @@ static void use_runtime_header(Context *ctx, const Options *options, FileSet *fi
 
 static void reserve_names(Emitter *emitter)
 {
-    static const char *const suffixes[] = {"run", "workspace", "workspace_bytes", "register"};
+    static const char *const suffixes[] = {"run", "workspace", "workspace_bytes", "register", "error"};
     Context *ctx = emitter->ctx;
     for (int i = 0; i < COUNT_OF(suffixes); i++)
         claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, suffixes[i]));

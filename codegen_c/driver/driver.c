@@ -140,6 +140,9 @@ static void run_program(Context *ctx, const Workshop *workshop, Job *job, const 
     PUSH(ctx, command, program);
     PUSH(ctx, command, workshop_folder(workshop));
     Outcome outcome = workshop_run(ctx, workshop, command);
+    const char *message_end = strrchr(outcome.output, '\n'); /* a message has a line of its own, before the status */
+    if (outcome.exit_status == TENON_RT_INPUT_REFUSED && message_end)
+        fail(ctx, TENON_INVALID_INPUT, "the model stopped: %.*s", (int)(message_end - outcome.output), outcome.output);
     if (outcome.exit_status == TENON_RT_INPUT_REFUSED)
         fail(ctx, TENON_INVALID_INPUT,
              "the model refused the values of its inputs: %s_run returned %s; --interpret gives the cause",

@@ -47,11 +47,16 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
-    text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n\n", options->name);
+    text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n\n#include <stdio.h>\n\n", options->name);
 
-    text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    return %s_run(", options->name);
+    text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    int status = %s_run(",
+                options->name);
     add_arguments(&text, entry, sizes);
-    text_add(&text, "workspace);\n}\n\n");
+    text_add(&text, "workspace);\n");
+    if (config_value(options, CONFIG_BOUND_CHECKS))
+        text_printf(&text, "    if (status == 2)\n        fprintf(stderr, \"%%s\\n\", %s_error(workspace));\n",
+                    options->name);
+    text_add(&text, "    return status;\n}\n\n");
 
     text_add(&text, "static const TenonRtHarnessTensor layout[] = {\n");
     add_tensors(&text, options, sizes, entry->inputs, "INPUT");

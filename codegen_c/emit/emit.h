@@ -31,6 +31,9 @@ typedef struct Emitter {
     Text helpers; /* the definitions of those in use, each after those that it uses */
     bool uses_intrinsics, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
 
+    bool uses_narrow_indices;
+    const char *message; /* where the function in hand leaves the message of a failure; or NULL */
+
     const Facts *facts; /* about the sizes of the function in hand */
     Map lookup_stems;   /* by packed function: how the names of its lookup start */
     Map handles;        /* by packed function: the variable that holds it */
@@ -72,6 +75,9 @@ bool is_team(const Emitter *emitter);
 
 /* Whether running a statement may end in failure. */
 bool can_fail(const Emitter *emitter, const Node *statement);
+
+/* Whether a failed assertion leaves its message at the start of the workspace. */
+bool leaves_messages(const Options *options);
 
 /* Returns a failure if `condition` holds: a new one, or one that something else has reported already. */
 CStatement fail_on(Emitter *emitter, const CExpression *condition, const char *reason);

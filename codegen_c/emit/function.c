@@ -163,8 +163,12 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     Nodes buffers = function_parameters(ctx, function);
-    CExpressions parameters =
-        or_void(ctx, declare_parameters(emitter, function, buffers, callee->may_alias ? "" : "restrict "));
+    CExpressions parameters = declare_parameters(emitter, function, buffers, callee->may_alias ? "" : "restrict ");
+    emitter->message =
+        callee->can_fail && leaves_messages(emitter->options) ? claim_name(ctx, &scope, "message") : NULL;
+    if (emitter->message)
+        PUSH(ctx, parameters, c_atom(ctx, string_printf(ctx, "char *%s", emitter->message)));
+    parameters = or_void(ctx, parameters);
     emitter->facts = kernel_facts(ctx, function);
 
     const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
@@ -249,6 +253,7 @@ CFunction emit_entry(Emitter *emitter)
     CExpressions parameters = declare_parameters(emitter, function, entry_parameters(ctx, function), "");
     emitter->facts = kernel_facts(ctx, function);
     PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
+    emitter->message = leaves_messages(emitter->options) ? "workspace" : NULL;
     CFunction entry = {NULL, c_call(ctx, string_printf(ctx, "int %s_run", emitter->options->name), parameters)};
 
     const char *bases[DTYPE_COUNT] = {0};

@@ -116,6 +116,20 @@ static const char *manual_text(Emitter *emitter)
     return text_string(&manual);
 }
 
+static void print_error_function(Emitter *emitter, Text *out)
+{
+    const char *name = emitter->options->name;
+    text_add(out, "\n");
+    c_print_comment(out,
+                    string_printf(emitter->ctx,
+                                  "%s_run returns 2 when an access is out of range or an assertion fails. This then "
+                                  "gives the reason, until the workspace is used again.",
+                                  name),
+                    0);
+    text_printf(out, "static inline const char *%s_error(const void *workspace)\n{\n", name);
+    text_add(out, "    return (const char *)workspace;\n}\n");
+}
+
 void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, Text *out)
 {
     const char *prefix = string_upper(emitter->ctx, emitter->options->name);
@@ -141,6 +155,8 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
     }
     c_print_comment(out, manual_text(emitter), 0);
     c_print_statement(out, &(CStatement){C_SIMPLE, .expression = entry->signature}, 0);
+    if (leaves_messages(emitter->options))
+        print_error_function(emitter, out);
     if (emitter->options->packed_api)
         describe_packed_api(emitter, out);
     text_add(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");

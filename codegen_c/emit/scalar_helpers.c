@@ -146,5 +146,30 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    return ($T)(x != x ? 0 : x <= (double)$L ? $L : x >= (double)$H ? $H : ($T)x);\n"
      "}\n"},
+    {"stop_at", FOR_SIGNED,
+     "/* Leaves the reason for a failure, and the index at fault, for the caller. */\n"
+     "static int $F(char *message, const char *reason, $T index)\n"
+     "{\n"
+     "    char digits[24] = {0};\n"
+     "    size_t first = sizeof digits - 1;\n"
+     "    for ($U rest = index < 0 ? 0 - ($U)index : ($U)index; rest > 0 || !digits[first]; rest /= 10)\n"
+     "        digits[--first] = (char)('0' + rest % 10);\n"
+     "    if (index < 0)\n"
+     "        digits[--first] = '-';\n"
+     "    digits[--first] = ' ';\n"
+     "    memcpy(message, reason, strlen(reason) + 1);\n"
+     "    memcpy(message + strlen(reason), &digits[first], sizeof digits - first);\n"
+     "    return 2;\n"
+     "}\n"},
+    {"raise_at", FOR_SIGNED,
+     "/* Raises an error that ends with the index at fault. */\n"
+     "static int $F(const char *reason, $T index)\n"
+     "{\n"
+     "    TenonMessage message = {\"main: \", 6};\n"
+     "    tenon_say(&message, reason);\n"
+     "    tenon_say(&message, \" \");\n"
+     "    tenon_say_number(&message, index);\n"
+     "    return tenon_raise(\"IndexError\", message.text);\n"
+     "}\n"},
     {NULL},
 };

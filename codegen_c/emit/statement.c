@@ -1,9 +1,12 @@
 /* Statements. */
+#include <string.h>
+
 #include "codegen_c/emit/emit.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/pragmas.h"
 #include "support/number.h"
 
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
@@ -116,12 +119,15 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     emitter->scope = &inner;
     const char *name = declare_variable(emitter, loop.var, "i");
     CStatement statement = {C_FOR, loop_macro(emitter, loop)};
-    statement.start =
-        c_binary(ctx, c_atom(ctx, string_printf(ctx, "ptrdiff_t %s", name)), "=", emit_value(emitter, loop.begin));
+    bool has_changing_end = find_nodes(ctx, loop.end, OP_LOAD).count > 0;
+    bool is_narrow = pragma_number(ctx, loop, PRAGMA_NARROW, 0) != 0 && !has_changing_end;
+    emitter->uses_narrow_indices |= is_narrow;
+    statement.start = c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s %s", is_narrow ? "int" : "ptrdiff_t", name)),
+                               "=", emit_value(emitter, loop.begin));
 
     /* The loop's end is fixed when it starts, even if the body changes the memory that it came from. */
     const CExpression *end = emit_value(emitter, loop.end);
-    if (find_nodes(ctx, loop.end, OP_LOAD).count > 0) {
+    if (has_changing_end) {
         const CExpression *end_name = c_atom(ctx, claim_name(ctx, &inner, string_printf(ctx, "%s_end", name)));
         statement.start = c_binary(ctx, statement.start, ",", c_binary(ctx, end_name, "=", end));
         end = end_name;
@@ -133,12 +139,19 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     return statement;
 }
 
+bool leaves_messages(const Options *options)
+{
+    return config_value(options, CONFIG_BOUND_CHECKS) && !options->packed_api;
+}
+
 CStatement pass_failure_on(Emitter *emitter, const CExpression *condition)
 {
     Context *ctx = emitter->ctx;
     CStatement branch = {C_IF, .expression = condition};
     c_append(ctx, &branch.body,
-             (CStatement){C_RETURN, .expression = c_integer(ctx, emitter->options->packed_api ? -1 : 1)});
+             (CStatement){C_RETURN, .expression = c_integer(ctx, emitter->options->packed_api ? -1
+                                                                 : emitter->message           ? 2
+                                                                                              : 1)});
     return branch;
 }
 
@@ -153,6 +166,31 @@ CStatement fail_on(Emitter *emitter, const CExpression *condition, const char *r
     }
     CStatement branch = {C_IF, .expression = condition};
     c_append(ctx, &branch.body, failure);
+    return branch;
+}
+
+static CStatement emit_assertion(Emitter *emitter, const Node *assertion)
+{
+    enum { LONGEST_REASON = MESSAGE_BYTES - 32 }; /* leaves room for an index */
+    Context *ctx = emitter->ctx;
+    const CExpression *fails = c_prefix(ctx, "!", emit_value(emitter, assertion->in.at[0]));
+    const Node *index = assertion->in.count > 1 ? assertion->in.at[1] : NULL;
+    if (!emitter->message && !(index && emitter->options->packed_api))
+        return fail_on(emitter, fails, assertion->text);
+
+    int64_t length = min_int((int64_t)strlen(assertion->text), LONGEST_REASON);
+    CExpressions arguments = {0};
+    if (emitter->message)
+        PUSH(ctx, arguments, c_atom(ctx, emitter->message));
+    PUSH(ctx, arguments, c_string(ctx, string_copy(ctx, assertion->text, (size_t)length)));
+    PUSH(ctx, arguments, index ? emit_value(emitter, index) : c_integer(ctx, length + 1));
+    CStatement branch = {C_IF, .expression = fails};
+    const CExpression *status = c_integer(ctx, 2);
+    if (index)
+        status = c_call(ctx, use_helper(emitter, emitter->message ? "stop_at" : "raise_at", index->type), arguments);
+    else
+        c_do(ctx, &branch.body, c_call(ctx, "memcpy", arguments));
+    c_append(ctx, &branch.body, (CStatement){C_RETURN, .expression = status});
     return branch;
 }
 
@@ -175,6 +213,8 @@ static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
         else
             PUSH(ctx, arguments, emit_pointer(emitter, argument));
     }
+    if (callee->can_fail && emitter->message)
+        PUSH(ctx, arguments, c_atom(ctx, emitter->message));
     const CExpression *call = c_call(ctx, callee->name, arguments);
     if (returns)
         call = c_binary(ctx, emit_only_element(emitter, LAST(invoke->in)), "=", call);
@@ -241,7 +281,7 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
         return branch;
     }
     case OP_ASSERT:
-        return fail_on(emitter, c_prefix(ctx, "!", emit_value(emitter, in.at[0])), statement->text);
+        return emit_assertion(emitter, statement);
     case OP_INVOKE:
         return emit_invoke(emitter, statement);
     case OP_CALL_PACKED:

@@ -72,6 +72,14 @@ static void check_arguments(Emitter *emitter, const Function *wrapper, CStatemen
     }
     if (rows.count > 0)
         c_declare(ctx, into, "static const TenonParameter parameters[]", c_braces(ctx, "", rows));
+    if (config_value(emitter->options, CONFIG_DISABLE_ASSERT)) {
+        c_do(ctx, into, c_atom(ctx, "(void)num_args"));
+        c_declare(ctx, into, "TenonCall call",
+                  c_braces(ctx, "",
+                           C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
+                                  c_atom(ctx, "args"), c_atom(ctx, "false"))));
+        return;
+    }
     c_declare(ctx, into, "TenonCall call",
               c_call(ctx, "tenon_begin_call",
                      C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
@@ -103,7 +111,7 @@ static void check_shapes(Emitter *emitter, const Function *wrapper, CStatements 
     for (int i = 0; i < sizes.count; i++)
         bind_size(emitter, parameters, sizes.at[i], into);
     for (int i = 0; i < parameters.count; i++) {
-        if (rank_of(parameters.at[i]) == 0)
+        if (rank_of(parameters.at[i]) == 0 || config_value(emitter->options, CONFIG_DISABLE_ASSERT))
             continue;
         const CExpression *shape = c_braces(ctx, "(const int64_t[])", emit_sizes(emitter, shape_of(parameters.at[i])));
         c_do(ctx, into, c_call(ctx, "tenon_check_shape", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i), shape)));

@@ -18,7 +18,7 @@ static const char reserved_words[] =
     " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
     " xor_eq"
     " assert complex errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn offsetof signgam"
-    " stderr stdin stdout unix"
+    " stderr stdin stdout strlen unix"
     " call_once free library_context malloc once_flag run_packed ";
 
 /* Whether a word is f32, i32x16 or the like: the types of vectors, and the ends of helpers' names. */

@@ -85,6 +85,16 @@ static void run_invoke(Frame *frame, Cell *invoke)
     frame->moment++;
 }
 
+static void run_assertion(Frame *frame, Cell *assertion)
+{
+    const Node *node = assertion->node;
+    if (cell_value(frame, assertion->in[0])->integer)
+        return;
+    if (node->in.count == 1)
+        fail(frame->ctx, TENON_INVALID_INPUT, "%s", node->text);
+    fail(frame->ctx, TENON_INVALID_INPUT, "%s %" PRId64, node->text, cell_value(frame, assertion->in[1])->integer);
+}
+
 /* Gives each element of a stage's buffer, for the values that the axes before `axis` have. */
 static void run_stage(Frame *frame, Cell *stage, int axis)
 {
@@ -146,8 +156,7 @@ static void run(Frame *frame, Cell *statement)
         run_match(frame, statement);
         break;
     case OP_ASSERT:
-        if (!cell_value(frame, in[0])->integer)
-            fail(frame->ctx, TENON_INVALID_INPUT, "%s", node->text);
+        run_assertion(frame, statement);
         break;
     case OP_INVOKE:
         run_invoke(frame, statement);

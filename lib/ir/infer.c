@@ -321,6 +321,8 @@ static const Type *type_match(Context *ctx, const Node *node)
 
 static const Type *type_assert(Context *ctx, const Node *node)
 {
+    require(ctx, node, node->in.count == 1 || (node->in.count == 2 && is_plain(node->in.at[1], DTYPE_INDEX)),
+            "a condition, and at most one index to report");
     type_likely(ctx, node);
     return statement_type(ctx);
 }

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "ir/region.h"
+#include "lower/pragmas.h"
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
@@ -76,7 +77,35 @@ static const Node *unmark(const Place *place, const Node *node)
     return node->op == OP_LIKELY ? node->in.at[0] : node;
 }
 
-static const FactHooks hooks = {partition_loop, unmark};
+static FactHooks hooks_with(const Options *options)
+{
+    return (FactHooks){partition_loop, unmark, (void *)options};
+}
+
+/* One piece of a loop, with variables of its own, and the loops inside it partitioned in turn. */
+static const Node *finish_piece(const Place *place, Loop piece)
+{
+    Context *ctx = place->ctx;
+    if (config_value(place->state, CONFIG_KEEP_PARTITIONED_LOOP) &&
+        is_int(index_op(ctx, OP_SUB, piece.end, piece.begin), 1))
+        piece = with_pragma(ctx, piece, PRAGMA_KEEP_LOOP);
+    const Node *copy = clone_statement(ctx, simplify(ctx, place->facts, make_for(ctx, piece)));
+    return rewrite_with_facts(ctx, place->facts, copy, hooks_with(place->state));
+}
+
+/* Under a hint, every condition counts as likely. */
+static const Node *mark_conditions(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if ((node->op != OP_IF && node->op != OP_COND && node->op != OP_SELECT) || node->in.at[0]->type->lanes > 1)
+        return node;
+    NodeVector conditions = {0};
+    split_conjunction(ctx, node->in.at[0], &conditions);
+    for (int i = 0; i < conditions.count; i++)
+        if (conditions.at[i]->op != OP_LIKELY)
+            conditions.at[i] = make_unary(ctx, OP_LIKELY, conditions.at[i]);
+    return node_with(ctx, node, nodes_replace(ctx, node->in, 0, make_all(ctx, AS_NODES(conditions))));
+}
 
 /* The iterations in which a condition holds throughout the inner loops, narrowed into `certain`. False if unknown. */
 static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVector *inner, Loop *certain)
@@ -99,8 +128,10 @@ static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVec
 }
 
 /* With symbolic sizes there are three pieces, any of which may be empty; only the middle one loses its conditions. */
-static const Node *partition_symbolically(Context *ctx, const Facts *facts, Loop loop)
+static const Node *partition_symbolically(const Place *place, Loop loop)
 {
+    Context *ctx = place->ctx;
+    const Facts *facts = place->facts;
     LoopVector inner = {0};
     Nodes loops = find_nodes(ctx, loop.body, OP_FOR);
     for (int i = 0; i < loops.count; i++)
@@ -127,10 +158,8 @@ static const Node *partition_symbolically(Context *ctx, const Facts *facts, Loop
                      middle,
                      {loop.var, middle.end, loop.end, rewrite(&unmarked, loop.body), loop.kind, loop.lanes}};
     NodeVector statements = {0};
-    for (int i = 0; i < COUNT_OF(pieces); i++) {
-        const Node *piece = clone_statement(ctx, simplify(ctx, facts, make_for(ctx, pieces[i])));
-        PUSH(ctx, statements, rewrite_with_facts(ctx, facts, piece, hooks));
-    }
+    for (int i = 0; i < COUNT_OF(pieces); i++)
+        PUSH(ctx, statements, finish_piece(place, pieces[i]));
     return make_seq(ctx, AS_NODES(statements));
 }
 
@@ -141,8 +170,14 @@ static const Node *partition_loop(const Place *place, const Node *node)
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
     if (!loop.var || loop.kind == LOOP_UNROLLED)
         return NULL;
+    bool is_hinted = pragma_number(ctx, loop, PRAGMA_PARTITION_HINT, 0) != 0;
+    if (is_hinted)
+        loop.body =
+            rewrite(&(Rewriter){ctx, .after = mark_conditions}, without_pragma(ctx, loop, PRAGMA_PARTITION_HINT).body);
     if (!is_literal(loop.begin) || !is_literal(loop.end))
-        return partition_symbolically(ctx, facts, loop);
+        return partition_symbolically(place, loop);
+    if (!is_hinted && !config_value(place->state, CONFIG_PARTITION_CONST_LOOP))
+        return NULL;
     /* Pieces run one after the other, which would leave threads idle. */
     if (loop.kind == LOOP_PARALLEL && loop.end->value.integer - loop.begin->value.integer <= FEW_PARALLEL_ITERATIONS)
         return NULL;
@@ -159,8 +194,7 @@ static const Node *partition_loop(const Place *place, const Node *node)
         loop.end = make_index(ctx, ends.at[i]);
         if (has_tiles)
             PUSH(ctx, pieces, describe_piece(ctx, &cuts, loop.begin->value.integer, ends.at[i]));
-        const Node *piece = clone_statement(ctx, simplify(ctx, facts, make_for(ctx, loop)));
-        PUSH(ctx, pieces, rewrite_with_facts(ctx, facts, piece, hooks));
+        PUSH(ctx, pieces, finish_piece(place, loop));
         loop.begin = loop.end;
     }
     return make_seq(ctx, AS_NODES(pieces));
@@ -168,8 +202,7 @@ static const Node *partition_loop(const Place *place, const Node *node)
 
 static const Function *partition_loops(Context *ctx, const Options *options, const Function *kernel)
 {
-    (void)options;
-    return rewrite_kernel_with_facts(ctx, kernel, hooks);
+    return rewrite_kernel_with_facts(ctx, kernel, hooks_with(options));
 }
 
 const Pass loop_partition_pass = {"LoopPartition", "cut loops where their likely conditions become certain", FORM_LOOPS,

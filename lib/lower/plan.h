@@ -12,6 +12,9 @@
 #include "pipeline/options.h"
 #include "support/map.h"
 
+/* With bound checks, the workspace starts with room for the message of a failure. Every alignment divides it. */
+enum { MESSAGE_BYTES = 256 };
+
 /* Of the entry: the largest total size of the buffers in the workspace that are alive at one time. */
 #define PROPERTY_LIVE_BYTES "live_bytes"
 

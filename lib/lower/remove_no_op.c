@@ -1,6 +1,6 @@
 /* Removes empty loops and branches, declarations that nothing uses, and stores that nothing reads. */
-#include "ir/build.h"
 #include "ir/rewrite.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
 
 static const Node *drop_unused_declarations(Context *ctx, const Node *sequence)
@@ -49,7 +49,8 @@ static const Node *drop_if_idle(Rewriter *rewriter, const Node *node)
         Loop loop = loop_parts(node);
         bool never_runs =
             is_literal(loop.begin) && is_literal(loop.end) && loop.begin->value.integer >= loop.end->value.integer;
-        return never_runs || is_nothing(loop.body) ? make_nothing(ctx) : node;
+        bool is_skipped = pragma_number(ctx, loop, PRAGMA_SKIP_REGION, 0) != 0;
+        return never_runs || is_skipped || is_nothing(without_pragma(ctx, loop, NULL).body) ? make_nothing(ctx) : node;
     }
     if ((node->op == OP_IF && is_nothing(node->in.at[1]) && is_nothing(node->in.at[2])) ||
         (node->op == OP_ASSERT && is_int(node->in.at[0], true)))

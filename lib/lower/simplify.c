@@ -2,6 +2,7 @@
 #include "lower/simplify.h"
 
 #include "eval/eval.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
 
@@ -106,7 +107,8 @@ static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *n
     const Node *trips = simplify_index(ctx, facts, make_binary(ctx, OP_SUB, loop.end, loop.begin));
     if (range_of(ctx, facts, trips).high <= 0)
         return make_nothing(ctx);
-    if (is_int(trips, 1) && find_nodes(ctx, loop.begin, OP_LOAD).count == 0)
+    /* Without its loop, a pragma would pass to the one around it. */
+    if (is_int(trips, 1) && !has_pragmas(ctx, loop) && find_nodes(ctx, loop.begin, OP_LOAD).count == 0)
         return simplify(ctx, facts, substitute(ctx, loop.body, NODES(loop.var), NODES(loop.begin)));
     bool was_trimmed = loop.begin != loop_parts(node).begin || loop.end != loop_parts(node).end;
     return was_trimmed ? simplify(ctx, facts, make_for(ctx, loop)) : node;
@@ -156,9 +158,18 @@ const Node *simplify(Context *ctx, const Facts *facts, const Node *node)
     return rewrite_with_facts(ctx, facts, node, hooks);
 }
 
+static const Node *keep_if_trivial(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op != OP_FOR || !is_int(index_op(ctx, OP_SUB, loop_parts(node).end, loop_parts(node).begin), 1))
+        return node;
+    return make_for(ctx, with_pragma(ctx, loop_parts(node), PRAGMA_KEEP_LOOP));
+}
+
 static const Function *simplify_kernel(Context *ctx, const Options *options, const Function *kernel)
 {
-    (void)options;
+    if (config_value(options, CONFIG_KEEP_TRIVIAL_LOOP))
+        kernel = rewrite_kernel(&(Rewriter){ctx, .after = keep_if_trivial}, kernel);
     return rewrite_kernel_with_facts(ctx, kernel, hooks);
 }
 

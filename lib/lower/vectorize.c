@@ -126,7 +126,8 @@ static const Node *widen(Rewriter *rewriter, const Node *node)
         return widen_operation(rewriter, node);
 
     /* Control flow must be the same in every lane. */
-    widener->has_failed |= node->op != OP_SEQ && node->op != OP_FOR && node->op != OP_IF && node->op != OP_NOTE;
+    widener->has_failed |=
+        node->op != OP_SEQ && node->op != OP_FOR && node->op != OP_IF && node->op != OP_NOTE && node->op != OP_PRAGMA;
     for (int i = 0; i < node->in.count; i++)
         widener->has_failed |=
             node->in.at[i]->type->kind != TYPE_STATEMENT && contains(ctx, node->in.at[i], widener->var);

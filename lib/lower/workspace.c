@@ -1,5 +1,7 @@
 #include "lower/workspace.h"
 
+#include "lower/plan.h"
+
 static const Node *buffer_bytes(Context *ctx, const Node *buffer)
 {
     return index_affine(ctx, shape_product(ctx, shape_of(buffer)),
@@ -29,7 +31,7 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
     return (WorkspaceSize){end};
 }
 
-WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+static WorkspaceSize lay_out_tenants(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
 {
     int alignment = options->target->alignment;
     bool is_fixed = true;
@@ -51,4 +53,17 @@ WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenant
     for (int i = 0; i < tenants.count; i++)
         tenants.at[i]->offset = make_index(ctx, tenants.at[i]->lifetime.offset);
     return (WorkspaceSize){make_index(ctx, bytes), peak_live_bytes(ctx, lifetimes)};
+}
+
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+{
+    WorkspaceSize size = lay_out_tenants(ctx, facts, tenants, options);
+    if (!config_value(options, CONFIG_BOUND_CHECKS))
+        return size;
+    for (int i = 0; i < tenants.count; i++) {
+        tenants.at[i]->offset = index_affine(ctx, tenants.at[i]->offset, 1, MESSAGE_BYTES);
+        tenants.at[i]->lifetime.offset += MESSAGE_BYTES;
+    }
+    size.bytes = index_affine(ctx, size.bytes, 1, MESSAGE_BYTES);
+    return size;
 }

@@ -54,10 +54,14 @@ static const Pass *const standard[] = {
     /* Phase 3: tidying. */
     &simplify_pass,
     &remove_no_op_pass,
+    &rewrite_unsafe_select_pass,
+    &hoist_if_then_else_pass,
     &added_to_phase[3],
 
     /* Towards C. */
+    &instrument_bound_checkers_pass,
     &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
+    &narrow_data_type_pass, /* on the indices that C will compute */
     &lower_intrin_pass,
     &name_values_pass,
 
@@ -65,6 +69,7 @@ static const Pass *const standard[] = {
     &make_unpacked_api_pass,
     &plan_memory_pass,
     &dead_code_pass, /* drops the layers that are only used in place */
+    &skip_assert_pass,
     &form_team_pass,
     &annotate_entry_pass,
     &make_packed_api_pass,

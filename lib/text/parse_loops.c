@@ -91,7 +91,11 @@ static const Node *parse_assert(Parser *parser, const Token *start)
     const Node *condition = parse_condition(parser);
     expect_token(parser, ",");
     const char *message = expect_string(parser, "a message");
-    return build_statement(parser, start, (Node){.op = OP_ASSERT, .in = NODES(condition), .text = message});
+    NodeVector operands = {0};
+    PUSH(parser->ctx, operands, condition);
+    if (accept_token(parser, ","))
+        PUSH(parser->ctx, operands, settle(parser, parse_value(parser, BINDS_LOOSEST), DTYPE_INDEX));
+    return build_statement(parser, start, (Node){.op = OP_ASSERT, .in = AS_NODES(operands), .text = message});
 }
 
 /* A buffer's name, or a scalar. `wanted` is the parameter, if that is known. */

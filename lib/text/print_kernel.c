@@ -293,6 +293,10 @@ static void print_keyword_statement(Printer *printer, const Node *node)
     case OP_ASSERT:
         print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
         text_printf(&printer->text, ", %s", quoted(printer->ctx, node->text));
+        if (node->in.count > 1) {
+            put(printer, ", ");
+            print_expression(printer, node->in.at[1], DTYPE_INDEX, BINDS_LOOSEST);
+        }
         break;
     case OP_PRAGMA:
     case OP_INVOKE:

@@ -1,0 +1,54 @@
+/*
+ * Turns a loop around a branch into a branch around loops, if the condition is the same in every iteration. The branch
+ * must be the loop's whole body, so no statement is copied: the code grows only by a loop's header for each arm.
+ */
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "pipeline/passes.h"
+
+/* Unrolled loops stay together, as the register tiles that they are; the C compiler moves their conditions. */
+static bool may_leave(Context *ctx, const Options *options, Loop loop)
+{
+    bool kind_allows =
+        loop.kind == LOOP_SERIAL || (loop.kind == LOOP_PARALLEL && config_value(options, CONFIG_HOIST_BLOCK_SCOPE));
+    return kind_allows && find_nodes(ctx, loop.body, OP_BARRIER).count == 0;
+}
+
+/* Memory may change in the loop, and may not be there to read if the loop never runs. */
+static bool is_invariant(Context *ctx, const Node *condition, Loop loop)
+{
+    return !contains(ctx, condition, loop.var) && find_nodes(ctx, condition, OP_LOAD).count == 0;
+}
+
+static const Node *unswitch(Context *ctx, const Options *options, const Node *node);
+
+static const Node *loop_around(Context *ctx, const Options *options, const Node *node, const Node *arm)
+{
+    if (is_nothing(arm))
+        return arm;
+    return unswitch(ctx, options, clone_statement(ctx, node_with(ctx, node, nodes_replace(ctx, node->in, 3, arm))));
+}
+
+static const Node *unswitch(Context *ctx, const Options *options, const Node *node)
+{
+    Loop loop = loop_parts(node);
+    const Node *branch = loop.body;
+    if (branch->op != OP_IF || !is_invariant(ctx, branch->in.at[0], loop) || !may_leave(ctx, options, loop))
+        return node;
+    const Node *then = loop_around(ctx, options, node, branch->in.at[1]);
+    const Node *otherwise = loop_around(ctx, options, node, branch->in.at[2]);
+    return node_with(ctx, branch, NODES(branch->in.at[0], then, otherwise));
+}
+
+static const Node *hoist_from_loop(Rewriter *rewriter, const Node *node)
+{
+    return node->op == OP_FOR ? unswitch(rewriter->ctx, rewriter->state, node) : node;
+}
+
+static const Function *hoist_branches(Context *ctx, const Options *options, const Function *kernel)
+{
+    return rewrite_kernel(&(Rewriter){ctx, (void *)options, .after = hoist_from_loop}, kernel);
+}
+
+const Pass hoist_if_then_else_pass = {"HoistIfThenElse", "move branches out of the loops that do not affect them",
+                                      FORM_LOOPS, .on_function = hoist_branches};

@@ -1,0 +1,56 @@
+/*
+ * Marks the loops whose variable can be an int in C: its bounds, and every index expression around it, provably fit in
+ * 32 bits. That helps small cores. On 64-bit targets with vectors, gcc makes slower tiles from it, so they are left
+ * wide.
+ */
+#include "lower/pragmas.h"
+#include "lower/simplify.h"
+#include "pipeline/passes.h"
+
+static bool fits(const Place *place, const Node *index)
+{
+    Range range = range_of(place->ctx, place->facts, index);
+    return range.low >= -INT32_MAX && range.high <= INT32_MAX;
+}
+
+/* Later passes multiply the variable of a parallel loop, and look for such loops directly inside others. */
+static bool involves_threads(Context *ctx, const Node *loop)
+{
+    Nodes loops = find_nodes(ctx, loop, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        if (loop_parts(loops.at[i]).kind == LOOP_PARALLEL || loop_parts(loops.at[i]).kind == LOOP_SHARED)
+            return true;
+    return false;
+}
+
+/* A loop is seen after its body, so by then `wide` has its variable if any expression needs that. */
+static const Node *narrow(const Place *place, const Node *node)
+{
+    Context *ctx = place->ctx;
+    Map *wide = place->state;
+    if (node->op == OP_FOR) {
+        Loop loop = loop_parts(node);
+        if (map_get(wide, loop.var) || !is_literal(loop.begin) || !fits(place, loop.begin) ||
+            range_of(ctx, place->facts, loop.end).high > INT32_MAX || involves_threads(ctx, node))
+            return node;
+        return node_with(ctx, node, nodes_replace(ctx, node->in, 3, with_pragma(ctx, loop, PRAGMA_NARROW).body));
+    }
+    bool is_arithmetic = node->type->kind == TYPE_SCALAR && dtype_of(node) == DTYPE_INDEX && node->in.count > 0 &&
+                         node->op != OP_LOAD && node->op != OP_CONVERT;
+    Nodes variables =
+        is_arithmetic && (node->type->lanes > 1 || !fits(place, node)) ? find_nodes(ctx, node, OP_VAR) : NO_NODES;
+    for (int i = 0; i < variables.count; i++)
+        map_put(ctx, wide, variables.at[i], node);
+    return node;
+}
+
+static const Function *narrow_indices(Context *ctx, const Options *options, const Function *kernel)
+{
+    if (options->target->has_vector_types)
+        return kernel;
+    return rewrite_kernel_with_facts(ctx, kernel, (FactHooks){.after = narrow, .state = &(Map){0}});
+}
+
+const Pass narrow_data_type_pass = {"NarrowDataType",
+                                    "without vectors, count loops in 32 bits where that is proved safe", FORM_LOOPS,
+                                    .on_function = narrow_indices};

@@ -1,0 +1,21 @@
+/* With tir.disable_assert, removes every assertion: the user's and the compiler's own. */
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "pipeline/passes.h"
+
+static const Node *drop_assertion(Rewriter *rewriter, const Node *node)
+{
+    return node->op == OP_ASSERT ? make_nothing(rewriter->ctx) : node;
+}
+
+static const Function *skip_assertions(Context *ctx, const Options *options, const Function *kernel)
+{
+    if (!config_value(options, CONFIG_DISABLE_ASSERT))
+        return kernel;
+    /* What was computed only to be asserted goes too. */
+    return remove_no_op_pass.on_function(ctx, options,
+                                         rewrite_kernel(&(Rewriter){ctx, .after = drop_assertion}, kernel));
+}
+
+const Pass skip_assert_pass = {"SkipAssert", "remove assertions, if tir.disable_assert is set", FORM_LOOPS,
+                               .on_function = skip_assertions};
