@@ -116,12 +116,29 @@ void check_element(Frame *frame, Cell *prefetch)
     locate(frame, prefetch, 1, 1, positions);
 }
 
+/* The cells of a fold's reducer, or none. Its left variables, which come first, hold the totals. */
+typedef struct Components {
+    Cell **cells;
+    int count;
+} Components;
+
+static Components components_of(const Cell *value)
+{
+    if (value->node->op != OP_FOLD || node_int(value->node, ATTR_COMBINER) != OP_REDUCER)
+        return (Components){0};
+    return (Components){value->in[3]->in, value->in[3]->node->in.count / 4};
+}
+
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes)
 {
     int64_t positions[MAX_LANES];
     int active = locate(frame, store_or_stage, 2, stored_value(store_or_stage->node)->type->lanes, positions);
     for (int lane = 0; lane < active; lane++)
         buffer_write(store_or_stage->in[0]->buffer, positions[lane], lanes[lane]);
+    const Cell *value = store_or_stage->in[1];
+    Components totals = components_of(value);
+    for (int i = 1; i < totals.count && active > 0; i++)
+        buffer_write(value->in[2 + 2 * i]->buffer, positions[0], *totals.cells[i]->value);
     frame->moment++;
 }
 
@@ -162,12 +179,33 @@ static void compute_across(Frame *frame, Cell *across)
         *across->value = scalar_apply((Op)node_int(node, ATTR_COMBINER), dtype_of(node), *across->value, lanes[lane]);
 }
 
+/* Gives the totals the values of the reducer's operands from `first` on, and returns the first of them. */
+static Scalar set_totals(Frame *frame, Components reducer, int first)
+{
+    Scalar values[MAX_COMPONENTS] = {{0}};
+    for (int i = 0; i < reducer.count; i++)
+        values[i] = *cell_value(frame, reducer.cells[first + i]);
+    for (int i = 0; i < reducer.count; i++)
+        set_variable(frame, reducer.cells[i], &values[i]);
+    return values[0];
+}
+
+static Scalar apply_reducer(Frame *frame, Cell *fold)
+{
+    Components reducer = components_of(fold);
+    for (int i = 0; i < reducer.count; i++)
+        set_variable(frame, reducer.cells[reducer.count + i], cell_value(frame, fold->in[i == 0 ? 1 : 3 + 2 * i]));
+    return set_totals(frame, reducer, 2 * reducer.count);
+}
+
 /* Combines the terms for each value of the fold's variables, from the one that is operand `next` on. */
 static Scalar fold_terms(Frame *frame, Cell *fold, Op combiner, int next, Scalar total)
 {
     if (next == fold->node->in.count) {
         if (!cell_value(frame, fold->in[2])->integer)
             return total;
+        if (combiner == OP_REDUCER)
+            return apply_reducer(frame, fold);
         return scalar_apply(combiner, dtype_of(fold->node), total, *cell_value(frame, fold->in[1]));
     }
     int64_t extent = cell_value(frame, fold->in[next + 1])->integer;
@@ -176,6 +214,14 @@ static Scalar fold_terms(Frame *frame, Cell *fold, Op combiner, int next, Scalar
         total = fold_terms(frame, fold, combiner, next + 2, total);
     }
     return total;
+}
+
+static Scalar compute_fold(Frame *frame, Cell *fold)
+{
+    Components reducer = components_of(fold);
+    if (reducer.count == 0)
+        return fold_terms(frame, fold, (Op)node_int(fold->node, ATTR_COMBINER), 3, *cell_value(frame, fold->in[0]));
+    return fold_terms(frame, fold, OP_REDUCER, 2 + 2 * reducer.count, set_totals(frame, reducer, 3 * reducer.count));
 }
 
 static void compute(Frame *frame, Cell *cell)
@@ -203,7 +249,7 @@ static void compute(Frame *frame, Cell *cell)
         compute_across(frame, cell);
         break;
     case OP_FOLD:
-        *cell->value = fold_terms(frame, cell, (Op)node_int(node, ATTR_COMBINER), 3, *cell_value(frame, cell->in[0]));
+        *cell->value = compute_fold(frame, cell);
         break;
     default:
         if (!op_has(node->op, TRAIT_ELEMENTWISE))

@@ -119,6 +119,9 @@ static void run(Frame *frame, Cell *statement)
     case OP_STAGE:
         run_stage(frame, statement, 0);
         break;
+    case OP_EXTERN_STAGE:
+        run(frame, in[1]);
+        break;
     case OP_SEQ:
         run_sequence(frame, statement);
         break;
@@ -181,9 +184,12 @@ static Nodes intermediates_of(Context *ctx, const Function *kernel)
 {
     NodeVector buffers = {0};
     Nodes stages = kernel->form == FORM_STAGES ? statements_of(ctx, kernel->body) : NO_NODES;
-    for (int i = 0; i < stages.count; i++)
-        if (nodes_find(kernel->outputs, access_buffer(stages.at[i])) < 0)
-            PUSH(ctx, buffers, access_buffer(stages.at[i]));
+    for (int i = 0; i < stages.count; i++) {
+        Nodes written = stage_storage(ctx, stages.at[i]);
+        for (int j = 0; j < written.count; j++)
+            if (nodes_find(kernel->outputs, written.at[j]) < 0)
+                PUSH(ctx, buffers, written.at[j]);
+    }
     return AS_NODES(buffers);
 }
 

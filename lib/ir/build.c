@@ -115,9 +115,34 @@ const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node 
     return make_op(ctx, OP_STAGE, nodes_join(ctx, NODES(buffer, value), axes));
 }
 
+const Node *make_reducer(Context *ctx, Reducer reducer)
+{
+    int count = reducer.left.count;
+    if (count < 1 || count > MAX_COMPONENTS)
+        fail(ctx, TENON_INVALID_INPUT, "a reducer has from 1 to %d components", MAX_COMPONENTS);
+    if (reducer.right.count != count || reducer.combined.count != count || reducer.identity.count != count)
+        fail(ctx, TENON_INVALID_INPUT, "each component of a reducer needs two variables, a result and an identity");
+    Nodes variables = nodes_join(ctx, reducer.left, reducer.right);
+    Nodes values = nodes_join(ctx, reducer.combined, reducer.identity);
+    return make_named(ctx, OP_REDUCER, reducer.name, nodes_join(ctx, variables, values));
+}
+
+Reducer reducer_parts(const Node *reducer)
+{
+    int count = reducer->in.count / 4;
+    Nodes lists[4];
+    for (int i = 0; i < 4; i++)
+        lists[i] = (Nodes){nodes_from(reducer->in, i * count).at, count};
+    return (Reducer){reducer->text, lists[0], lists[1], lists[2], lists[3]};
+}
+
 const Node *make_fold(Context *ctx, const Fold *fold)
 {
     Nodes operands = NODES(fold->initial, fold->term, fold->condition);
+    if (fold->reducer)
+        operands = nodes_join(ctx, operands, NODES(fold->reducer));
+    for (int i = 0; i < fold->other_buffers.count; i++)
+        operands = nodes_join(ctx, operands, NODES(fold->other_buffers.at[i], fold->other_terms.at[i]));
     for (int i = 0; i < fold->axes.count; i++)
         operands = nodes_join(ctx, operands, NODES(fold->axes.at[i], fold->extents.at[i]));
     return make_with_attribute(ctx, OP_FOLD, operands, fold->combiner);
@@ -126,11 +151,55 @@ const Node *make_fold(Context *ctx, const Fold *fold)
 Fold fold_parts(Context *ctx, const Node *fold)
 {
     Fold parts = {(Op)node_int(fold, ATTR_COMBINER), fold->in.at[0], fold->in.at[1], fold->in.at[2]};
-    for (int i = 3; i < fold->in.count; i += 2) {
-        PUSH(ctx, parts.axes, fold->in.at[i]);
-        PUSH(ctx, parts.extents, fold->in.at[i + 1]);
+    NodeVector buffers = {0}, terms = {0};
+    parts.reducer = parts.combiner == OP_REDUCER ? fold->in.at[3] : NULL;
+    for (int i = parts.reducer ? 4 : 3; i < fold->in.count; i += 2) {
+        bool is_component = is_tensor(fold->in.at[i]);
+        PUSH(ctx, *(is_component ? &buffers : &parts.axes), fold->in.at[i]);
+        PUSH(ctx, *(is_component ? &terms : &parts.extents), fold->in.at[i + 1]);
     }
+    parts.other_buffers = AS_NODES(buffers);
+    parts.other_terms = AS_NODES(terms);
     return parts;
+}
+
+void fold_use_reducer(Context *ctx, Fold *fold, const Node *reducer, Nodes buffers, Nodes terms)
+{
+    Nodes identity = reducer_parts(reducer).identity;
+    if (buffers.count != identity.count || terms.count != identity.count)
+        fail(ctx, TENON_INVALID_INPUT, "%s has %d component(s), and needs a buffer and a term for each", reducer->text,
+             identity.count);
+    fold->combiner = OP_REDUCER;
+    fold->reducer = reducer;
+    fold->initial = identity.at[0];
+    fold->term = terms.at[0];
+    fold->other_buffers = nodes_from(buffers, 1);
+    fold->other_terms = nodes_from(terms, 1);
+}
+
+ExternStage extern_stage_parts(const Node *stage)
+{
+    const Node *invoke = stored_value(stage);
+    int first = invoke->in.count - 1, count = (int)node_int(stage, ATTR_OUTPUTS);
+    while (first > 0 && invoke->in.at[first] != access_buffer(stage))
+        first--;
+    return (ExternStage){
+        invoke->text, {invoke->in.at, first}, {invoke->in.at + first, count}, nodes_from(invoke->in, first + count)};
+}
+
+Nodes stage_buffers(Context *ctx, const Node *stage)
+{
+    if (stage->op == OP_EXTERN_STAGE)
+        return extern_stage_parts(stage).outputs;
+    const Node *value = stored_value(stage);
+    Nodes others = value->op == OP_FOLD ? fold_parts(ctx, value).other_buffers : NO_NODES;
+    return nodes_join(ctx, NODES(access_buffer(stage)), others);
+}
+
+Nodes stage_storage(Context *ctx, const Node *stage)
+{
+    Nodes scratch = stage->op == OP_EXTERN_STAGE ? extern_stage_parts(stage).scratch : NO_NODES;
+    return nodes_join(ctx, stage_buffers(ctx, stage), scratch);
 }
 
 /* Splicing a nested sequence only lengthens the scope of its variables, which are objects and so cannot clash. */

@@ -37,15 +37,45 @@ const Node *make_across(Context *ctx, Op combiner, const Node *vector);
 
 const Node *make_stage(Context *ctx, const Node *buffer, Nodes axes, const Node *value);
 
-/* A fold, taken apart. */
+/* A user's reducer, taken apart. Each list has one item for each component. */
+typedef struct Reducer {
+    const char *name;
+    Nodes left, right, combined, identity;
+} Reducer;
+
+enum { MAX_COMPONENTS = 8 };
+
+const Node *make_reducer(Context *ctx, Reducer reducer);
+Reducer reducer_parts(const Node *reducer);
+
+/* A fold, taken apart. `initial` and `term` are those of its first component. */
 typedef struct Fold {
-    Op combiner;
+    Op combiner; /* OP_REDUCER if there is a `reducer` */
     const Node *initial, *term, *condition;
     NodeVector axes, extents;
+    const Node *reducer;
+    Nodes other_buffers, other_terms; /* of the reducer's further components */
 } Fold;
 
 const Node *make_fold(Context *ctx, const Fold *fold);
 Fold fold_parts(Context *ctx, const Node *fold);
+
+/* Has `fold` reduce `terms` with a user's reducer. The buffers are all that its stage gives. */
+void fold_use_reducer(Context *ctx, Fold *fold, const Node *reducer, Nodes buffers, Nodes terms);
+
+/* An extern stage's invoke, taken apart. */
+typedef struct ExternStage {
+    const char *callee;
+    Nodes inputs, outputs, scratch;
+} ExternStage;
+
+ExternStage extern_stage_parts(const Node *stage);
+
+/* All the buffers that a stage of any kind gives. The first is its access_buffer, and names it. */
+Nodes stage_buffers(Context *ctx, const Node *stage);
+
+/* Those, and the scratch that an extern stage lends: all that must have storage before the stage runs. */
+Nodes stage_storage(Context *ctx, const Node *stage);
 
 /* Nested sequences are spliced in, and one statement that declares nothing stands for itself. */
 const Node *make_seq(Context *ctx, Nodes statements);

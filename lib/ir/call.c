@@ -1,6 +1,7 @@
 #include "ir/call.h"
 
 #include "ir/arith.h"
+#include "ir/build.h"
 #include "ir/rewrite.h"
 
 Nodes implicit_sizes(Context *ctx, const Function *function)
@@ -46,6 +47,29 @@ Nodes shape_in_caller(Context *ctx, const CallSizes *sizes, Nodes shape)
             ctx, settled,
             simplify_index(ctx, NULL, substitute(ctx, shape.at[axis], AS_NODES(sizes->vars), AS_NODES(sizes->values))));
     return AS_NODES(settled);
+}
+
+const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch)
+{
+    Type type = *scratch->type;
+    type.shape = shape_in_caller(ctx, sizes, type.shape);
+    return make_var(ctx, scratch->name, type_make(ctx, type));
+}
+
+const Node *make_extern_stage(Context *ctx, const Function *callee, Nodes inputs, Nodes outputs)
+{
+    if (inputs.count != callee->inputs.count || outputs.count != callee->outputs.count || outputs.count == 0)
+        fail(ctx, TENON_INVALID_INPUT, "%s has %d input(s) and %d output(s), but the stage has %d and %d", callee->name,
+             callee->inputs.count, callee->outputs.count, inputs.count, outputs.count);
+    Nodes arguments = nodes_join(ctx, inputs, outputs);
+    CallSizes sizes = call_sizes(ctx, callee, arguments);
+    for (int i = 0; i < callee->scratch.count; i++) {
+        const Node *scratch = scratch_in_caller(ctx, &sizes, callee->scratch.at[i]);
+        arguments = nodes_join(ctx, arguments, NODES(scratch));
+    }
+    const Node *invoke = make_named(ctx, OP_INVOKE, callee->name, arguments);
+    return node_make(
+        ctx, (Node){.op = OP_EXTERN_STAGE, .in = NODES(outputs.at[0], invoke), .attributes = &INTS(outputs.count)});
 }
 
 Nodes scalar_variables(Context *ctx, Nodes nodes)

@@ -17,6 +17,12 @@ CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments);
 
 Nodes shape_in_caller(Context *ctx, const CallSizes *sizes, Nodes shape);
 
+/* A new variable for a callee's scratch buffer, with its sizes in the caller's terms. */
+const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch);
+
+/* A stage that has `callee` give `outputs`, and lends it new buffers for any scratch. */
+const Node *make_extern_stage(Context *ctx, const Function *callee, Nodes inputs, Nodes outputs);
+
 /* The scalar variables in these nodes' types, and in those of them that are scalars, each once. */
 Nodes scalar_variables(Context *ctx, Nodes nodes);
 

@@ -2,6 +2,7 @@
 #include "ir/infer.h"
 
 #include "ir/block.h"
+#include "ir/build.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -217,19 +218,65 @@ void require_combiner(Context *ctx, const Node *draft, DType dtype)
             "add, mul, min or max on numbers, or and or or on booleans or integers, as its combiner");
 }
 
+static const Type *type_reducer(Context *ctx, const Node *node)
+{
+    int count = node->in.count / 4;
+    require(ctx, node, count > 0 && node->in.count % 4 == 0, "four operands for each component");
+    for (int i = 0; i < node->in.count; i++) {
+        const Node *operand = node->in.at[i];
+        require(ctx, node, is_plain(operand, dtype_of(node->in.at[i % count])), "one scalar type for each component");
+        require(ctx, node, i >= 2 * count || (operand->op == OP_VAR && nodes_find(node->in, operand) == i),
+                "distinct variables to combine");
+    }
+    return node->in.at[0]->type;
+}
+
+/* Checks a fold's reducer and further components, and returns the position of the operand that follows them. */
+static int check_components(Context *ctx, const Node *fold)
+{
+    require(ctx, fold, fold->in.count > 3 && fold->in.at[3]->op == OP_REDUCER, "a reducer");
+    Nodes identity = reducer_parts(fold->in.at[3]).identity;
+    int end = 2 + 2 * identity.count;
+    require(ctx, fold, fold->in.count >= end && fold->in.at[0] == identity.at[0],
+            "its reducer's identity as the initial value, and a term for each component");
+    for (int i = 1; i < identity.count; i++) {
+        const Node *buffer = fold->in.at[2 + 2 * i], *term = fold->in.at[3 + 2 * i];
+        require(ctx, fold,
+                is_buffer_var(buffer) && dtype_of(buffer) == dtype_of(term) && term->type == identity.at[i]->type,
+                "a buffer and a term of each component's type");
+    }
+    return end;
+}
+
 static const Type *type_fold(Context *ctx, const Node *node)
 {
-    require(ctx, node, node->in.count >= 3 && node->in.count % 2 == 1,
+    bool has_reducer = node_int(node, ATTR_COMBINER) == OP_REDUCER;
+    int first_axis = has_reducer ? check_components(ctx, node) : 3;
+    require(ctx, node, node->in.count >= first_axis && (node->in.count - first_axis) % 2 == 0,
             "an initial value, a term, a condition, and pairs of a variable and its extent");
     const Node *initial = node->in.at[0];
     require(ctx, node, is_plain(initial, dtype_of(initial)) && node->in.at[1]->type == initial->type,
             "an initial value and a term of one scalar type");
     require(ctx, node, is_plain(node->in.at[2], DTYPE_BOOL), "a scalar condition");
-    for (int i = 3; i < node->in.count; i += 2)
+    for (int i = first_axis; i < node->in.count; i += 2)
         require(ctx, node, is_index_var(node->in.at[i]) && is_plain(node->in.at[i + 1], DTYPE_INDEX),
                 "variables and extents of type index");
-    require_combiner(ctx, node, dtype_of(initial));
+    if (!has_reducer)
+        require_combiner(ctx, node, dtype_of(initial));
     return initial->type;
+}
+
+static const Type *type_extern_stage(Context *ctx, const Node *node)
+{
+    const Node *invoke = node->in.at[1];
+    require(ctx, node, invoke->op == OP_INVOKE && nodes_find(invoke->in, node->in.at[0]) >= 0,
+            "an invoke that writes its buffer");
+    ExternStage parts = extern_stage_parts(node);
+    require(ctx, node, parts.outputs.count > 0 && parts.inputs.count + parts.outputs.count <= invoke->in.count,
+            "at least one output, all among the invoke's operands");
+    for (int i = parts.inputs.count; i < invoke->in.count; i++)
+        require(ctx, node, is_buffer_var(invoke->in.at[i]), "buffers to write");
+    return statement_type(ctx);
 }
 
 static const Type *type_seq(Context *ctx, const Node *node)

@@ -290,38 +290,87 @@ static void check_graph(Verifier *v)
         bind(v, outputs.at[i]);
 }
 
+/* A reducer is closed, so stages can share it without binding its variables. */
+static void check_reducer(Verifier *v, const Node *node)
+{
+    Reducer reducer = reducer_parts(node);
+    Nodes variables = nodes_join(v->ctx, reducer.left, reducer.right);
+    for (int i = variables.count; i < node->in.count; i++) {
+        bool is_identity = i >= variables.count + reducer.combined.count;
+        Nodes parts = subnodes(v->ctx, node->in.at[i]);
+        for (int j = 0; j < parts.count; j++) {
+            const Node *part = parts.at[j];
+            if (!is_literal(part) && !op_has(part->op, TRAIT_ELEMENTWISE) && part->op != OP_COND &&
+                (is_identity || nodes_find(variables, part) < 0))
+                refuse(v, "the %s of the reducer %s cannot use %s", is_identity ? "identity" : "result", reducer.name,
+                       name_of(part));
+        }
+    }
+}
+
 static void check_fold(Verifier *v, const Node *node)
 {
     Fold fold = fold_parts(v->ctx, node);
     if (fold.axes.count > MAX_NESTING)
         refuse(v, "a fold has %d variables; the limit is %d", fold.axes.count, MAX_NESTING);
+    if (fold.reducer)
+        check_reducer(v, fold.reducer);
     check_expression(v, fold.initial);
     check_expressions(v, AS_NODES(fold.extents));
     for (int i = 0; i < fold.axes.count; i++)
         bind(v, fold.axes.at[i]);
     check_expressions(v, NODES(fold.condition, fold.term));
+    check_expressions(v, fold.other_terms);
 }
 
-static void check_stage(Verifier *v, const Node *stage)
+static void check_computed_stage(Verifier *v, const Node *stage)
 {
-    point_at(v, stage);
-    if (stage->op != OP_STAGE)
-        refuse_op(v, stage);
-    const Node *buffer = access_buffer(stage), *value = stored_value(stage);
-    if (map_get(&v->bindings, buffer)) {
-        check_writable(v, buffer);
-        refuse(v, "%s has two stages", name_of(buffer));
-    }
-    int outer = v->scope.count;
-    Nodes axes = access_indices(stage);
+    const Node *value = stored_value(stage);
+    Nodes axes = access_indices(stage), buffers = stage_buffers(v->ctx, stage);
+    for (int i = 1; i < buffers.count; i++)
+        if (!shape_equal(v->ctx, shape_of(buffers.at[0]), shape_of(buffers.at[i])))
+            refuse(v, "%s and %s come from one fold, so they need one shape", name_of(buffers.at[0]),
+                   name_of(buffers.at[i]));
     for (int i = 0; i < axes.count; i++)
         bind(v, axes.at[i]);
     if (value->op == OP_FOLD)
         check_fold(v, value);
     else
         check_expression(v, value);
+}
+
+static void check_extern_stage(Verifier *v, const Node *stage)
+{
+    const Node *invoke = stored_value(stage);
+    const Function *callee = find_callee(v, invoke);
+    ExternStage parts = extern_stage_parts(stage);
+    if (parts.inputs.count != callee->inputs.count || parts.outputs.count != callee->outputs.count ||
+        parts.scratch.count != callee->scratch.count)
+        refuse(v, "the stage %s needs an argument for each parameter of %s, and no buffer twice",
+               name_of(access_buffer(stage)), callee->name);
+    check_operands(v, parts.inputs, parts.inputs.count);
+    check_arguments(v, callee, invoke->in);
+    for (int i = 0; i < parts.scratch.count; i++)
+        bind(v, parts.scratch.at[i]);
+}
+
+static void check_stage(Verifier *v, const Node *stage)
+{
+    point_at(v, stage);
+    if (stage->op != OP_STAGE && stage->op != OP_EXTERN_STAGE)
+        refuse_op(v, stage);
+    Nodes buffers = stage_buffers(v->ctx, stage);
+    for (int i = 0; i < buffers.count; i++) {
+        if (map_get(&v->bindings, buffers.at[i])) {
+            check_writable(v, buffers.at[i]);
+            refuse(v, "%s has two stages", name_of(buffers.at[i]));
+        }
+    }
+    int outer = v->scope.count;
+    (stage->op == OP_STAGE ? check_computed_stage : check_extern_stage)(v, stage);
     leave_scope(v, outer);
-    bind(v, buffer);
+    for (int i = 0; i < buffers.count; i++)
+        bind(v, buffers.at[i]);
 }
 
 static void check_stages(Verifier *v)

@@ -38,13 +38,6 @@ static const Node *lend_scratch(Context *ctx, Lifter *lifter, const Node *invoke
     return node_with(ctx, invoke, arguments);
 }
 
-const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch)
-{
-    Type type = *scratch->type;
-    type.shape = shape_in_caller(ctx, sizes, type.shape);
-    return make_var(ctx, scratch->name, type_make(ctx, type));
-}
-
 static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;

@@ -61,9 +61,6 @@ const Function *packed_wrapper(const Module *module); /* or NULL */
 /* The kernel with its large allocations as scratch. `callees` has, by name, those that it invokes, already so. */
 const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *callees);
 
-/* A buffer to lend as a callee's scratch. */
-const Node *scratch_in_caller(Context *ctx, const CallSizes *sizes, const Node *scratch);
-
 /* Whether an allocated buffer is small enough to be a local array. */
 bool fits_on_stack(Context *ctx, const Node *buffer);
 

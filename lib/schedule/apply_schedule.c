@@ -41,11 +41,12 @@ static const Node *with_guests(Builder *builder, const Nest *host, const Node *l
     NodeVector statements = {0};
     for (int i = 0; i < builder->nests.count; i++) {
         const Nest *guest = builder->nests.at[i];
-        const Node *buffer = access_buffer(guest->stage);
         if (guest->host != host || guest->host_loop != loop)
             continue;
-        if (nodes_find(builder->kernel->outputs, buffer) < 0)
-            PUSH(ctx, statements, allocate(ctx, buffer, guest->storage));
+        Nodes buffers = stage_storage(ctx, guest->stage);
+        for (int j = 0; j < buffers.count; j++)
+            if (nodes_find(builder->kernel->outputs, buffers.at[j]) < 0)
+                PUSH(ctx, statements, allocate(ctx, buffers.at[j], guest->storage));
         PUSH(ctx, statements, build_stage(builder, guest));
     }
     PUSH(ctx, statements, rest);
@@ -128,6 +129,41 @@ static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *c
     return make_all(ctx, AS_NODES(reading));
 }
 
+static const Node *store_components(Context *ctx, Nodes buffers, Nodes element, Nodes values)
+{
+    NodeVector stores = {0};
+    for (int i = 0; i < buffers.count; i++)
+        PUSH(ctx, stores, make_store(ctx, buffers.at[i], element, values.at[i]));
+    return make_seq(ctx, AS_NODES(stores));
+}
+
+/* Combines one term into the totals. Several components are all read before any is written. */
+static const Node *fold_update(Context *ctx, const Nest *nest, Nodes element, const Fold *fold)
+{
+    Nodes buffers = stage_buffers(ctx, nest->stage);
+    Nodes terms = nodes_join(ctx, NODES(fold->term), fold->other_terms);
+    NodeVector operands = {0};
+    for (int i = 0; i < buffers.count; i++)
+        PUSH(ctx, operands, make_load(ctx, buffers.at[i], element));
+    for (int i = 0; i < terms.count; i++)
+        PUSH(ctx, operands, in_loop_terms(ctx, nest, terms.at[i]));
+    if (!fold->reducer)
+        return make_store(ctx, buffers.at[0], element, make_op(ctx, fold->combiner, AS_NODES(operands)));
+
+    Reducer reducer = reducer_parts(fold->reducer);
+    Nodes variables = nodes_join(ctx, reducer.left, reducer.right);
+    NodeVector statements = {0}, totals = {0};
+    for (int i = 0; i < variables.count && buffers.count > 1; i++) {
+        const Node *name = make_var(ctx, variables.at[i]->name, variables.at[i]->type);
+        PUSH(ctx, statements, make_binary(ctx, OP_LET, name, operands.at[i]));
+        operands.at[i] = name;
+    }
+    for (int i = 0; i < buffers.count; i++)
+        PUSH(ctx, totals, substitute(ctx, reducer.combined.at[i], variables, AS_NODES(operands)));
+    PUSH(ctx, statements, store_components(ctx, buffers, element, AS_NODES(totals)));
+    return make_seq(ctx, AS_NODES(statements));
+}
+
 /* The elements are set to the initial value just before the first reducing loop, in loops of their own. */
 static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element, Fold fold)
 {
@@ -146,12 +182,11 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element,
     }
     const Node *reading = sort_conditions(ctx, nest, in_loop_terms(ctx, nest, fold.condition), &inner);
 
-    const Node *buffer = access_buffer(nest->stage);
-    const Node *start = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, fold.initial));
+    const Node *first_value = in_loop_terms(ctx, nest, fold.initial);
+    Nodes values = fold.reducer ? reducer_parts(fold.reducer).identity : (Nodes){&first_value, 1};
+    const Node *start = store_components(ctx, stage_buffers(ctx, nest->stage), element, values);
     start = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(initial), true}, start);
-    const Node *term = in_loop_terms(ctx, nest, fold.term);
-    const Node *update =
-        make_store(ctx, buffer, element, make_binary(ctx, fold.combiner, make_load(ctx, buffer, element), term));
+    const Node *update = fold_update(ctx, nest, element, &fold);
     update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count - nest->tile_loops, AS_NODES(inner)},
                            make_if(ctx, reading, nest->tile ? nest->tile : update));
     const Node *both = make_seq(ctx, NODES(clone_statement(ctx, start), update));
@@ -163,6 +198,8 @@ static const Node *build_stage(Builder *builder, const Nest *nest)
     Context *ctx = builder->ctx;
     const Node *buffer = access_buffer(nest->stage);
     const Node *value = stored_value(nest->stage);
+    if (nest->stage->op == OP_EXTERN_STAGE)
+        return value;
     Nodes element = {nest->positions.at, rank_of(buffer)};
     if (value->op == OP_FOLD)
         return build_fold(builder, nest, element, fold_parts(ctx, value));
@@ -175,7 +212,7 @@ static const Node *build_stage(Builder *builder, const Nest *nest)
 static bool may_overwrite(Context *ctx, const Function *kernel, const Node *input)
 {
     const Node *last = LAST(statements_of(ctx, kernel->body));
-    if (input->type != access_buffer(last)->type || stored_value(last)->op == OP_FOLD)
+    if (last->op != OP_STAGE || input->type != access_buffer(last)->type || stored_value(last)->op == OP_FOLD)
         return false;
     Nodes loads = find_accesses(ctx, kernel->body, input);
     return loads.count == 1 && loads.at[0] == make_load(ctx, input, access_indices(last));

@@ -185,14 +185,21 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
     return true;
 }
 
+/* The plans for whole kernels know only the built-in folds. */
+static bool has_special_stages(Context *ctx, const Function *kernel)
+{
+    return find_nodes(ctx, kernel->body, OP_REDUCER).count > 0 || calls_in(ctx, kernel).count > 0;
+}
+
 static void plan(Planner *planner)
 {
     const Function *kernel = planner->kernel;
-    if (kernel->outputs.count == 1 && has_elements(planner->ctx, kernel) && (plan_tiles(planner) || plan_rows(planner)))
+    if (kernel->outputs.count == 1 && !has_special_stages(planner->ctx, kernel) && has_elements(planner->ctx, kernel) &&
+        (plan_tiles(planner) || plan_rows(planner)))
         return;
     Nodes stages = statements_of(planner->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++)
-        if (!plan_short_rows(planner, stages.at[i]))
+        if (stages.at[i]->op == OP_STAGE && !plan_short_rows(planner, stages.at[i]))
             plan_elementwise(planner, stages.at[i]);
 }
 

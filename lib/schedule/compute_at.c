@@ -34,7 +34,7 @@ static Span *needed_spans(Scheduler *scheduler, const Nest *guest, const Nest *h
     bool is_read = false;
     for (int i = 0; i < scheduler->nests.count; i++) {
         const Nest *reader = scheduler->nests.at[i];
-        Nodes loads = find_accesses(ctx, stored_value(reader->stage), buffer);
+        Nodes loads = loads_of_stage(ctx, stored_value(reader->stage), guest);
         if (loads.count == 0)
             continue;
         is_read = true;
@@ -55,13 +55,14 @@ static void check_placement(Scheduler *scheduler, const Nest *guest, const Nest 
     const Node *buffer = access_buffer(guest->stage);
     if (is_output(scheduler, guest) || guest == host)
         fail(ctx, TENON_INVALID_INPUT, "\"%s\" is needed whole, so it cannot be computed at that loop", buffer->name);
+    require_no_extern_reader(scheduler, guest, "compute_at");
     if (guest->is_reshaped || guest->has_guests || guest->host)
         fail(ctx, TENON_INVALID_INPUT, "compute_at gives \"%s\" new loops, so it must be the first step on them",
              buffer->name);
     if (at >= host->loops.count - host->tile_loops)
         fail(ctx, TENON_INVALID_INPUT, "that loop of \"%s\" has been replaced by a tile", stage_name(host));
     const Node *value = stored_value(host->stage);
-    bool starts_fold = value->op == OP_FOLD && contains(ctx, fold_parts(ctx, value).initial, buffer);
+    bool starts_fold = value->op == OP_FOLD && loads_of_stage(ctx, fold_parts(ctx, value).initial, guest).count > 0;
     for (int i = 0; i <= at && starts_fold; i++)
         if (is_reducing(host, host->loops.at[i].var))
             fail(ctx, TENON_INVALID_INPUT,

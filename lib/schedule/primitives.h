@@ -33,7 +33,11 @@ Nest *find_nest(Scheduler *scheduler, const char *name);
 int find_loop(Context *ctx, const Nest *nest, const char *name);
 const Node *find_read_buffer(Context *ctx, const Nest *nest, const char *name);
 
+/* These consider every buffer that the nest's stage gives. */
 bool is_output(const Scheduler *scheduler, const Nest *nest);
+bool gives_buffer_named(Context *ctx, const Nest *nest, const char *name);
+Nodes loads_of_stage(Context *ctx, const Node *expression, const Nest *nest);
+void require_no_extern_reader(const Scheduler *scheduler, const Nest *nest, const char *step);
 
 /* Fails if later steps have relied on the nest's loops being as they are. */
 void start_reshaping(Context *ctx, Nest *nest);

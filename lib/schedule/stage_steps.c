@@ -25,7 +25,7 @@ static const Node *new_stage_buffer(Scheduler *scheduler, const char *name, cons
     for (int i = 0; i < inputs.count; i++)
         is_taken |= is_tensor(inputs.at[i]) && string_equal(inputs.at[i]->name, name);
     for (int i = 0; i < scheduler->nests.count; i++)
-        is_taken |= string_equal(stage_name(scheduler->nests.at[i]), name);
+        is_taken |= gives_buffer_named(scheduler->ctx, scheduler->nests.at[i], name);
     if (is_taken)
         fail(scheduler->ctx, TENON_INVALID_INPUT, "the new stage needs a name of its own, and \"%s\" is taken", name);
     return make_var(scheduler->ctx, name, type);
@@ -69,6 +69,7 @@ void step_inline(Scheduler *scheduler, Nest *nest, const Step *step)
         fail(ctx, TENON_INVALID_INPUT, "\"%s\" is %s, so it cannot be inlined", stage_name(nest),
              is_output(scheduler, nest) ? "an output" : "a fold");
     require_untouched(ctx, nest, "inline");
+    require_no_extern_reader(scheduler, nest, "inline");
     Nests rest = {0};
     for (int i = 0; i < scheduler->nests.count; i++) {
         Nest *other = scheduler->nests.at[i];
@@ -122,24 +123,38 @@ void step_cache_write(Scheduler *scheduler, Nest *nest, const Step *step)
     restart(ctx, nest, make_stage(ctx, buffer, axes, make_load(ctx, cache, axes)));
 }
 
+/* Gives a fold new buffers and terms, and keeps its way of combining them. It starts from the identity. */
+static void set_components(Context *ctx, Fold *fold, Nodes buffers, Nodes terms)
+{
+    if (fold->reducer) {
+        fold_use_reducer(ctx, fold, fold->reducer, buffers, terms);
+        return;
+    }
+    fold->term = terms.at[0];
+    fold->initial = make_literal(ctx, dtype_of(fold->term), combiner_identity(fold->combiner, dtype_of(fold->term)));
+}
+
 /* The stage STAGE_partial, which folds the terms into one result for each value of the inner half of a loop. */
 static const Node *partial_stage(Context *ctx, const Nest *nest, int at, Halves halves)
 {
-    const Node *buffer = access_buffer(nest->stage);
+    Nodes buffers = stage_buffers(ctx, nest->stage);
     Nodes axes = renew_variables(ctx, access_indices(nest->stage));
     Nodes from = nodes_join(ctx, access_indices(nest->stage), NODES(nest->loops.at[at].var));
     Nodes to = nodes_join(ctx, axes, NODES(halves.position));
 
     Fold fold = fold_parts(ctx, stored_value(nest->stage));
-    fold.initial = make_literal(ctx, dtype_of(buffer), combiner_identity(fold.combiner, dtype_of(buffer)));
-    fold.term = substitute(ctx, fold.term, from, to);
+    Nodes shape = nodes_join(ctx, shape_of(buffers.at[0]), NODES(halves.inner.end));
+    Nodes terms = nodes_join(ctx, NODES(fold.term), fold.other_terms);
+    for (int i = 0; i < buffers.count; i++) {
+        const char *name = string_printf(ctx, "%s_partial", buffers.at[i]->name);
+        buffers = nodes_replace(ctx, buffers, i, make_var(ctx, name, tensor_type(ctx, dtype_of(buffers.at[i]), shape)));
+        terms = nodes_replace(ctx, terms, i, substitute(ctx, terms.at[i], from, to));
+    }
+    set_components(ctx, &fold, buffers, terms);
     fold.condition = make_all(ctx, NODES(halves.guard, substitute(ctx, fold.condition, from, to)));
     fold.axes.at[at - axes.count] = halves.outer.var;
     fold.extents.at[at - axes.count] = halves.outer.end;
-
-    const Type *type = tensor_type(ctx, dtype_of(buffer), nodes_join(ctx, shape_of(buffer), NODES(halves.inner.end)));
-    const Node *partial = make_var(ctx, string_printf(ctx, "%s_partial", buffer->name), type);
-    return make_stage(ctx, partial, nodes_join(ctx, axes, NODES(halves.inner.var)), make_fold(ctx, &fold));
+    return make_stage(ctx, buffers.at[0], nodes_join(ctx, axes, NODES(halves.inner.var)), make_fold(ctx, &fold));
 }
 
 void step_rfactor(Scheduler *scheduler, Nest *nest, const Step *step)
@@ -154,11 +169,16 @@ void step_rfactor(Scheduler *scheduler, Nest *nest, const Step *step)
     insert_before(scheduler, nest, partial);
 
     Fold old = fold_parts(ctx, stored_value(nest->stage));
-    Fold fold = {old.combiner, old.initial, NULL, make_bool(ctx, true)};
+    Fold fold = {old.combiner, .condition = make_bool(ctx, true), .reducer = old.reducer};
     PUSH(ctx, fold.axes, make_index_var(ctx, halves.inner.var->name));
     PUSH(ctx, fold.extents, halves.inner.end);
     Nodes axes = access_indices(nest->stage);
-    fold.term = make_load(ctx, access_buffer(partial), nodes_join(ctx, axes, AS_NODES(fold.axes)));
+    Nodes partials = stage_buffers(ctx, partial);
+    NodeVector terms = {0};
+    for (int i = 0; i < partials.count; i++)
+        PUSH(ctx, terms, make_load(ctx, partials.at[i], nodes_join(ctx, axes, AS_NODES(fold.axes))));
+    set_components(ctx, &fold, stage_buffers(ctx, nest->stage), AS_NODES(terms));
+    fold.initial = old.initial;
     restart(ctx, nest, make_stage(ctx, access_buffer(nest->stage), axes, make_fold(ctx, &fold)));
 }
 
@@ -173,6 +193,7 @@ void step_storage_align(Scheduler *scheduler, Nest *nest, const Step *step)
     enum { MAX_ALIGNMENT = 1 << 16 };
     Context *ctx = scheduler->ctx;
     require_intermediate(scheduler, nest, "storage_align");
+    require_no_extern_reader(scheduler, nest, "storage_align");
     Nodes axes = access_indices(nest->stage);
     if (axes.count < 2 || !string_equal(axes.at[axes.count - 2]->name, step->names.at[0]))
         fail(ctx, TENON_INVALID_INPUT, "storage_align pads rows, so it takes the last axis but one of \"%s\"",

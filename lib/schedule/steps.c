@@ -10,6 +10,8 @@ const char *stage_name(const Nest *nest)
 
 Nest plain_nest(Context *ctx, const Node *stage)
 {
+    if (stage->op == OP_EXTERN_STAGE)
+        return (Nest){.stage = stage};
     const Node *value = stored_value(stage);
     Fold fold = value->op == OP_FOLD ? fold_parts(ctx, value) : (Fold){0};
     Nodes axes = nodes_join(ctx, access_indices(stage), AS_NODES(fold.axes));
@@ -33,11 +35,27 @@ const Node *in_loop_terms(Context *ctx, const Nest *nest, const Node *expression
     return substitute(ctx, expression, nest->axes, nest->positions);
 }
 
+bool gives_buffer_named(Context *ctx, const Nest *nest, const char *name)
+{
+    Nodes buffers = stage_buffers(ctx, nest->stage);
+    for (int i = 0; i < buffers.count; i++)
+        if (string_equal(buffers.at[i]->name, name))
+            return true;
+    return false;
+}
+
 Nest *find_nest(Scheduler *scheduler, const char *name)
 {
-    for (int i = scheduler->nests.count - 1; i >= 0; i--)
-        if (!name || string_equal(stage_name(scheduler->nests.at[i]), name))
-            return scheduler->nests.at[i];
+    for (int i = scheduler->nests.count - 1; i >= 0; i--) {
+        Nest *nest = scheduler->nests.at[i];
+        if (name && !gives_buffer_named(scheduler->ctx, nest, name))
+            continue;
+        if (nest->stage->op == OP_EXTERN_STAGE)
+            fail(scheduler->ctx, TENON_INVALID_INPUT,
+                 "\"%s\" is an extern stage, so it has no loops here; schedule \"%s\" instead", stage_name(nest),
+                 extern_stage_parts(nest->stage).callee);
+        return nest;
+    }
     fail(scheduler->ctx, TENON_INVALID_INPUT, "kernel \"%s\" has no stage \"%s\"", scheduler->kernel->name,
          name ? name : "");
 }
@@ -70,7 +88,32 @@ bool is_reducing(const Nest *nest, const Node *var)
 
 bool is_output(const Scheduler *scheduler, const Nest *nest)
 {
-    return nodes_find(scheduler->kernel->outputs, access_buffer(nest->stage)) >= 0;
+    Nodes buffers = stage_buffers(scheduler->ctx, nest->stage);
+    for (int i = 0; i < buffers.count; i++)
+        if (nodes_find(scheduler->kernel->outputs, buffers.at[i]) >= 0)
+            return true;
+    return false;
+}
+
+void require_no_extern_reader(const Scheduler *scheduler, const Nest *nest, const char *step)
+{
+    Context *ctx = scheduler->ctx;
+    Nodes buffers = stage_buffers(ctx, nest->stage);
+    for (int i = 0; i < scheduler->nests.count; i++) {
+        const Nest *reader = scheduler->nests.at[i];
+        for (int j = 0; j < buffers.count && reader->stage->op == OP_EXTERN_STAGE; j++)
+            if (contains(ctx, reader->stage, buffers.at[j]))
+                fail(ctx, TENON_INVALID_INPUT, "the extern stage \"%s\" needs \"%s\" whole, so %s cannot be used on it",
+                     stage_name(reader), buffers.at[j]->name, step);
+    }
+}
+
+Nodes loads_of_stage(Context *ctx, const Node *expression, const Nest *nest)
+{
+    Nodes buffers = stage_buffers(ctx, nest->stage), loads = NO_NODES;
+    for (int i = 0; i < buffers.count; i++)
+        loads = nodes_join(ctx, loads, find_accesses(ctx, expression, buffers.at[i]));
+    return loads;
 }
 
 /* What a guest computes was worked out from its host's loops, so they must stay as they were. */
@@ -101,7 +144,7 @@ static int count_loops_before_fold(Context *ctx, const Nests *nests, const Nest 
         while (inside->host && inside->host != nest)
             inside = inside->host;
         if (inside->host && loop_position(nest, inside->host_loop) >= first &&
-            contains(ctx, fold_parts(ctx, value).initial, access_buffer(nests->at[i]->stage)))
+            loads_of_stage(ctx, fold_parts(ctx, value).initial, nests->at[i]).count > 0)
             fail(ctx, TENON_INVALID_INPUT,
                  "\"%s\" gives \"%s\" its initial value, so it must come before the reduction",
                  stage_name(nests->at[i]), stage_name(nest));

@@ -276,7 +276,7 @@ void step_tensorize(Scheduler *scheduler, Nest *nest, const Step *step)
     int first = find_loop(ctx, nest, step->names.at[0]);
     Matcher matcher = {ctx, earlier_function(scheduler, step->names.at[1])};
     if (matcher.description->form != FORM_STAGES || matcher.description->outputs.count != 1 ||
-        statements_of(ctx, matcher.description->body).count != 1)
+        matcher.description->body->op != OP_STAGE)
         fail(ctx, TENON_INVALID_INPUT, "\"%s\" must be a kernel of one stage, to describe a tile", step->names.at[1]);
     for (int i = 0; i < scheduler->nests.count; i++)
         if (scheduler->nests.at[i]->host == nest && loop_position(nest, scheduler->nests.at[i]->host_loop) >= first)

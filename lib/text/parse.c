@@ -243,6 +243,8 @@ const Module *parse_module(Context *ctx, const char *path, Bytes source)
     while (parser.token->kind != TOKEN_END || module->functions.count == 0) {
         if (accept_token(&parser, "data"))
             skip_data(&parser);
+        else if (accept_token(&parser, "reducer"))
+            parse_reducer(&parser);
         else
             parse_function(&parser, module);
     }
@@ -251,4 +253,15 @@ const Module *parse_module(Context *ctx, const char *path, Bytes source)
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;
+}
+
+Schedule parse_steps(Context *ctx, const char *path, Bytes source)
+{
+    const Origin *outer = ctx->origin;
+    Parser parser = start_parser(ctx, path, source);
+    Schedule schedule = {0};
+    while (parser.token->kind != TOKEN_END)
+        PUSH(ctx, schedule, parse_step(&parser));
+    ctx->origin = outer;
+    return schedule;
 }

@@ -110,7 +110,7 @@ static const Node *parse_argument(Parser *parser, const Node *wanted)
     return settle(parser, parse_value(parser, BINDS_LOOSEST), wanted ? dtype_of(wanted) : ANY_DTYPE);
 }
 
-static Nodes parse_arguments(Parser *parser, Nodes parameters)
+Nodes parse_invoke_arguments(Parser *parser, Nodes parameters)
 {
     NodeVector arguments = {0};
     expect_token(parser, "(");
@@ -127,7 +127,7 @@ static const Node *parse_invoke(Parser *parser, const Token *start)
     if (!callee)
         fail_at(parser, name, "no function named '%s' is defined above%s", name->text,
                 suggest_callee(parser, name, true, 0));
-    Nodes arguments = parse_arguments(parser, function_parameters(parser->ctx, callee));
+    Nodes arguments = parse_invoke_arguments(parser, function_parameters(parser->ctx, callee));
     return build_statement(parser, start, (Node){.op = OP_INVOKE, .in = arguments, .text = name->text});
 }
 
@@ -141,9 +141,9 @@ static const Node *parse_call_packed(Parser *parser, const Token *start)
 {
     Context *ctx = parser->ctx;
     const char *name = expect_string(parser, "a packed function");
-    Nodes inputs = parse_arguments(parser, NO_NODES);
+    Nodes inputs = parse_invoke_arguments(parser, NO_NODES);
     expect_token(parser, "->");
-    Nodes outputs = parse_arguments(parser, NO_NODES);
+    Nodes outputs = parse_invoke_arguments(parser, NO_NODES);
     bool returns = accept_token(parser, "return");
     if (returns)
         outputs = nodes_join(ctx, outputs, NODES(parse_buffer(parser)));
@@ -156,7 +156,7 @@ static const Node *parse_call_packed(Parser *parser, const Token *start)
 static const Node *parse_pragma(Parser *parser, const Token *start)
 {
     const char *key = expect_name(parser, "the pragma's name")->text;
-    Nodes operands = is_token(parser->token, "(") ? parse_arguments(parser, NO_NODES) : NO_NODES;
+    Nodes operands = is_token(parser->token, "(") ? parse_invoke_arguments(parser, NO_NODES) : NO_NODES;
     return build_statement(parser, start, (Node){.op = OP_PRAGMA, .in = operands, .text = key});
 }
 

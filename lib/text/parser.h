@@ -14,7 +14,8 @@ typedef struct Parser {
     int depth;          /* of nesting */
     Map functions;      /* by name: those read so far */
     StringVector function_names;
-    Map data; /* by the text of their number: the blocks that hold large constants */
+    Map reducers; /* by name */
+    Map data;     /* by the text of their number: the blocks that hold large constants */
 
     /* Of the function being read. */
     Scope scope;
@@ -93,9 +94,14 @@ LoopKind parse_loop_kind(Parser *parser);
 /* parse_graph.c, parse_stages.c, parse_schedule.c, parse_loops.c: from the opening brace to the closing one. */
 Nodes parse_graph_body(Parser *parser, Nodes outputs);
 const Node *parse_stages(Parser *parser, Nodes outputs);
-Step parse_step(Parser *parser);
 Schedule parse_schedule(Parser *parser);
+Step parse_step(Parser *parser);
 const Node *parse_block(Parser *parser);
 bool at_fold(const Parser *parser);
+Nodes parse_invoke_arguments(Parser *parser, Nodes parameters); /* in brackets; there may be more than `parameters` */
+
+/* parse_reducer.c */
+void parse_reducer(Parser *parser);                 /* what follows "reducer" */
+Nodes parse_components(Parser *parser, Nodes like); /* a value of the type of each; in brackets if there are several */
 
 #endif

@@ -81,6 +81,8 @@ static void start_function(Printer *printer, const Function *function)
 
 static void print_function(Printer *printer, const Module *module, const Function *function)
 {
+    if (function->form == FORM_STAGES)
+        print_reducers(printer, function);
     start_function(printer, function);
     print_annotations(printer, module, function);
     if (function->form & FORM_EXTERN)

@@ -21,9 +21,11 @@ void keep_schedule_names(Printer *printer, const Function *kernel)
     Nodes stages = statements_of(printer->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++) {
         const Node *stage = stages.at[i];
-        if (stage->op != OP_STAGE)
+        if (stage->op != OP_STAGE && stage->op != OP_EXTERN_STAGE)
             continue;
-        give_name(printer, access_buffer(stage));
+        Nodes buffers = stage_buffers(printer->ctx, stage);
+        for (int j = 0; j < buffers.count; j++)
+            give_name(printer, buffers.at[j]);
         keep_free(printer, access_indices(stage));
         if (stored_value(stage)->op == OP_FOLD) {
             Fold fold = fold_parts(printer->ctx, stored_value(stage));
@@ -51,20 +53,24 @@ static void print_fold(Printer *printer, const Node *node, DType expected)
     Fold fold = fold_parts(printer->ctx, node);
     DType dtype = dtype_of(node);
     int count = fold.axes.count;
-    text_printf(&printer->text, "%s(", fold_word(fold.combiner));
+    put(printer, fold.reducer ? map_get(&printer->reducer_names, fold.reducer) : fold_word(fold.combiner));
+    put(printer, "(");
     print_axes(printer, AS_NODES(fold.axes), AS_NODES(fold.extents));
     if (!is_int(fold.condition, 1)) {
         put_separator(printer, count++);
         put(printer, "where = ");
         print_expression(printer, fold.condition, DTYPE_BOOL, BINDS_LOOSEST);
     }
-    if (fold.initial != make_literal(printer->ctx, dtype, combiner_identity(fold.combiner, dtype))) {
+    if (!fold.reducer && fold.initial != make_literal(printer->ctx, dtype, combiner_identity(fold.combiner, dtype))) {
         put_separator(printer, count);
         put(printer, "initial = ");
         print_expression(printer, fold.initial, dtype, BINDS_LOOSEST);
     }
     put(printer, ") ");
-    print_expression(printer, fold.term, expected, BINDS_PRODUCT);
+    if (fold.reducer)
+        print_components(printer, nodes_join(printer->ctx, NODES(fold.term), fold.other_terms), BINDS_PRODUCT);
+    else
+        print_expression(printer, fold.term, expected, BINDS_PRODUCT);
 }
 
 static void print_stage(Printer *printer, const Node *stage, bool is_output)
@@ -76,7 +82,14 @@ static void print_stage(Printer *printer, const Node *stage, bool is_output)
     print_name(printer, buffer);
     put(printer, "[");
     print_axes(printer, access_indices(stage), is_output ? NO_NODES : shape_of(buffer));
-    put(printer, "] = ");
+    put(printer, "]");
+    Nodes buffers = stage_buffers(printer->ctx, stage);
+    for (int i = 1; i < buffers.count; i++) {
+        put_separator(printer, i);
+        print_name(printer, buffers.at[i]);
+        print_indices(printer, access_indices(stage));
+    }
+    put(printer, " = ");
     if (value->op == OP_FOLD)
         print_fold(printer, value, expected);
     else
@@ -243,6 +256,19 @@ static void print_arguments(Printer *printer, Nodes arguments)
     put(printer, ")");
 }
 
+static void print_extern_stage(Printer *printer, const Node *stage, Nodes outputs)
+{
+    ExternStage parts = extern_stage_parts(stage);
+    start_line(printer);
+    for (int i = 0; i < parts.outputs.count; i++) {
+        put_separator(printer, i);
+        (nodes_find(outputs, parts.outputs.at[i]) >= 0 ? print_name : print_declaration)(printer, parts.outputs.at[i]);
+    }
+    text_printf(&printer->text, " = %s", spelling(printer->ctx, parts.callee));
+    print_arguments(printer, parts.inputs);
+    end_statement(printer, stage);
+}
+
 static void print_call_packed(Printer *printer, const Node *call)
 {
     int outputs = (int)node_int(call, ATTR_OUTPUTS);
@@ -364,6 +390,8 @@ void print_kernel_body(Printer *printer, const Function *kernel)
         const Node *node = statements.at[i];
         if (node->op == OP_STAGE)
             print_stage(printer, node, nodes_find(kernel->outputs, access_buffer(node)) >= 0);
+        else if (node->op == OP_EXTERN_STAGE)
+            print_extern_stage(printer, node, kernel->outputs);
         else
             print_statement(printer, node);
     }

@@ -11,6 +11,7 @@ typedef struct Printer {
     Text text;
     int indent;
     Map functions;               /* by name: those printed so far */
+    Map reducer_names, reducers; /* of the reducers printed so far: by node, and by name */
     VECTOR(const Tensor *) data; /* the constants that go at the end of the file */
     Map data_numbers;
 
@@ -47,6 +48,10 @@ void print_declaration(Printer *printer, const Node *node);
 void print_number(Printer *printer, DType dtype, Scalar value);
 void print_constant(Printer *printer, const Node *constant);
 void print_data(Printer *printer);
+
+/* print_reducer.c */
+void print_reducers(Printer *printer, const Function *kernel); /* declares those that are new */
+void print_components(Printer *printer, Nodes values, Precedence loosest);
 
 /* print_graph.c, print_kernel.c */
 void print_graph_body(Printer *printer, const Function *graph);

@@ -11,4 +11,7 @@ const char *print_module(Context *ctx, const Module *module);
 /* The verified module that `source` describes. `path` is for errors. */
 const Module *parse_module(Context *ctx, const char *path, Bytes source);
 
+/* The steps in `source`, which is written as between the braces of a schedule. */
+Schedule parse_steps(Context *ctx, const char *path, Bytes source);
+
 #endif

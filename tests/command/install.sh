@@ -23,6 +23,17 @@ exits 0 stage/bin/tenon compile fashion.onnx -o by_command
 exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace
 diff -r by_library by_command
 
+# Kernels built through the library, one of them by the program in its manual, give the right values.
+awk '/^```/ {block++; next} block == 1' "$root/docs/api.md" >manual.c
+for builder in "$root/tests/command/build_kernels.c" manual.c; do
+    # shellcheck disable=SC2086
+    $TENON_CC "$builder" -Istage/include -Lstage/lib -ltenon -o builder
+    exits 0 env LD_LIBRARY_PATH=stage/lib ./builder
+done
+# shellcheck disable=SC2086
+$TENON_CC "$root/tests/command/call_kernels.c" kernels/*.c -include kernels/peaks.h -include kernels/matvec.h -lm -o call_kernels
+exits 0 ./call_kernels
+
 # The runtime's manual opens with a whole program.
 awk '/^```/ {block++; next} block == 1' "$root/docs/runtime.md" >use_runtime.c
 # shellcheck disable=SC2086
