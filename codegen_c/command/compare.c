@@ -5,7 +5,11 @@
 
 #include "codegen_c/command/tensors.h"
 
-static const double tolerance = 1e-4;
+/* A sum in another order may round to the next value of a small float. */
+static double tolerance(DType dtype)
+{
+    return dtype == DTYPE_BF16 ? 0x1p-7 : dtype == DTYPE_F8E4M3 ? 0x1p-3 : 1e-4;
+}
 
 static double largest_finite_magnitude(const Tensor *tensor)
 {
@@ -39,7 +43,7 @@ static double compare_output(Context *ctx, const char *name, const Tensor *actua
     for (int64_t position = 0; position < actual->count; position++) {
         double error =
             element_error(actual->dtype, tensor_get(actual, position), tensor_get(expected, position), scale);
-        differing += error > tolerance;
+        differing += error > tolerance(actual->dtype);
         if (error > worst_error) {
             worst_error = error;
             worst = position;

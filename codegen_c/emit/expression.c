@@ -5,6 +5,7 @@
 #include "codegen_c/emit/emit.h"
 #include "codegen_c/generate.h"
 #include "ir/arith.h"
+#include "ir/small_float.h"
 #include "support/number.h"
 
 static const char *const operators[OP_COUNT] = {
@@ -15,9 +16,10 @@ static const char *const operators[OP_COUNT] = {
 const char *c_element_type(DType dtype)
 {
     static const char *const types[DTYPE_COUNT] = {
-        [DTYPE_BOOL] = "uint8_t", [DTYPE_I8] = "int8_t",  [DTYPE_I16] = "int16_t",  [DTYPE_I32] = "int32_t",
-        [DTYPE_I64] = "int64_t",  [DTYPE_U8] = "uint8_t", [DTYPE_U16] = "uint16_t", [DTYPE_U32] = "uint32_t",
-        [DTYPE_U64] = "uint64_t", [DTYPE_F32] = "float",  [DTYPE_F64] = "double",   [DTYPE_INDEX] = "ptrdiff_t",
+        [DTYPE_BOOL] = "uint8_t",  [DTYPE_I8] = "int8_t",      [DTYPE_I16] = "int16_t",  [DTYPE_I32] = "int32_t",
+        [DTYPE_I64] = "int64_t",   [DTYPE_U8] = "uint8_t",     [DTYPE_U16] = "uint16_t", [DTYPE_U32] = "uint32_t",
+        [DTYPE_U64] = "uint64_t",  [DTYPE_F32] = "float",      [DTYPE_F64] = "double",   [DTYPE_INDEX] = "ptrdiff_t",
+        [DTYPE_BF16] = "uint16_t", [DTYPE_F8E4M3] = "uint8_t",
     };
     return types[dtype];
 }
@@ -36,6 +38,8 @@ const char *emit_type(Emitter *emitter, const Type *type)
 
 const char *literal_text(Context *ctx, DType dtype, Scalar value)
 {
+    if (dtype_is_small_float(dtype))
+        return string_printf(ctx, "0x%0*" PRIx32, 2 * dtype_bytes(dtype), small_float_bits(dtype, (float)value.real));
     if (dtype_is_float(dtype)) {
         char digits[REAL_TEXT_CAPACITY];
         format_real(digits, value.real, dtype == DTYPE_F32);
@@ -173,7 +177,8 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
     if (element.stride)
         return emit_vector_access(emitter, element, value->type, emit_value(emitter, value));
 
-    bool accumulates = dtype_is_float(dtype_of(value)) && (value->op == OP_ADD || value->op == OP_MUL) &&
+    bool accumulates = dtype_is_float(dtype_of(value)) && !dtype_is_small_float(dtype_of(value)) &&
+                       (value->op == OP_ADD || value->op == OP_MUL) &&
                        value->in.at[0] == make_load(ctx, access_buffer(store), access_indices(store));
     if (accumulates)
         return c_binary(ctx, element.first,
@@ -278,10 +283,26 @@ static const CExpression *emit_choice(Emitter *emitter, const Node *node)
     return is_too_narrow || is_too_wide ? c_cast(ctx, c_element_type(dtype), choice) : choice;
 }
 
+/* Small floats are bits to C, which can only move them, and convert them to and from f32. */
+static const CExpression *emit_on_small_float(Emitter *emitter, const Node *node)
+{
+    const Node *operand = node->in.at[0];
+    if (node->op == OP_CONVERT && dtype_of(node) == DTYPE_F32)
+        return call_helper(emitter, "decode", operand->type, node->in);
+    if (node->op == OP_CONVERT && dtype_of(operand) == DTYPE_F32)
+        return call_helper(emitter, "encode", node->type, node->in);
+    fail(emitter->ctx, TENON_UNSUPPORTED,
+         "C has no %s for %s; BF16Legalize and LowerCustomDatatypes must run after it is made", op_text(node->op),
+         dtype_name(dtype_of(dtype_is_small_float(dtype_of(node)) ? node : operand)));
+}
+
 const CExpression *emit_value(Emitter *emitter, const Node *value)
 {
     Context *ctx = emitter->ctx;
     emit_type(emitter, value->type); /* refuses a vector that the target cannot hold */
+    if (op_has(value->op, TRAIT_ELEMENTWISE) && value->op != OP_SELECT &&
+        (dtype_is_small_float(dtype_of(value)) || dtype_is_small_float(dtype_of(value->in.at[0]))))
+        return emit_on_small_float(emitter, value);
     switch (value->op) {
     case OP_VAR:
         return emit_name(emitter, value);

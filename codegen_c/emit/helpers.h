@@ -20,6 +20,8 @@ typedef enum HelperDomain {
     FOR_AVX2 = 1 << 4, /* a vector that the target has intrinsics for */
     FOR_AVX512 = 1 << 5,
     FOR_PAIRS = 1 << 6, /* a vector of two lanes */
+    FOR_BF16 = 1 << 7,
+    FOR_F8E4M3 = 1 << 8,
     FOR_INTEGERS = FOR_SIGNED | FOR_UNSIGNED
 } HelperDomain;
 

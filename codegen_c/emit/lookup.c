@@ -178,7 +178,7 @@ CStatement emit_packed_call(Emitter *emitter, const Node *call)
         if (is_tensor(argument))
             push_tensor(emitter, &stack, slot, argument);
         else
-            c_do(ctx, &block.body, pack_scalar(ctx, slot, dtype_of(argument), emit_value(emitter, argument)));
+            c_do(ctx, &block.body, pack_scalar(emitter, slot, dtype_of(argument), emit_value(emitter, argument)));
     }
     c_declare(ctx, &block.body, string_printf(ctx, "TVMFFIAny %s", stack.result), NULL);
     const CExpression *status = c_call(ctx, "tenon_call", call_arguments(emitter, call, &stack, count));
@@ -186,7 +186,7 @@ CStatement emit_packed_call(Emitter *emitter, const Node *call)
     if (count < call->in.count)
         c_do(ctx, &block.body,
              c_binary(ctx, emit_only_element(emitter, LAST(call->in)), "=",
-                      unpack_scalar(ctx, stack.result, dtype_of(LAST(call->in)))));
+                      unpack_scalar(emitter, stack.result, dtype_of(LAST(call->in)))));
     emitter->scope = outer;
     return block;
 }

@@ -15,8 +15,8 @@ void describe_packed_api(Emitter *emitter, Text *header);
 const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype);
 
 /* Between a scalar and a TVMFFIAny: `slot` points to one, and `value` is the text of one. */
-const CExpression *pack_scalar(Context *ctx, const CExpression *slot, DType dtype, const CExpression *scalar);
-const CExpression *unpack_scalar(Context *ctx, const char *value, DType dtype);
+const CExpression *pack_scalar(Emitter *emitter, const CExpression *slot, DType dtype, const CExpression *scalar);
+const CExpression *unpack_scalar(Emitter *emitter, const char *value, DType dtype);
 
 /* lookup.c */
 void print_lookups(Emitter *emitter, Text *out);

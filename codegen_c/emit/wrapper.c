@@ -7,6 +7,8 @@
 const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype)
 {
     const char *code = dtype == DTYPE_BOOL        ? "kDLBool"
+                       : dtype == DTYPE_BF16      ? "kDLBfloat"
+                       : dtype == DTYPE_F8E4M3    ? "kDLFloat8_e4m3fn"
                        : dtype_is_float(dtype)    ? "kDLFloat"
                        : dtype_is_unsigned(dtype) ? "kDLUInt"
                                                   : "kDLInt";
@@ -15,8 +17,11 @@ const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype)
     return c_braces(ctx, cast, C_LIST(ctx, c_atom(ctx, code), bits, c_integer(ctx, 1)));
 }
 
-const CExpression *pack_scalar(Context *ctx, const CExpression *slot, DType dtype, const CExpression *scalar)
+const CExpression *pack_scalar(Emitter *emitter, const CExpression *slot, DType dtype, const CExpression *scalar)
 {
+    Context *ctx = emitter->ctx;
+    if (dtype_is_small_float(dtype))
+        scalar = c_call(ctx, use_helper(emitter, "decode", scalar_type(ctx, dtype)), C_LIST(ctx, scalar));
     if (dtype_is_float(dtype))
         return c_call(ctx, "tenon_set_float", C_LIST(ctx, slot, scalar));
     const CExpression *kind = c_atom(ctx, dtype == DTYPE_BOOL ? "kTVMFFIBool" : "kTVMFFIInt");
@@ -24,12 +29,16 @@ const CExpression *pack_scalar(Context *ctx, const CExpression *slot, DType dtyp
                   C_LIST(ctx, slot, kind, dtype == DTYPE_U64 ? c_cast(ctx, "int64_t", scalar) : scalar));
 }
 
-const CExpression *unpack_scalar(Context *ctx, const char *value, DType dtype)
+const CExpression *unpack_scalar(Emitter *emitter, const char *value, DType dtype)
 {
+    Context *ctx = emitter->ctx;
     const CExpression *wide =
         c_atom(ctx, string_printf(ctx, dtype_is_float(dtype) ? "tenon_to_float(&%s)" : "%s.v_int64", value));
     if (dtype == DTYPE_BOOL)
         return c_binary(ctx, wide, "!=", c_integer(ctx, 0));
+    if (dtype_is_small_float(dtype))
+        return c_call(ctx, use_helper(emitter, "encode", scalar_type(ctx, dtype)),
+                      C_LIST(ctx, c_cast(ctx, "float", wide)));
     return dtype == DTYPE_F64 || dtype == DTYPE_I64 ? wide : c_cast(ctx, c_element_type(dtype), wide);
 }
 
@@ -133,8 +142,9 @@ static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStateme
                                                emit_type(emitter, parameter->type), is_tensor(parameter) ? "*" : "",
                                                declare_variable(emitter, parameter, "argument"));
         c_declare(ctx, into, declarator,
-                  is_tensor(parameter) ? c_call(ctx, "tenon_data", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i)))
-                                       : unpack_scalar(ctx, string_printf(ctx, "args[%d]", i), dtype_of(parameter)));
+                  is_tensor(parameter)
+                      ? c_call(ctx, "tenon_data", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i)))
+                      : unpack_scalar(emitter, string_printf(ctx, "args[%d]", i), dtype_of(parameter)));
     }
     if (!wrapper->returns_scalar)
         return;
@@ -187,7 +197,7 @@ static void call_entry(Emitter *emitter, const Function *wrapper, CStatements *i
         const Node *result = LAST(wrapper->outputs);
         CStatement success = {C_IF, .expression = c_atom(ctx, "status == 0")};
         c_do(ctx, &success.body,
-             pack_scalar(ctx, c_atom(ctx, "result"), dtype_of(result), emit_only_element(emitter, result)));
+             pack_scalar(emitter, c_atom(ctx, "result"), dtype_of(result), emit_only_element(emitter, result)));
         c_append(ctx, into, success);
     }
     c_append(ctx, into, (CStatement){C_RETURN, .expression = c_atom(ctx, "status")});

@@ -154,7 +154,7 @@ static Scalar saturate(double value, DType to)
 /* Goes straight to the wanted precision, since rounding twice can miss the nearest float. */
 static double integer_to_real(int64_t value, DType from, DType to)
 {
-    if (to == DTYPE_F32)
+    if (to != DTYPE_F64)
         return from == DTYPE_U64 ? (float)(uint64_t)value : (float)value;
     return from == DTYPE_U64 ? (double)(uint64_t)value : (double)value;
 }
@@ -164,7 +164,7 @@ Scalar scalar_convert(Scalar value, DType from, DType to)
     if (dtype_is_float(from) == dtype_is_float(to))
         return dtype_normalize(to, value);
     if (dtype_is_float(to))
-        return (Scalar){.real = integer_to_real(value.integer, from, to)};
+        return dtype_normalize(to, (Scalar){.real = integer_to_real(value.integer, from, to)});
     return to == DTYPE_BOOL ? (Scalar){.integer = value.real != 0} : saturate(value.real, to);
 }
 

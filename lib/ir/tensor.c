@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ir/small_float.h"
 #include "support/text.h"
 
 /* One element's bytes, read as any of the types. */
@@ -76,6 +77,8 @@ Scalar tensor_get(const Tensor *tensor, int64_t position)
     if (size == 8)
         return element.wide;
     int64_t bits = size == 1 ? element.u8 : size == 2 ? element.u16 : (int64_t)element.u32;
+    if (dtype_is_small_float(tensor->dtype))
+        return (Scalar){.real = small_float_value(tensor->dtype, (uint32_t)bits)};
     return dtype_normalize(tensor->dtype, (Scalar){.integer = bits});
 }
 
@@ -88,8 +91,10 @@ void tensor_set(Tensor *tensor, int64_t position, Scalar value)
         return;
     }
     int size = dtype_bytes(tensor->dtype);
+    if (dtype_is_small_float(tensor->dtype))
+        value.integer = small_float_bits(tensor->dtype, (float)value.real);
     if (size == 1)
-        element.u8 = (uint8_t)dtype_normalize(tensor->dtype, value).integer;
+        element.u8 = (uint8_t)(tensor->dtype == DTYPE_BOOL ? value.integer != 0 : value.integer);
     else if (size == 2)
         element.u16 = (uint16_t)value.integer;
     else if (size == 4)

@@ -206,6 +206,27 @@ static bool may_run_in_lanes(Context *ctx, const Function *kernel, Loop loop)
     return true;
 }
 
+static const Node *write_out_let(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    if (node->op != OP_LET)
+        return NULL;
+    Nodes stores = find_nodes(ctx, rewriter->state, OP_STORE);
+    for (int i = 0; i < stores.count; i++)
+        if (contains(ctx, node->in.at[1], access_buffer(stores.at[i])))
+            return NULL;
+    map_put(ctx, &rewriter->done, node->in.at[0], rewrite(rewriter, node->in.at[1]));
+    return make_nothing(ctx);
+}
+
+/* A value that the loop's stores cannot change is widened where it is used. CommonSubexprElim names it again. */
+static Loop without_lets(Context *ctx, Loop loop)
+{
+    if (find_nodes(ctx, loop.body, OP_LET).count > 0)
+        loop.body = rewrite(&(Rewriter){ctx, (void *)loop.body, .before = write_out_let}, loop.body);
+    return loop;
+}
+
 typedef struct Vectorizer {
     const Options *options;
     const Function *kernel;
@@ -221,9 +242,10 @@ static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
     Loop loop = loop_parts(node);
     int widest = target->vector_bytes / dtype_bytes(DTYPE_F32);
     loop.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
+    Loop plain = without_lets(ctx, loop);
     bool is_possible = target->has_vector_types && !config_value(vectorizer->options, CONFIG_DISABLE_VECTORIZE) &&
-                       !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, loop);
-    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, loop) : NULL;
+                       !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, plain);
+    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, plain) : NULL;
     return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});
 }
 

@@ -10,6 +10,8 @@ static const Pass *const standard[] = {
     &filter_pass,
     &inline_calls_pass,
     &dead_code_pass,
+    &bf16_legalize_pass, /* here for the reductions of graphs */
+    &lower_custom_datatypes_pass,
     &sink_transposes_pass,
     &fold_scales_pass,
     &simplify_graph_pass,
@@ -34,6 +36,8 @@ static const Pass *const standard[] = {
     &convert_blocks_pass,
     &lower_match_buffer_pass,
     &lower_opaque_block_pass,
+    &bf16_legalize_pass,
+    &lower_custom_datatypes_pass,
     &inject_prefetch_pass,
 
     &simplify_pass,

@@ -27,6 +27,8 @@ extern const Pass convert_blocks_pass;
 extern const Pass lower_match_buffer_pass;
 extern const Pass lower_opaque_block_pass;
 extern const Pass storage_flatten_pass;
+extern const Pass bf16_legalize_pass;          /* in legalize_types.c */
+extern const Pass lower_custom_datatypes_pass; /* likewise */
 extern const Pass simplify_pass;
 extern const Pass loop_partition_pass;
 extern const Pass remove_no_op_pass;

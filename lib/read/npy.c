@@ -22,7 +22,8 @@ typedef struct Header {
 static const char *type_code(Context *ctx, DType dtype)
 {
     char kind = dtype_is_float(dtype) ? 'f' : dtype_is_signed(dtype) ? 'i' : dtype_is_unsigned(dtype) ? 'u' : 'b';
-    return string_printf(ctx, "%c%d", kind, dtype_bytes(dtype));
+    /* NumPy saves the types that it does not have as raw bytes. */
+    return string_printf(ctx, "%c%d", dtype_is_small_float(dtype) ? 'V' : kind, dtype_bytes(dtype));
 }
 
 static _Noreturn void fail_expecting(const Header *header, const char *wanted)

@@ -53,6 +53,9 @@ static double real_value(Parser *parser, Value number, DType dtype)
     if (!is_token(number.number, "inf") &&
         (!parse_real(number.number->text, dtype == DTYPE_F32, &magnitude) || isinf(magnitude)))
         fail_number(parser, number, "is out of the range of", dtype);
+    double rounded = dtype_normalize(dtype, (Scalar){.real = magnitude}).real;
+    if (isnan(rounded) || (isinf(rounded) && isfinite(magnitude)))
+        fail_number(parser, number, "is out of the range of", dtype);
     return number.negative ? -magnitude : magnitude;
 }
 

@@ -29,7 +29,15 @@ extern "C" {
 #define DLPACK_FLAG_BITMASK_READ_ONLY 1UL
 
 typedef enum { kDLCPU = 1, kDLOpenCL = 4 } DLDeviceType;
-typedef enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLOpaqueHandle = 3, kDLBfloat = 4, kDLBool = 6 } DLDataTypeCode;
+typedef enum {
+    kDLInt = 0,
+    kDLUInt = 1,
+    kDLFloat = 2,
+    kDLOpaqueHandle = 3,
+    kDLBfloat = 4,
+    kDLBool = 6,
+    kDLFloat8_e4m3fn = 10
+} DLDataTypeCode;
 
 typedef struct {
     int32_t device_type; /* a DLDeviceType; some compilers would give the enum one byte */

@@ -77,8 +77,10 @@ static inline void tenon_say_list(TenonMessage *message, const int64_t *numbers,
 static inline void tenon_say_dtype(TenonMessage *message, DLDataType dtype)
 {
     static const char *const codes[] = {"int", "uint", "float", "handle", "bfloat", "unknown", "bool"};
-    tenon_say(message, dtype.code <= kDLBool ? codes[dtype.code] : "unknown");
-    if (dtype.code != kDLBool || dtype.bits != 8)
+    tenon_say(message, dtype.code <= kDLBool            ? codes[dtype.code]
+                       : dtype.code == kDLFloat8_e4m3fn ? "float8_e4m3fn"
+                                                        : "unknown");
+    if ((dtype.code != kDLBool && dtype.code != kDLFloat8_e4m3fn) || dtype.bits != 8)
         tenon_say_number(message, dtype.bits);
     if (dtype.lanes != 1) {
         tenon_say(message, "x");
@@ -178,7 +180,7 @@ static inline void tenon_refuse_list(TenonCall *call, int position, const char *
 static inline void tenon_check_scalar(TenonCall *call, int position, DLDataType dtype, const TVMFFIAny *value)
 {
     bool is_integer = value->type_index == kTVMFFIInt || value->type_index == kTVMFFIBool;
-    if (dtype.code == kDLFloat) {
+    if (dtype.code == kDLFloat || dtype.code == kDLBfloat || dtype.code == kDLFloat8_e4m3fn) {
         tenon_require(call, position, is_integer || value->type_index == kTVMFFIFloat, "TypeError", "a number",
                       tenon_kind_text(value->type_index));
         return;
