@@ -41,9 +41,13 @@ static bool spread_dependence(Injector *injector, const Node *statement, bool is
             is_controlled |= depends(injector, statement->in.at[i]);
     if (is_controlled && (statement->op == OP_STORE || statement->op == OP_LET))
         found = mark_dependent(injector, statement->in.at[0]);
-    for (int i = 0; i < statement->in.count; i++)
-        if (statement->in.at[i]->type->kind == TYPE_STATEMENT)
-            found |= spread_dependence(injector, statement->in.at[i], is_controlled);
+    for (int i = 0; i < statement->in.count; i++) {
+        const Node *part = statement->in.at[i];
+        if (part->type->kind == TYPE_STATEMENT)
+            found |= spread_dependence(injector, part, is_controlled);
+        /* Whatever follows a dependent `let` runs once for each iteration. */
+        is_controlled |= part->op == OP_LET && depends(injector, part);
+    }
     return found;
 }
 

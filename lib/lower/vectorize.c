@@ -120,6 +120,8 @@ static const Node *widen(Rewriter *rewriter, const Node *node)
         return node;
     if (node->op == OP_STORE && has_one_destination(ctx, node, widener->var))
         return widen_reduction(rewriter, node);
+    if (node->op == OP_PREFETCH) /* a vector's first lane stands for its cache line */
+        return substitute(ctx, node, NODES(widener->var), NODES(widener->first));
     if (is_access(node))
         return widen_access(rewriter, node);
     if (op_has(node->op, TRAIT_ELEMENTWISE) || node->op == OP_COND)
