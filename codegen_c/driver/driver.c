@@ -70,7 +70,8 @@ static StringVector compiler_command(Context *ctx, const Workshop *workshop, con
     add_words(ctx, &words, target->machine_flags);
     if (options->native && target->architecture)
         PUSH(ctx, words, "-march=native");
-    if (options->threads > 1)
+    /* A program for another architecture is linked statically, which OpenMP's library does not support. */
+    if (options->threads > 1 && host_has_architecture(target))
         PUSH(ctx, words, "-fopenmp");
     if (use_system_compiler)
         add_words(ctx, &words, getenv("CFLAGS"));

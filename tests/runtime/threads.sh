@@ -19,5 +19,11 @@ exits 0 ./locked
 
 # The program does collide: on the runtime that has no locks, the sanitizer objects.
 $sanitized $strict -DTENON_RT_THREADS=0 "$tests/threads.c" "$runtime"/*.c -rdynamic -pthread -ldl -o unlocked
-exits 99 ./unlocked
-says "data race"
+# A collision can also stop the program before the sanitizer has spoken, so it gets several tries.
+for _ in 1 2 3 4 5 6 7 8 9 10; do
+    if ./unlocked 2>&1 | grep -q "data race"; then
+        exit 0
+    fi
+done
+echo "FAILED: the sanitizer saw no data race in the runtime without locks"
+exit 1

@@ -350,7 +350,7 @@ TEST(mistakes_are_explained)
         {"@entry " GRAPH("x") " @entry fn", "the entry is already f"},
         {GRAPH("x") GRAPH("x"), "a function named 'f' is already defined"},
         {"fn f(x: float[2])", "expected a type, such as f32[n, 64], but found 'float'"},
-        {"fn f(x: f32)", "one element is f32[]"},
+        {"kernel f() -> y: f32[] scratch(t: f32)", "one element is f32[]"},
         {"fn f(x: f32x65[1])", "from 2 to 64 lanes"},
         {"fn f(x: f32[1.5])", "1.5 is not a value of the type index"},
         {"fn f(x: f32[2] y: f32[2])", "expected ',' or ')', but found 'y'"},
