@@ -38,8 +38,8 @@ Costs model_costs(Context *ctx, const Module *lowered)
     const Function *entry = module_entry(lowered);
     Costs costs = {.weight_bytes = weight_bytes(ctx, lowered),
                    .live_bytes = number_property(entry, PROPERTY_LIVE_BYTES)};
-    for (int i = 0; i < entry->scratch.count; i++)
-        costs.workspace_bytes += type_bytes(ctx, entry->scratch.at[i]->type);
+    if (entry->scratch.count > 0)
+        costs.workspace_bytes = type_bytes(ctx, entry->scratch.at[0]->type);
     Nodes invokes = find_nodes(ctx, entry->body, OP_INVOKE);
     for (int i = 0; i < invokes.count; i++) {
         PUSH(ctx, costs.layers, layer_cost(lowered, invokes.at[i]));

@@ -49,10 +49,16 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
     Text text = {ctx};
     text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n\n#include <stdio.h>\n\n", options->name);
 
+    for (int k = 1; k < entry->scratch.count; k++)
+        text_printf(&text, "static _Alignas(%s_WORKSPACE_ALIGN) unsigned char arena_%d[%s_ARENA_%s_BYTES];\n\n", macro,
+                    k, macro, string_upper(ctx, entry->scratch.at[k]->name));
     text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    int status = %s_run(",
                 options->name);
     add_arguments(&text, entry, sizes);
-    text_add(&text, "workspace);\n");
+    text_add(&text, "workspace");
+    for (int k = 1; k < entry->scratch.count; k++)
+        text_printf(&text, ", arena_%d", k);
+    text_add(&text, ");\n");
     if (config_value(options, CONFIG_BOUND_CHECKS))
         text_printf(&text, "    if (status == 2)\n        fprintf(stderr, \"%%s\\n\", %s_error(workspace));\n",
                     options->name);

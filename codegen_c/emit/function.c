@@ -189,7 +189,7 @@ static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, co
 
 static bool is_placement(const Emitter *emitter, const Node *statement)
 {
-    return statement->op == OP_VIEW && statement->in.at[1] == emitter->entry->scratch.at[0];
+    return statement->op == OP_VIEW && nodes_find(emitter->entry->scratch, statement->in.at[1]) >= 0;
 }
 
 /* One pointer to the start of the workspace for each element type, so that no tensor needs a cast. */
@@ -197,7 +197,8 @@ static void declare_bases(Emitter *emitter, Nodes statements, const char *bases[
 {
     Context *ctx = emitter->ctx;
     for (int i = 0; i < statements.count; i++) {
-        if (!is_placement(emitter, statements.at[i]) || bases[dtype_of(statements.at[i]->in.at[0])])
+        if (!is_placement(emitter, statements.at[i]) || statements.at[i]->in.at[1] != emitter->entry->scratch.at[0] ||
+            bases[dtype_of(statements.at[i]->in.at[0])])
             continue;
         DType dtype = dtype_of(statements.at[i]->in.at[0]);
         bases[dtype] = claim_name(ctx, emitter->scope, string_printf(ctx, "%s_space", dtype_name(dtype)));
@@ -218,7 +219,10 @@ static CStatement place_tensor(Emitter *emitter, const Node *view, const char *c
         last = last->next;
     const char *name = declare_variable(emitter, buffer, clean_name(ctx, last ? last->kind : NULL, "tensor"));
 
-    const CExpression *start = c_atom(ctx, bases[dtype]);
+    const CExpression *start =
+        view->in.at[1] == emitter->entry->scratch.at[0]
+            ? c_atom(ctx, bases[dtype])
+            : c_cast(ctx, string_printf(ctx, "%s *", c_element_type(dtype)), emit_pointer(emitter, view->in.at[1]));
     const Node *elements = index_op(ctx, OP_FLOOR_DIV, offset, make_index(ctx, dtype_bytes(dtype)));
     if (!is_int(elements, 0))
         start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(elements)).at[0]);
@@ -253,6 +257,9 @@ CFunction emit_entry(Emitter *emitter)
     CExpressions parameters = declare_parameters(emitter, function, entry_parameters(ctx, function), "");
     emitter->facts = kernel_facts(ctx, function);
     PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
+    for (int i = 1; i < function->scratch.count; i++)
+        PUSH(ctx, parameters,
+             c_atom(ctx, string_printf(ctx, "void *%s", declare_variable(emitter, function->scratch.at[i], "arena"))));
     emitter->message = leaves_messages(emitter->options) ? "workspace" : NULL;
     CFunction entry = {NULL, c_call(ctx, string_printf(ctx, "int %s_run", emitter->options->name), parameters)};
 

@@ -64,6 +64,21 @@ static void print_workspace(Emitter *emitter, Text *out)
     text_printf(out, "#endif\n} %s_workspace;\n\n", name);
 }
 
+static const char *arena_macro(const Emitter *emitter, const Node *arena)
+{
+    return string_upper(emitter->ctx,
+                        string_printf(emitter->ctx, "%s_ARENA_%s_BYTES", emitter->options->name, arena->name));
+}
+
+static void print_arenas(Emitter *emitter, Text *out)
+{
+    Nodes arenas = nodes_from(emitter->entry->scratch, 1);
+    for (int i = 0; i < arenas.count; i++)
+        text_printf(out, "#define %s %" PRId64 "\n", arena_macro(emitter, arenas.at[i]),
+                    type_bytes(emitter->ctx, arenas.at[i]->type));
+    text_add(out, arenas.count > 0 ? "\n" : "");
+}
+
 static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, const char *role)
 {
     Context *ctx = emitter->ctx;
@@ -102,8 +117,12 @@ static const char *manual_text(Emitter *emitter)
                     prefix);
     else
         text_printf(&manual, "  workspace: as many bytes as %s_workspace_bytes gives,", name);
-    text_printf(&manual, " aligned to %s_WORKSPACE_ALIGN\n\n", prefix);
-    text_add(&manual, "Tensors are row-major, in the model's own layout. ");
+    text_printf(&manual, " aligned to %s_WORKSPACE_ALIGN\n", prefix);
+    for (int i = 1; i < entry->scratch.count; i++)
+        text_printf(&manual, "  %s: an arena of %s, on the same terms as the workspace\n",
+                    (const char *)map_get(&emitter->names, entry->scratch.at[i]),
+                    arena_macro(emitter, entry->scratch.at[i]));
+    text_add(&manual, "\nTensors are row-major, in the model's own layout. ");
     text_add(&manual, emitter->options->io_in_workspace
                           ? "Each must lie in the workspace, at the byte offset that its _OFFSET macro gives. The call "
                             "may overwrite the inputs, and writing the next inputs may overwrite the outputs."
@@ -146,6 +165,7 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
         print_workspace(emitter, out);
     else
         text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
+    print_arenas(emitter, out);
     if (workspace_function) {
         text_add(
             out,

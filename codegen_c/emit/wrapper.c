@@ -3,6 +3,7 @@
 #include "codegen_c/generate.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
+#include "support/number.h"
 
 const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype)
 {
@@ -153,7 +154,17 @@ static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStateme
     c_declare(ctx, into, string_printf(ctx, "%s %s[1]", c_element_type(dtype_of(result)), name), c_atom(ctx, "{0}"));
 }
 
-/* Returns the workspace's address. */
+/* Where a scratch buffer of the entry starts in the wrapper's block: the arenas come first, and the workspace last. */
+static int64_t scratch_offset(const Emitter *emitter, int position)
+{
+    Nodes scratch = emitter->entry->scratch;
+    int64_t offset = 0;
+    for (int i = 1; i < (position > 0 ? position : scratch.count); i++)
+        offset += round_up(type_bytes(emitter->ctx, scratch.at[i]->type), emitter->options->target->alignment);
+    return offset;
+}
+
+/* Returns the address of the block for the workspace and the arenas. */
 static const CExpression *provide_workspace(Emitter *emitter, const Node *declaration, CStatements *into)
 {
     Context *ctx = emitter->ctx;
@@ -167,6 +178,8 @@ static const CExpression *provide_workspace(Emitter *emitter, const Node *declar
                                    ? c_atom(ctx, string_printf(ctx, "%s_WORKSPACE_BYTES", string_upper(ctx, name)))
                                    : c_call(ctx, string_printf(ctx, "%s_workspace_bytes", name),
                                             emit_sizes(emitter, size_variables(ctx, emitter->entry)));
+    if (scratch_offset(emitter, 0) > 0)
+        bytes = c_binary(ctx, bytes, "+", c_integer(ctx, scratch_offset(emitter, 0)));
     c_declare(ctx, into, "void *const workspace",
               c_call(ctx, "TENON_WORKSPACE_ALLOC", C_LIST(ctx, c_binary(ctx, bytes, "+", alignment))));
     CStatement refusal = {C_IF, .expression = c_atom(ctx, "workspace == NULL")};
@@ -187,7 +200,11 @@ static void call_entry(Emitter *emitter, const Function *wrapper, CStatements *i
     CExpressions arguments = {0};
     for (int i = 0; i < passed.count; i++)
         PUSH(ctx, arguments, c_atom(ctx, map_get(&emitter->names, passed.at[i])));
-    PUSH(ctx, arguments, workspace);
+    for (int i = 0; i < emitter->entry->scratch.count; i++) {
+        int64_t offset = scratch_offset(emitter, i);
+        PUSH(ctx, arguments,
+             offset == 0 ? workspace : c_binary(ctx, c_cast(ctx, "char *", workspace), "+", c_integer(ctx, offset)));
+    }
     c_declare(ctx, into, "const int status",
               c_call(ctx, string_printf(ctx, "%s_run", emitter->options->name), arguments));
     if (declaration->op == OP_ACQUIRE)

@@ -105,3 +105,34 @@ const Function *module_entry(const Module *module)
 {
     return module_find(module, module->entry);
 }
+
+const Arena *module_arena(const Module *module, const char *name)
+{
+    for (int i = 0; i < module->arenas.count; i++)
+        if (string_equal(module->arenas.at[i].name, name))
+            return &module->arenas.at[i];
+    return NULL;
+}
+
+const Module *with_arenas_of(Context *ctx, const Module *module, const Module *source)
+{
+    if (module->arenas.count > 0 || source->arenas.count == 0)
+        return module;
+    Module *copy = arena_copy(ctx, module, 1, sizeof *module);
+    copy->arenas = source->arenas;
+    return copy;
+}
+
+bool is_workspace_scope(const char *scope)
+{
+    return !scope || string_equal(scope, "global");
+}
+
+bool is_device_scope(const char *scope)
+{
+    static const char *const families[] = {"shared.", "wmma.", "global.texture"};
+    for (int i = 0; scope && i < COUNT_OF(families); i++)
+        if (string_starts_with(scope, families[i]))
+            return true;
+    return string_equal(scope, "shared") || string_equal(scope, "warp");
+}

@@ -36,9 +36,17 @@ typedef struct Function {
     bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
 } Function;
 
+/* Memory of a fixed size that the caller of the entry provides, and that allocations name as their scope. */
+typedef struct Arena {
+    const char *name; /* an identifier */
+    int64_t bytes;
+    const Origin *origin;
+} Arena;
+
 typedef struct TenonModule {
     VECTOR(const Function *) functions; /* callees before their callers */
     const char *entry;                  /* the name of the function that users call */
+    VECTOR(Arena) arenas;               /* the pass runner carries them over */
 } Module;
 
 /* A graph with one output for each result, under `output_names`. */
@@ -61,5 +69,13 @@ void function_set_property(Context *ctx, Function *function, Property property);
 Module *module_of(Context *ctx, const Function *function);
 const Function *module_find(const Module *module, const char *name); /* or NULL */
 const Function *module_entry(const Module *module);
+const Arena *module_arena(const Module *module, const char *name); /* or NULL */
+
+/* `module` with the arenas of `source`. */
+const Module *with_arenas_of(Context *ctx, const Module *module, const Module *source);
+
+/* Of the scope of an allocation, which may be NULL: whether it allows the workspace, and whether only GPUs have it. */
+bool is_workspace_scope(const char *scope);
+bool is_device_scope(const char *scope);
 
 #endif

@@ -50,7 +50,8 @@ static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statement
         const Node *scope = make_seq(ctx, nodes_from(statements, i + 1));
         Reshaping reshaping =
             buffer_escapes(ctx, scope, buffer) ? (Reshaping){0} : reshaper->decide(ctx, buffer, scope);
-        if (!reshaping.type)
+        bool must_hold_scalars = statements.at[i]->text && !is_local_array(ctx, statements.at[i]);
+        if (!reshaping.type || (must_hold_scalars && reshaping.type->lanes > buffer->type->lanes))
             continue;
         Type type = *reshaping.type;
         type.shape = nodes_pick(ctx, type.shape, shape_long_axes(ctx, type.shape));

@@ -42,7 +42,7 @@ static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     Lifter *lifter = rewriter->state;
-    if (node->op == OP_ALLOCATE && !is_local_array(ctx, node)) {
+    if (node->op == OP_ALLOCATE && is_workspace_scope(node->text) && !is_local_array(ctx, node)) {
         lift(ctx, lifter, node->in.at[0]);
         return make_nothing(ctx);
     }

@@ -12,7 +12,7 @@ static const Module *make_packed_api(Context *ctx, const Options *options, const
     const Function *entry = module_entry(module);
     if (!options->packed_api || packed_wrapper(module))
         return module;
-    if (entry->form != FORM_LOOPS || entry->scratch.count != 1)
+    if (entry->form != FORM_LOOPS || entry->scratch.count == 0)
         fail(ctx, TENON_BAD_USAGE, "MakePackedAPI needs a planned entry; run StorageRewrite before it");
 
     Function *wrapper = NEW(ctx, Function);
@@ -20,9 +20,13 @@ static const Module *make_packed_api(Context *ctx, const Options *options, const
                           entry->inputs, entry->outputs, .returns_scalar = entry->returns_scalar};
     while (module_find(module, wrapper->name))
         wrapper->name = string_printf(ctx, "%s_packed", wrapper->name);
-    const Node *workspace = make_unary(ctx, OP_ALLOCATE, entry->scratch.at[0]);
-    wrapper->body =
-        make_seq(ctx, NODES(workspace, make_named(ctx, OP_INVOKE, entry->name, function_parameters(ctx, entry))));
+    /* Arenas share the workspace's block, which then always comes from the heap. */
+    NodeVector statements = {0};
+    for (int i = 0; i < entry->scratch.count; i++)
+        PUSH(ctx, statements,
+             make_unary(ctx, entry->scratch.count > 1 ? OP_ACQUIRE : OP_ALLOCATE, entry->scratch.at[i]));
+    PUSH(ctx, statements, make_named(ctx, OP_INVOKE, entry->name, function_parameters(ctx, entry)));
+    wrapper->body = make_seq(ctx, AS_NODES(statements));
     function_set_property(ctx, wrapper, (Property){PROPERTY_IS_PACKED_WRAPPER, .number = true});
 
     Module *packed = NEW(ctx, Module);

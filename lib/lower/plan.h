@@ -3,6 +3,7 @@
  *
  * The entry becomes loops with one scratch buffer, the workspace: u8[bytes]. Its body is a sequence of views of the
  * workspace, each just before its first use, and one invoke for each layer, whose origins are the model's nodes.
+ * LowerDeviceStorageAccessInfo adds a scratch buffer for each arena, with views of it in the same manner.
  */
 #ifndef TENON_LOWER_PLAN_H
 #define TENON_LOWER_PLAN_H
@@ -64,7 +65,7 @@ const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *ca
 /* Whether an allocated buffer is small enough to be a local array. */
 bool fits_on_stack(Context *ctx, const Node *buffer);
 
-/* Whether an allocation is a local array, by its scope or else by its size. The others become scratch. */
+/* Whether an allocation is a local array, by its scope or else by its size. The others are reached by pointers. */
 bool is_local_array(Context *ctx, const Node *allocation);
 
 #endif

@@ -8,6 +8,7 @@
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/pools.h"
 #include "lower/simplify.h"
 #include "lower/workspace.h"
 #include "pipeline/passes.h"
@@ -334,11 +335,13 @@ static const Module *plan_memory(Context *ctx, const Options *options, const Mod
     const Function *source = module_entry(module);
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
-        if (function->form == FORM_LOOPS)
-            add_function(&planner, lift_scratch(ctx, function == source ? with_explicit_sizes(ctx, function) : function,
-                                                &planner.functions));
-        else if (function->form & FORM_EXTERN)
+        if (function->form == FORM_LOOPS) {
+            function = function == source ? with_explicit_sizes(ctx, function) : function;
+            function = share_large_allocations(ctx, options, function);
+            add_function(&planner, lift_scratch(ctx, function, &planner.functions));
+        } else if (function->form & FORM_EXTERN) {
             add_function(&planner, function);
+        }
     }
     const Function *entry = plan_entry(&planner, source);
     PUSH(ctx, planner.module->functions, entry);

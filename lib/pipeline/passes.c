@@ -74,6 +74,7 @@ static const Pass *const standard[] = {
     &plan_memory_pass,
     &dead_code_pass, /* drops the layers that are only used in place */
     &skip_assert_pass,
+    &lower_arenas_pass,
     &form_team_pass,
     &annotate_entry_pass,
     &make_packed_api_pass,

@@ -51,6 +51,7 @@ extern const Pass bind_target_pass;
 extern const Pass annotate_entry_pass;
 extern const Pass make_unpacked_api_pass;
 extern const Pass plan_memory_pass;
+extern const Pass lower_arenas_pass;
 extern const Pass form_team_pass;
 extern const Pass make_packed_api_pass;
 extern const Pass lower_builtin_pass;

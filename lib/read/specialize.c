@@ -138,5 +138,5 @@ const Module *specialize_module(Context *ctx, const Module *module, ReadOptions 
         LAST(chosen->functions) = specialize_function(ctx, LAST(chosen->functions), &signature);
     else if (string_equal(chosen->entry, module->entry))
         return module;
-    return chosen;
+    return with_arenas_of(ctx, chosen, module);
 }

@@ -233,6 +233,28 @@ static void parse_function(Parser *parser, Module *module)
     PUSH(parser->ctx, module->functions, function);
 }
 
+/* What follows "arena". Its name becomes part of a macro's, so case does not tell two apart. */
+static void parse_arena(Parser *parser, Module *module)
+{
+    Context *ctx = parser->ctx;
+    const Token *name = expect_name(parser, "the arena's name");
+    if (!is_identifier(name->text))
+        fail_at(parser, name, "an arena's name has only letters, digits and '_', and starts with no digit");
+    if (is_workspace_scope(name->text) || is_device_scope(name->text) || string_equal(name->text, "local"))
+        fail_at(parser, name, "'%s' is a built-in scope, so it cannot name an arena", name->text);
+    for (int i = 0; i < module->arenas.count; i++)
+        if (string_equal(string_upper(ctx, module->arenas.at[i].name), string_upper(ctx, name->text)))
+            fail_at(parser, name, "an arena named '%s' is already declared", module->arenas.at[i].name);
+    expect_token(parser, ":");
+    const Token *size = parser->token;
+    int64_t bytes = expect_integer(parser);
+    if (bytes < 1 || bytes > MAX_TENSOR_ELEMENTS)
+        fail_at(parser, size, "an arena has from 1 to 2^40 bytes");
+    expect_token(parser, "bytes");
+    expect_token(parser, ";");
+    PUSH(ctx, module->arenas, (Arena){name->text, bytes, point_at(parser, name)});
+}
+
 const Module *parse_module(Context *ctx, const char *path, Bytes source)
 {
     const Origin *outer = ctx->origin;
@@ -245,6 +267,8 @@ const Module *parse_module(Context *ctx, const char *path, Bytes source)
             skip_data(&parser);
         else if (accept_token(&parser, "reducer"))
             parse_reducer(&parser);
+        else if (accept_token(&parser, "arena"))
+            parse_arena(&parser, module);
         else
             parse_function(&parser, module);
     }

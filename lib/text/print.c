@@ -109,8 +109,11 @@ static void print_function(Printer *printer, const Module *module, const Functio
 const char *print_module(Context *ctx, const Module *module)
 {
     Printer printer = {.ctx = ctx, .text = {ctx}};
+    for (int i = 0; i < module->arenas.count; i++)
+        text_printf(&printer.text, "arena %s: %" PRId64 " bytes;\n", spelling(ctx, module->arenas.at[i].name),
+                    module->arenas.at[i].bytes);
     for (int i = 0; i < module->functions.count; i++) {
-        put(&printer, i > 0 ? "\n" : "");
+        put(&printer, printer.text.length > 0 ? "\n" : "");
         print_function(&printer, module, module->functions.at[i]);
     }
     print_data(&printer);
