@@ -3,6 +3,7 @@
 #define TENON_IR_ARITH_H
 
 #include "ir/build.h"
+#include "support/map.h"
 
 /* The integers from `low` to `high`, both included. An end at ±RANGE_LIMIT is unbounded. */
 typedef struct Range {
@@ -28,6 +29,7 @@ typedef struct Facts {
     Sum parts;
     Range range;
     const struct Facts *outer;
+    Map *atom_ranges; /* those worked out under these facts: without it, time is exponential in an atom's depth */
 } Facts;
 
 const Facts *assume_range(Context *ctx, const Facts *facts, const Node *subject, Range range);

@@ -78,12 +78,18 @@ static Range binary_range(Op op, Range a, Range b)
 
 static Range atom_range(Context *ctx, const Facts *facts, const Node *atom)
 {
+    bool remembered = facts && atom->in.count > 0;
+    const Range *known = remembered ? map_get(facts->atom_ranges, atom) : NULL;
+    if (known)
+        return *known;
     Range range = unbounded;
     if (op_has(atom->op, TRAIT_ELEMENTWISE) && atom->in.count == 2)
         range = binary_range(atom->op, range_of(ctx, facts, atom->in.at[0]), range_of(ctx, facts, atom->in.at[1]));
     for (const Facts *fact = facts; fact; fact = fact->outer)
         if (fact->subject == atom)
             range = range_meet(range, fact->range);
+    if (remembered)
+        map_put(ctx, facts->atom_ranges, atom, arena_copy(ctx, &range, 1, sizeof range));
     return range;
 }
 
@@ -138,7 +144,7 @@ const Facts *assume_range(Context *ctx, const Facts *facts, const Node *subject,
     parts.constant = 0;
 
     Facts *fact = NEW(ctx, Facts);
-    *fact = (Facts){.range = range, .parts = parts, .outer = facts};
+    *fact = (Facts){.range = range, .parts = parts, .outer = facts, .atom_ranges = NEW(ctx, Map)};
     if (parts.terms.count == 1) {
         int64_t factor = parts.terms.at[0].factor;
         if (factor < 0)

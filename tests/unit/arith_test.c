@@ -237,6 +237,17 @@ TEST(a_fact_may_hold_an_atom_whose_operand_it_bounds)
     ck_assert_int_eq(range_of(ctx, facts, i).high, 9);
 }
 
+/* Each level is (x + i) // 2 of the one inside, so it stays within the range of i. */
+TEST(deep_nests_of_quotients_are_bounded)
+{
+    const Node *i = make_index_var(ctx, "i");
+    const Facts *facts = assume_loop(ctx, NULL, i, INDEX(0), INDEX(10));
+    const Node *nest = INDEX(9);
+    for (int level = 0; level < 60; level++)
+        nest = make_binary(ctx, OP_FLOOR_DIV, make_binary(ctx, OP_ADD, nest, i), INDEX(2));
+    ck_assert_int_eq(range_of(ctx, facts, nest).high, 9);
+}
+
 /* No point is left, so any range is right; the divisor's must not be divided by. */
 TEST(facts_may_contradict_each_other)
 {
