@@ -150,10 +150,15 @@ static const Node *inject(Rewriter *rewriter, const Node *node)
     if (!loop.var || (loop.kind != LOOP_SERIAL && loop.kind != LOOP_UNROLLED))
         return node;
     Nodes statements = statements_of(ctx, loop.body);
+    /* Splitting copies the loop's other marks, and so would never finish. It waits for the last one. */
+    int marks = 0;
+    for (int i = 0; i < statements.count; i++)
+        marks += is_mark(statements.at[i]);
+    int64_t split = marks == 1 ? *(const int64_t *)rewriter->state : 0;
     for (int mark = 0; mark < statements.count; mark++) {
         Pipeline pipeline = {ctx, loop};
         if (is_mark(statements.at[mark]) && find_stages(&pipeline, statements, mark))
-            return rewrite(rewriter, overlap(&pipeline, *(const int64_t *)rewriter->state));
+            return rewrite(rewriter, overlap(&pipeline, split));
     }
     return node;
 }

@@ -1,6 +1,6 @@
 /*
- * Applies seeded random schedules to a dozen kernels, and compares the generated code with the interpreter, which
- * ignores schedules. Each round compiles all twelve in one program; odd rounds leave their sizes symbolic.
+ * Applies seeded random schedules to thirteen kernels, and compares the generated code with the interpreter, which
+ * ignores schedules. Each round compiles them all in one program; odd rounds leave their sizes symbolic.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,6 +42,8 @@ static const struct {
      "t[i < K, j < N] = abs(b[i, j]); y[i, j] = min(r < 2, where = i * 2 + r < K) t[i * 2 + r, j];"},
     {"counts", "M, N",
      "c[i < M, j < N] = sum(r < K) select(a[i, r] > b[r, j], i32(r), i32(-1)); y[i, j] = f32(c[i, j] % i32(7));"},
+    {"peaks", "M, N",
+     "top[i < M, j < N], at[i, j] = argmax(r < K) (a[i, r] - b[r, j], i32(r)); y[i, j] = top[i, j] + f32(at[i, j]);"},
 };
 
 enum { KERNEL_COUNT = COUNT_OF(kernels), ATTEMPTS = 24, MAX_UNROLLED = 64 };
@@ -61,6 +63,8 @@ static const char *module_text(Context *ctx, const Round *round)
 {
     static const char parameters[] = "(a: f32[M, K], b: f32[K, N], v: f32[N])";
     Text general = {ctx};
+    text_add(&general, "reducer argmax((a: f32, p: i32), (b, q)) -> "
+                       "(max(a, b), select(a > b | a == b & p < q, p, q)) from (-inf, 2147483647);\n");
     for (int i = 0; i < KERNEL_COUNT; i++)
         text_printf(&general, "kernel %s%s -> y: f32[%s] { %s }\n", kernels[i].name, parameters, kernels[i].result,
                     kernels[i].body);
