@@ -6,6 +6,7 @@
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
+#include "lower/buffer_binding.h"
 #include "support/text.h"
 
 typedef struct Verification {
@@ -76,7 +77,9 @@ static TensorSets compute(Context *ctx, const Verification *verification, const 
     if (verification->arguments->flags & FLAG_INTERPRET) {
         TensorSets outputs = {0};
         for (int set = 0; set < inputs.count; set++)
-            PUSH(ctx, outputs, eval_function(ctx, module, module_entry(module), inputs.at[set]));
+            PUSH(ctx, outputs,
+                 eval_function(ctx, module, module_entry(module),
+                               with_compact_layouts(ctx, module_entry(module), inputs.at[set])));
         return outputs;
     }
     RunResult result = driver_run(ctx, options, module, inputs, 0);

@@ -10,6 +10,7 @@
 #include "ir/call.h"
 #include "ir/graph_build.h"
 #include "ir/type.h"
+#include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "runtime_c/harness/harness.h"
 #include "support/text.h"
@@ -193,19 +194,6 @@ static void build_and_run(Context *ctx, const Workshop *workshop, void *argument
     }
 }
 
-static CallSizes sizes_of_inputs(Context *ctx, const Function *entry, TensorVector inputs)
-{
-    NodeVector arguments = {0};
-    for (int k = 0; k < inputs.count && k < entry->inputs.count; k++) {
-        const Tensor *input = inputs.at[k];
-        PUSH(ctx, arguments,
-             is_tensor(entry->inputs.at[k]) || input->count != 1
-                 ? graph_constant(ctx, input, NULL)
-                 : make_literal(ctx, input->dtype, tensor_get(input, 0)));
-    }
-    return call_sizes(ctx, entry, AS_NODES(arguments));
-}
-
 static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
 {
     const Function *entry = job->entry;
@@ -236,10 +224,11 @@ RunResult driver_run(Context *ctx, const Options *options, const Module *lowered
     unpacked->packed_api = false;
     callable->functions.count -= packed_wrapper(lowered) != NULL;
     Job job = new_job(ctx, unpacked, callable);
-    job.sizes = sizes_of_inputs(ctx, job.entry, inputs.at[0]);
-    for (int set = 0; set < inputs.count; set++)
-        check_inputs(ctx, &job, inputs.at[set]);
-    job.inputs = inputs;
+    job.sizes = sizes_of_inputs(ctx, job.entry, inputs.at[0].at, inputs.at[0].count);
+    for (int set = 0; set < inputs.count; set++) {
+        PUSH(ctx, job.inputs, with_compact_layouts(ctx, job.entry, inputs.at[set]));
+        check_inputs(ctx, &job, LAST(job.inputs));
+    }
     job.milliseconds = milliseconds;
     with_workshop(ctx, build_and_run, &job);
     job.result.messages = text_string(&job.messages);

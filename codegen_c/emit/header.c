@@ -5,6 +5,7 @@
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
+#include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "support/number.h"
@@ -79,6 +80,26 @@ static void print_arenas(Emitter *emitter, Text *out)
     text_add(out, arenas.count > 0 ? "\n" : "");
 }
 
+static void describe_binding(Text *manual, BufferBinding binding)
+{
+    if (binding.align > 0)
+        text_printf(manual, "; aligned to %" PRId64 " bytes", binding.align);
+    if (binding.strided)
+        text_add(manual, "; laid out by its strides");
+}
+
+static void describe_layout_scalar(Emitter *emitter, Text *manual, LayoutScalar scalar)
+{
+    BufferBinding binding = buffer_binding(emitter->ctx, emitter->entry, scalar.tensor);
+    const char *tensor = map_get(&emitter->names, scalar.tensor);
+    text_printf(manual, "  %s: ", (const char *)map_get(&emitter->names, scalar.var));
+    if (scalar.axis == LAYOUT_OFFSET)
+        text_printf(manual, "the elements of %s to skip, a multiple of %" PRId64 "\n", tensor, binding.offset_factor);
+    else
+        text_printf(manual, "the elements from one position to the next on axis %d of %s; %s\n", scalar.axis, tensor,
+                    binding.broadcast ? "0 broadcasts it" : "not negative");
+}
+
 static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, const char *role)
 {
     Context *ctx = emitter->ctx;
@@ -89,6 +110,7 @@ static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, cons
                     dtype_of(tensor) == DTYPE_BOOL ? ", with 0 for false" : "");
         if (tensor->name && !string_equal(tensor->name, map_get(&emitter->names, tensor)))
             text_printf(manual, "; %s in the model", c_quote_name(ctx, tensor->name));
+        describe_binding(manual, buffer_binding(ctx, emitter->entry, tensor));
         text_add(manual, "\n");
     }
 }
@@ -106,7 +128,10 @@ static const char *manual_text(Emitter *emitter)
         text_add(&manual, emitter->options->packed_api ? ", or -1 with an error raised in the packed runtime"
                                                        : ", or 1 if a check failed, such as on a size or an index");
     text_add(&manual, ".\n\n");
-    describe_tensors(emitter, &manual, entry->inputs, "input");
+    LayoutScalars layout = layout_scalars(ctx, entry);
+    describe_tensors(emitter, &manual, (Nodes){entry->inputs.at, entry->inputs.count - layout.count}, "input");
+    for (int i = 0; i < layout.count; i++)
+        describe_layout_scalar(emitter, &manual, layout.at[i]);
     Nodes sizes = implicit_sizes(ctx, entry);
     for (int i = 0; i < sizes.count; i++)
         text_printf(&manual, "  %s: the size %s in these shapes\n", (const char *)map_get(&emitter->names, sizes.at[i]),
@@ -122,7 +147,8 @@ static const char *manual_text(Emitter *emitter)
         text_printf(&manual, "  %s: an arena of %s, on the same terms as the workspace\n",
                     (const char *)map_get(&emitter->names, entry->scratch.at[i]),
                     arena_macro(emitter, entry->scratch.at[i]));
-    text_add(&manual, "\nTensors are row-major, in the model's own layout. ");
+    text_add(&manual, has_bindings(ctx, entry) ? "\nExcept as stated above, tensors are row-major. "
+                                               : "\nTensors are row-major, in the model's own layout. ");
     text_add(&manual, emitter->options->io_in_workspace
                           ? "Each must lie in the workspace, at the byte offset that its _OFFSET macro gives. The call "
                             "may overwrite the inputs, and writing the next inputs may overwrite the outputs."

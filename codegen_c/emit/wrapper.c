@@ -1,6 +1,7 @@
 /* The packed function that wraps the entry: it checks the arguments, binds the sizes and provides a workspace. */
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
+#include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "support/number.h"
@@ -57,22 +58,39 @@ void print_library_context(Emitter *emitter, Text *out)
                 string_upper(emitter->ctx, emitter->options->name));
 }
 
-/* The parameters that arrive as arguments: all but a scalar result. */
-static Nodes packed_parameters(Context *ctx, const Function *function)
+/* The parameters that arrive as arguments: all but a scalar result, and the offsets and strides that tensors bring. */
+static Nodes packed_parameters(const Emitter *emitter, const Function *function)
 {
-    Nodes parameters = nodes_join(ctx, function->inputs, function->outputs);
+    Context *ctx = emitter->ctx;
+    Nodes inputs = {function->inputs.at, function->inputs.count - layout_scalars(ctx, emitter->entry).count};
+    Nodes parameters = nodes_join(ctx, inputs, function->outputs);
     parameters.count -= function->returns_scalar;
     return parameters;
+}
+
+static const CExpression *binding_table(Emitter *emitter, Nodes parameters)
+{
+    Context *ctx = emitter->ctx;
+    CExpressions rows = {0};
+    for (int i = 0; i < parameters.count; i++) {
+        BufferBinding binding = buffer_binding(ctx, emitter->entry, parameters.at[i]);
+        PUSH(ctx, rows,
+             c_braces(ctx, "",
+                      C_LIST(ctx, c_integer(ctx, binding.align), c_integer(ctx, binding.offset_factor),
+                             c_atom(ctx, binding.strided ? "true" : "false"),
+                             c_atom(ctx, binding.broadcast ? "true" : "false"))));
+    }
+    return c_braces(ctx, "", rows);
 }
 
 static void check_arguments(Emitter *emitter, const Function *wrapper, CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    Nodes parameters = packed_parameters(ctx, wrapper);
+    Nodes parameters = packed_parameters(emitter, wrapper);
     CExpressions rows = {0};
     for (int i = 0; i < parameters.count; i++) {
         const Node *parameter = parameters.at[i];
-        bool is_apart = i >= wrapper->inputs.count && config_value(emitter->options, CONFIG_NOALIAS);
+        bool is_apart = nodes_find(wrapper->inputs, parameter) < 0 && config_value(emitter->options, CONFIG_NOALIAS);
         const CExpression *rank =
             is_tensor(parameter) ? c_integer(ctx, rank_of(parameter)) : c_atom(ctx, "TENON_SCALAR");
         PUSH(ctx, rows,
@@ -87,24 +105,33 @@ static void check_arguments(Emitter *emitter, const Function *wrapper, CStatemen
         c_declare(ctx, into, "TenonCall call",
                   c_braces(ctx, "",
                            C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
-                                  c_atom(ctx, "args"), c_atom(ctx, "false"))));
+                                  c_atom(ctx, "args"), c_atom(ctx, "false"), c_atom(ctx, "NULL"))));
         return;
     }
+    CExpressions arguments = C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
+                                    c_integer(ctx, rows.count), c_atom(ctx, "args"), c_atom(ctx, "num_args"));
+    bool is_bound = has_bindings(ctx, emitter->entry);
+    if (is_bound) {
+        const char *table = claim_name(ctx, emitter->scope, "bindings");
+        c_declare(ctx, into, string_printf(ctx, "static const TenonBinding %s[]", table),
+                  binding_table(emitter, parameters));
+        PUSH(ctx, arguments, c_atom(ctx, table));
+    }
     c_declare(ctx, into, "TenonCall call",
-              c_call(ctx, "tenon_begin_call",
-                     C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
-                            c_integer(ctx, rows.count), c_atom(ctx, "args"), c_atom(ctx, "num_args"))));
+              c_call(ctx, is_bound ? "tenon_begin_bound_call" : "tenon_begin_call", arguments));
 }
 
-/* A size comes from the scalar that it is or, failing that, the first axis that it is. */
+/* A size comes from the scalar that it is or, failing that, the first axis that it is and that cannot be broadcast. */
 static void bind_size(Emitter *emitter, Nodes parameters, const Node *size, CStatements *into)
 {
     Context *ctx = emitter->ctx;
     int position = nodes_find(parameters, size);
     int axis = -1;
-    for (int i = 0; position < 0; i++) {
+    for (int turn = 0; position < 0; turn++) {
+        int i = turn % parameters.count;
         axis = nodes_find(shape_of(parameters.at[i]), size);
-        position = axis >= 0 ? i : -1;
+        bool waits = turn < parameters.count && buffer_binding(ctx, emitter->entry, parameters.at[i]).broadcast;
+        position = axis >= 0 && !waits ? i : -1;
     }
     const char *limit = string_printf(ctx, "%s_MAX_SIZE", string_upper(ctx, emitter->options->name));
     c_declare(ctx, into, string_printf(ctx, "const ptrdiff_t %s", declare_variable(emitter, size, "size")),
@@ -116,7 +143,7 @@ static void bind_size(Emitter *emitter, Nodes parameters, const Node *size, CSta
 static void check_shapes(Emitter *emitter, const Function *wrapper, CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    Nodes parameters = packed_parameters(ctx, wrapper);
+    Nodes parameters = packed_parameters(emitter, wrapper);
     Nodes sizes = size_variables(ctx, wrapper);
     for (int i = 0; i < sizes.count; i++)
         bind_size(emitter, parameters, sizes.at[i], into);
@@ -130,23 +157,40 @@ static void check_shapes(Emitter *emitter, const Function *wrapper, CStatements 
     c_append(ctx, into, (CStatement){C_BLANK_LINE});
 }
 
+static void unpack_layouts(Emitter *emitter, Nodes parameters, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    LayoutScalars scalars = layout_scalars(ctx, emitter->entry);
+    for (int i = 0; i < scalars.count; i++) {
+        LayoutScalar scalar = scalars.at[i];
+        CExpressions arguments =
+            C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, nodes_find(parameters, scalar.tensor)));
+        if (scalar.axis != LAYOUT_OFFSET)
+            PUSH(ctx, arguments, c_integer(ctx, scalar.axis));
+        c_declare(ctx, into, string_printf(ctx, "const ptrdiff_t %s", declare_variable(emitter, scalar.var, "stride")),
+                  c_call(ctx, scalar.axis == LAYOUT_OFFSET ? "tenon_offset" : "tenon_stride", arguments));
+    }
+}
+
 static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    Nodes parameters = packed_parameters(ctx, wrapper);
+    Nodes parameters = packed_parameters(emitter, wrapper);
     Nodes sizes = size_variables(ctx, wrapper);
     for (int i = 0; i < parameters.count; i++) {
         const Node *parameter = parameters.at[i];
         if (nodes_find(sizes, parameter) >= 0)
             continue;
-        const char *declarator = string_printf(ctx, "%s%s %s%s", i < wrapper->inputs.count ? "const " : "",
-                                               emit_type(emitter, parameter->type), is_tensor(parameter) ? "*" : "",
-                                               declare_variable(emitter, parameter, "argument"));
+        const char *declarator =
+            string_printf(ctx, "%s%s %s%s", nodes_find(wrapper->inputs, parameter) >= 0 ? "const " : "",
+                          emit_type(emitter, parameter->type), is_tensor(parameter) ? "*" : "",
+                          declare_variable(emitter, parameter, "argument"));
         c_declare(ctx, into, declarator,
                   is_tensor(parameter)
                       ? c_call(ctx, "tenon_data", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i)))
                       : unpack_scalar(emitter, string_printf(ctx, "args[%d]", i), dtype_of(parameter)));
     }
+    unpack_layouts(emitter, parameters, into);
     if (!wrapper->returns_scalar)
         return;
     const Node *result = LAST(wrapper->outputs);

@@ -2,6 +2,7 @@
 
 #include "ir/arith.h"
 #include "ir/build.h"
+#include "ir/graph_build.h"
 #include "ir/rewrite.h"
 
 Nodes implicit_sizes(Context *ctx, const Function *function)
@@ -37,6 +38,19 @@ CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments)
         for (int axis = 0; axis < rank_of(parameters.at[i]) && axis < rank_of(arguments.at[i]); axis++)
             settle(ctx, &sizes, shape_of(parameters.at[i]).at[axis], shape_of(arguments.at[i]).at[axis]);
     return sizes;
+}
+
+CallSizes sizes_of_inputs(Context *ctx, const Function *entry, const Tensor *const *inputs, int count)
+{
+    NodeVector arguments = {0};
+    for (int k = 0; k < count && k < entry->inputs.count; k++) {
+        const Tensor *input = inputs[k];
+        PUSH(ctx, arguments,
+             is_tensor(entry->inputs.at[k]) || input->count != 1
+                 ? graph_constant(ctx, input, NULL)
+                 : make_literal(ctx, input->dtype, tensor_get(input, 0)));
+    }
+    return call_sizes(ctx, entry, AS_NODES(arguments));
 }
 
 Nodes shape_in_caller(Context *ctx, const CallSizes *sizes, Nodes shape)

@@ -15,6 +15,9 @@ typedef struct CallSizes {
 /* The arguments are for the callee's first parameters. A size that they do not settle is left out. */
 CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments);
 
+/* Likewise, from the values of its first inputs. */
+CallSizes sizes_of_inputs(Context *ctx, const Function *entry, const Tensor *const *inputs, int count);
+
 Nodes shape_in_caller(Context *ctx, const CallSizes *sizes, Nodes shape);
 
 /* A new variable for a callee's scratch buffer, with its sizes in the caller's terms. */

@@ -93,6 +93,17 @@ Module *module_of(Context *ctx, const Function *function)
     return module;
 }
 
+const Module *module_with_entry(Context *ctx, const Module *module, const Function *entry)
+{
+    Module *changed = NEW(ctx, Module);
+    changed->entry = module->entry;
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        PUSH(ctx, changed->functions, string_equal(function->name, module->entry) ? entry : function);
+    }
+    return changed;
+}
+
 const Function *module_find(const Module *module, const char *name)
 {
     for (int i = 0; i < module->functions.count; i++)

@@ -67,7 +67,8 @@ void function_set_property(Context *ctx, Function *function, Property property);
 
 /* A module whose entry is its only function. */
 Module *module_of(Context *ctx, const Function *function);
-const Function *module_find(const Module *module, const char *name); /* or NULL */
+const Module *module_with_entry(Context *ctx, const Module *module, const Function *entry); /* of the same name */
+const Function *module_find(const Module *module, const char *name);                        /* or NULL */
 const Function *module_entry(const Module *module);
 const Arena *module_arena(const Module *module, const char *name); /* or NULL */
 

@@ -6,14 +6,9 @@ static const Module *annotate_entry(Context *ctx, const Options *options, const 
 {
     if (!config_value(options, CONFIG_IS_ENTRY_FUNC))
         return module;
-    const Function *entry = module_entry(module);
-    Function *marked = function_copy(ctx, entry);
+    Function *marked = function_copy(ctx, module_entry(module));
     function_set_property(ctx, marked, (Property){PROPERTY_IS_ENTRY_FUNC, .number = true});
-    Module *annotated = NEW(ctx, Module);
-    annotated->entry = module->entry;
-    for (int i = 0; i < module->functions.count; i++)
-        PUSH(ctx, annotated->functions, module->functions.at[i] == entry ? marked : module->functions.at[i]);
-    return annotated;
+    return module_with_entry(ctx, module, marked);
 }
 
 const Pass annotate_entry_pass = {"AnnotateEntryFunc", "mark the entry to be exported as the packed function main",

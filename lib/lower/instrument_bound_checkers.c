@@ -3,6 +3,7 @@
  * indices prove it. Flat positions would not do, since an index past the end of a row lands in the next one.
  */
 #include "lower/bounds.h"
+#include "lower/buffer_binding.h"
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -127,6 +128,16 @@ static void check_view(Checks *checks, const Node *view)
                   string_printf(ctx, "the view %s reaches outside %s: offset", buffer_name(buffer), buffer_name(base)));
 }
 
+/* Only the caller knows how much memory lies behind a tensor that has an offset or strides. */
+static bool is_layout_view(Context *ctx, const Function *kernel, const Node *view)
+{
+    LayoutScalars scalars = layout_scalars(ctx, kernel);
+    for (int i = 0; i < scalars.count; i++)
+        if (scalars.at[i].tensor == view->in.at[1])
+            return true;
+    return false;
+}
+
 static const Node *guard_statement(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
@@ -140,7 +151,7 @@ static const Node *guard_statement(const Place *place, const Node *node)
             check_value(&checks, node->in.at[i]);
     if (node->op == OP_STORE)
         check_access(&checks, node);
-    if (node->op == OP_VIEW)
+    if (node->op == OP_VIEW && !is_layout_view(ctx, place->state, node))
         check_view(&checks, node);
     ctx->origin = origin;
     return checks.statements.count == 0 ? node
@@ -151,7 +162,8 @@ static const Function *instrument(Context *ctx, const Options *options, const Fu
 {
     if (!config_value(options, CONFIG_BOUND_CHECKS))
         return kernel;
-    return rewrite_kernel_with_facts(ctx, kernel, (FactHooks){.after = guard_statement});
+    return rewrite_kernel_with_facts(ctx, kernel,
+                                     (FactHooks){.after = guard_statement, .state = function_copy(ctx, kernel)});
 }
 
 const Pass instrument_bound_checkers_pass = {"InstrumentBoundCheckers",

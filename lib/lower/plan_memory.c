@@ -7,6 +7,7 @@
 
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
+#include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "lower/pools.h"
 #include "lower/simplify.h"
@@ -322,6 +323,7 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
     entry->body = entry_body(planner, facts, workspace);
+    copy_bindings(ctx, entry, source);
     function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = size.live_bytes});
     function_set_property(ctx, entry, (Property){PROPERTY_EXPORTED_NAME, source->name});
     if (planner->options->io_in_workspace)

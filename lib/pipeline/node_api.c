@@ -1,4 +1,6 @@
 /* The public functions through which a user's pass looks at nodes and rewrites them. */
+#include <limits.h>
+
 #include "ir/rewrite.h"
 #include "pipeline/user_pass.h"
 
@@ -29,14 +31,14 @@ const char *tenon_node_name(const TenonNode *node)
     return node->text ? node->text : node->name;
 }
 
-int tenon_node_operand_count(const TenonNode *node)
+size_t tenon_node_operand_count(const TenonNode *node)
 {
-    return node ? node->in.count : 0;
+    return node ? (size_t)node->in.count : 0;
 }
 
-const TenonNode *tenon_node_operand(const TenonNode *node, int position)
+const TenonNode *tenon_node_operand(const TenonNode *node, size_t position)
 {
-    return node && position >= 0 && position < node->in.count ? node->in.at[position] : NULL;
+    return node && position < (size_t)node->in.count ? node->in.at[position] : NULL;
 }
 
 int tenon_node_integer(const TenonNode *node, int64_t *value)
@@ -89,15 +91,18 @@ static void rebuild(Context *ctx, void *argument)
     require_handle(ctx, change->node, "a node");
     if (change->operands.count < 0 || (change->operands.count > 0 && !change->operands.at))
         fail(ctx, TENON_BAD_USAGE, "tenon_node_rebuild needs a list of operands, and its length");
+    int wanted = op_info(change->node->op)->operand_count;
+    if (wanted != ANY_OPERAND_COUNT && change->operands.count != wanted)
+        fail(ctx, TENON_BAD_USAGE, "%s takes %d operands, but is given %d", op_text(change->node->op), wanted,
+             change->operands.count);
     for (int i = 0; i < change->operands.count; i++)
         require_handle(ctx, change->operands.at[i], "an operand");
     change->result = node_with(ctx, change->node, change->operands);
 }
 
-const TenonNode *tenon_node_rebuild(TenonContext *context, const TenonNode *node, const TenonNode *const *operands,
-                                    int count)
+const TenonNode *tenon_node_rebuild(TenonContext *context, const TenonNode *node, TenonList operands)
 {
-    Change change = {node, .operands = {operands, count}};
+    Change change = {node, .operands = {operands.at, operands.count < INT_MAX ? (int)operands.count : -1}};
     protect(context, rebuild, &change);
     return change.result;
 }

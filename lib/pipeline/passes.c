@@ -40,6 +40,7 @@ static const Pass *const standard[] = {
     &lower_custom_datatypes_pass,
     &inject_prefetch_pass,
 
+    &bind_buffers_pass,
     &simplify_pass,
     &added_to_phase[1],
 

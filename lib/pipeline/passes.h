@@ -48,6 +48,7 @@ extern const Pass lower_intrin_pass;
 extern const Pass name_values_pass;
 extern const Pass filter_pass;
 extern const Pass bind_target_pass;
+extern const Pass bind_buffers_pass;
 extern const Pass annotate_entry_pass;
 extern const Pass make_unpacked_api_pass;
 extern const Pass plan_memory_pass;

@@ -1,6 +1,7 @@
 /* Running a schedule's steps, and finding what they name. */
 #include "ir/rewrite.h"
 #include "schedule/primitives.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 const char *stage_name(const Nest *nest)
@@ -56,20 +57,25 @@ Nest *find_nest(Scheduler *scheduler, const char *name)
                  extern_stage_parts(nest->stage).callee);
         return nest;
     }
-    fail(scheduler->ctx, TENON_INVALID_INPUT, "kernel \"%s\" has no stage \"%s\"", scheduler->kernel->name,
-         name ? name : "");
+    StringVector known = {0};
+    for (int i = 0; i < scheduler->nests.count; i++)
+        PUSH(scheduler->ctx, known, stage_name(scheduler->nests.at[i]));
+    fail(scheduler->ctx, TENON_INVALID_INPUT, "kernel \"%s\" has no stage \"%s\"%s", scheduler->kernel->name,
+         name ? name : "", suggest_name(scheduler->ctx, name ? name : "", known));
 }
 
 int find_loop(Context *ctx, const Nest *nest, const char *name)
 {
     Text names = {ctx};
+    StringVector known = {0};
     for (int i = 0; i < nest->loops.count; i++) {
         if (string_equal(nest->loops.at[i].var->name, name))
             return i;
         text_printf(&names, "%s%s", i > 0 ? ", " : "", nest->loops.at[i].var->name);
+        PUSH(ctx, known, nest->loops.at[i].var->name);
     }
-    fail(ctx, TENON_INVALID_INPUT, "stage \"%s\" has no loop \"%s\"; it has: %s", stage_name(nest), name,
-         text_string(&names));
+    fail(ctx, TENON_INVALID_INPUT, "stage \"%s\" has no loop \"%s\"; it has: %s%s", stage_name(nest), name,
+         text_string(&names), suggest_name(ctx, name, known));
 }
 
 const Node *find_read_buffer(Context *ctx, const Nest *nest, const char *name)

@@ -28,12 +28,14 @@ static const Token *parse_annotations(Parser *parser, Function *function)
     while (accept_token(parser, "@")) {
         if (accept_token(parser, "entry"))
             entry = parser->token - 1;
+        else if (accept_token(parser, "buffer"))
+            parse_binding(parser, function);
         else if (accept_token(parser, "from"))
             parser->sources = parse_sources(parser);
         else if (accept_token(parser, "properties"))
             parse_properties(parser, function);
         else
-            fail_expected(parser, "'entry', 'from' or 'properties' after '@'");
+            fail_expected(parser, "'buffer', 'entry', 'from' or 'properties' after '@'");
     }
     return entry;
 }
@@ -223,6 +225,7 @@ static void parse_function(Parser *parser, Module *module)
     function->name = name->text;
     function->origin = point_at(parser, name);
     parse_signature(parser, function);
+    check_bindings(parser, function);
     parse_body(parser, function);
 
     parser->sources = NULL;

@@ -19,8 +19,9 @@ typedef struct Parser {
 
     /* Of the function being read. */
     Scope scope;
-    bool in_signature;     /* where an unknown name is a new size */
-    const Origin *sources; /* the model nodes that the statement comes from, or NULL */
+    VECTOR(const Token *) bound_tensors; /* the names in its @buffer annotations */
+    bool in_signature;                   /* where an unknown name is a new size */
+    const Origin *sources;               /* the model nodes that the statement comes from, or NULL */
 } Parser;
 
 /* An expression. A bare number has no type, and so no node, until its use settles one. */
@@ -55,6 +56,10 @@ const char *suggest_callee(Parser *parser, const Token *name, bool functions, un
 const Origin *parse_sources(Parser *parser);
 const Origin *begin_statement(Parser *parser); /* returns the sources that held before it */
 void skip_sources(Parser *parser);
+
+/* parse_binding.c */
+void parse_binding(Parser *parser, Function *function);        /* what follows "@buffer" */
+void check_bindings(Parser *parser, const Function *function); /* once the signature is read */
 
 /* parse_constant.c */
 bool at_number(const Parser *parser);

@@ -58,6 +58,8 @@ tail -n 2 stderr | diff - excerpt
 misspelt 's/= values/= value/' values
 misspelt 's/= values\[item\]/= sqr(values[item])/' sqrt
 misspelt 's/split/spilt/' split
+misspelt 's/split item/split items/' item
+misspelt 's/split item/reslut: split item/' result
 exits 2 tenon opt scale.tn --passes Simplfy
 says 'did you mean "Simplify"?'
 exits 2 tenon opt scale.tn --taget c

@@ -34,6 +34,19 @@ done
 $TENON_CC "$root/tests/command/call_kernels.c" kernels/*.c -include kernels/peaks.h -include kernels/matvec.h -lm -o call_kernels
 exits 0 ./call_kernels
 
+# One plug-in serves the command and the library.
+# shellcheck disable=SC2086
+$TENON_CC -shared -fPIC "$root/examples/plugin/reciprocal.c" -Istage/include -o reciprocal.so &&
+    $TENON_CC "$root/tests/command/use_passes.c" -Istage/include -Lstage/lib -ltenon -o use_passes || fail "it does not build"
+exits 0 stage/bin/tenon verify "$root/examples/plugin/average.tn" --dim n=20 --plugin reciprocal.so \
+    --print-diff UseReciprocals
+says "total[i] / 5.0" "total[i] * 0.2"
+exits 0 env LD_LIBRARY_PATH=stage/lib ./use_passes reciprocal.so
+exits 1 stage/bin/tenon opt --list-passes --plugin reciprocal.so --plugin absent.so
+says "cannot load" absent.so
+exits 1 stage/bin/tenon opt --list-passes --plugin stage/lib/libtenon_rt.so
+says "not a plug-in"
+
 # The runtime's manual opens with a whole program.
 awk '/^```/ {block++; next} block == 1' "$root/docs/runtime.md" >use_runtime.c
 # shellcheck disable=SC2086

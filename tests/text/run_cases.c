@@ -23,6 +23,7 @@
 #include "codegen_c/lower_model.h"
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "lower/buffer_binding.h"
 #include "pipeline/pipeline.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -123,6 +124,7 @@ static void check_same_results(Context *ctx, const Case *test, const Module *bef
     for (int first = 0; first < sizes.count; first++) {
         TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
         TensorVector expected = eval_function(ctx, before, entry, inputs);
+        inputs = with_compact_layouts(ctx, module_entry(after), inputs);
         compare_outputs(ctx, entry->outputs, eval_function(ctx, after, module_entry(after), inputs), expected);
     }
 }

@@ -344,7 +344,7 @@ TEST(mistakes_are_explained)
         {"fn \"\\x00\"", "unknown escape"},
         {"fn \"a b\"", "a function's name has only letters"},
         {"fn if", "'if' is reserved"},
-        {"@inline fn", "expected 'entry', 'from' or 'properties' after '@', but found 'inline'"},
+        {"@inline fn", "expected 'buffer', 'entry', 'from' or 'properties' after '@', but found 'inline'"},
         {"@from(,) fn", "expected a model node"},
         {"@properties(a = 1, a = 2)", "'a' is given twice"},
         {"@entry " GRAPH("x") " @entry fn", "the entry is already f"},

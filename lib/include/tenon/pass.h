@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "tenon.h"
+#include "kernel.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -38,17 +38,16 @@ const TenonNode *tenon_fail(TenonContext *context, const char *message);
  */
 const TenonNode *tenon_node_rewrite(TenonContext *context, const TenonNode *node, TenonRewrite function, void *data);
 
-/* The same operation, with the same attributes, over other operands. */
-const TenonNode *tenon_node_rebuild(TenonContext *context, const TenonNode *node, const TenonNode *const *operands,
-                                    int count);
+/* The same operation, with the same attributes, over other operands. kernel.h makes new expressions. */
+const TenonNode *tenon_node_rebuild(TenonContext *context, const TenonNode *node, TenonList operands);
 
 /* These look at a node. They give NULL or 0 where it has no such thing, and for a NULL node. */
 const char *tenon_node_op(const TenonNode *node);    /* "add", "load", "for", "var", "literal"... */
 const char *tenon_node_dtype(const TenonNode *node); /* of a value or a buffer's elements: "f32", "index"... */
 int tenon_node_lanes(const TenonNode *node);         /* 1 for a scalar */
 const char *tenon_node_name(const TenonNode *node);  /* of a variable, a buffer, a pragma or an invoked function */
-int tenon_node_operand_count(const TenonNode *node);
-const TenonNode *tenon_node_operand(const TenonNode *node, int position);
+size_t tenon_node_operand_count(const TenonNode *node);
+const TenonNode *tenon_node_operand(const TenonNode *node, size_t position);
 
 /* Whether the node is a literal of an integer or boolean type, or of a floating type. If so, these set `value`. */
 int tenon_node_integer(const TenonNode *node, int64_t *value);

@@ -33,12 +33,21 @@ typedef struct {
     bool is_apart; /* it is written, and may overlap no parameter before it */
 } TenonParameter;
 
+/* What a tensor may be besides compact, at offset 0, and aligned for its elements. */
+typedef struct {
+    int align;         /* in bytes, or 0 */
+    int offset_factor; /* in elements; 0 allows no offset */
+    bool is_strided;
+    bool is_broadcast; /* any axis may have size 1 */
+} TenonBinding;
+
 /* After the first failure, whose error stays raised, every function below does nothing and gives 0. */
 typedef struct {
     const char *function;
     const TenonParameter *parameters;
     const TVMFFIAny *args;
     bool has_failed;
+    const TenonBinding *bindings; /* one for each parameter, or NULL */
 } TenonCall;
 
 /* Messages are put together by hand, since printf is large on a microcontroller. */
@@ -208,6 +217,75 @@ static inline size_t tenon_tensor_bytes(const DLTensor *tensor)
     return bytes;
 }
 
+static inline const TenonBinding *tenon_binding(const TenonCall *call, int position)
+{
+    static const TenonBinding none = {0, 0, false, false};
+    return call->bindings != NULL ? &call->bindings[position] : &none;
+}
+
+/* In elements. It is 0 on an axis of size 1, which broadcasts that axis, and in an empty tensor. */
+static inline ptrdiff_t tenon_stride(const TenonCall *call, int position, int axis)
+{
+    const DLTensor *tensor = tenon_tensor(call, position);
+    int64_t compact = 1;
+    if (tensor->shape[axis] == 1 || tenon_tensor_bytes(tensor) == 0)
+        return 0;
+    for (int inner = axis + 1; inner < tensor->ndim; inner++)
+        compact *= tensor->shape[inner];
+    return (ptrdiff_t)(tensor->strides != NULL ? tensor->strides[axis] : compact);
+}
+
+static inline ptrdiff_t tenon_offset(const TenonCall *call, int position)
+{
+    const DLTensor *tensor = tenon_tensor(call, position);
+    return tenon_tensor_bytes(tensor) == 0 ? 0 : (ptrdiff_t)(tensor->byte_offset / (tensor->dtype.bits / 8U));
+}
+
+/* The bytes from the start of the first element to the end of the last. */
+static inline size_t tenon_span(const TenonCall *call, int position)
+{
+    const DLTensor *tensor = tenon_tensor(call, position);
+    size_t elements = 1;
+    if (!tenon_binding(call, position)->is_strided || tenon_tensor_bytes(tensor) == 0)
+        return tenon_tensor_bytes(tensor);
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        elements += (size_t)(tensor->shape[axis] - 1) * (size_t)tenon_stride(call, position, axis);
+    return elements * (tensor->dtype.bits / 8U);
+}
+
+static inline void tenon_require_multiple(TenonCall *call, int position, const char *what, uint64_t actual,
+                                          int64_t factor)
+{
+    if (factor == 0 || actual % (uint64_t)factor == 0 || call->has_failed)
+        return;
+    TenonMessage message;
+    tenon_say_number(tenon_expected(&message, call, position, what), factor);
+    tenon_say(&message, ", but got a remainder of ");
+    tenon_say_number(&message, (int64_t)(actual % (uint64_t)factor));
+    tenon_refuse(call, "ValueError", &message);
+}
+
+/* No position, with its offset, comes to more than `most` elements. */
+static inline void tenon_check_binding(TenonCall *call, int position, const DLTensor *tensor, int64_t most)
+{
+    const TenonBinding *binding = tenon_binding(call, position);
+    int64_t bytes = tensor->dtype.bits / 8;
+    tenon_require_multiple(call, position, "an address that is a multiple of ", (uintptr_t)tensor->data,
+                           binding->align);
+    tenon_require_range(call, position, "a byte offset from ", 0, most / 2, (int64_t)tensor->byte_offset);
+    tenon_require_multiple(call, position, "a byte offset that is a multiple of ", tensor->byte_offset,
+                           binding->offset_factor * bytes);
+    most /= 2;
+    for (int axis = 0; binding->is_strided && tensor->strides != NULL && axis < tensor->ndim; axis++) {
+        int64_t steps = tensor->shape[axis] - 1;
+        if (steps == 0 || call->has_failed)
+            continue;
+        tenon_require_range(call, position, "a stride from ", call->parameters[position].is_apart ? 1 : 0, most / steps,
+                            tensor->strides[axis]);
+        most -= call->has_failed ? 0 : steps * tensor->strides[axis];
+    }
+}
+
 /* The sizes are sensible and the elements compact. An axis of size 1, or an empty tensor, may have any strides. */
 static inline void tenon_check_layout(TenonCall *call, int position, const DLTensor *tensor)
 {
@@ -224,7 +302,9 @@ static inline void tenon_check_layout(TenonCall *call, int position, const DLTen
     }
     if (call->has_failed || tenon_tensor_bytes(tensor) == 0)
         return;
-    if (!is_compact)
+    if (call->bindings != NULL)
+        tenon_check_binding(call, position, tensor, most);
+    if (!is_compact && !tenon_binding(call, position)->is_strided && !call->has_failed)
         tenon_refuse_list(call, position, "the compact strides ", compact, tensor->strides);
     tenon_require(call, position, tensor->data != NULL, "ValueError", "data", "a null pointer");
     tenon_require(call, position, (uintptr_t)tensor->data % (tensor->dtype.bits / 8U) == 0, "ValueError",
@@ -255,7 +335,8 @@ static inline void tenon_check_tensor(TenonCall *call, int position)
                   "a null pointer");
     tenon_require_range(call, position, "the CPU, device type ", kDLCPU, kDLCPU, tensor->device.device_type);
     tenon_require_range(call, position, "device id ", 0, 0, tensor->device.device_id);
-    tenon_require_range(call, position, "byte offset ", 0, 0, (int64_t)tensor->byte_offset);
+    if (tenon_binding(call, position)->offset_factor == 0)
+        tenon_require_range(call, position, "byte offset ", 0, 0, (int64_t)tensor->byte_offset);
     if (!call->has_failed)
         tenon_check_layout(call, position, tensor);
 }
@@ -268,10 +349,10 @@ static inline void tenon_check_apart(TenonCall *call, int output)
         if (call->parameters[other].rank == TENON_SCALAR)
             continue;
         const DLTensor *tensor = tenon_tensor(call, other);
-        uintptr_t start = (uintptr_t)written->data;
-        uintptr_t other_start = (uintptr_t)tensor->data;
-        size_t bytes = tenon_tensor_bytes(written);
-        size_t other_bytes = tenon_tensor_bytes(tensor);
+        uintptr_t start = (uintptr_t)written->data + (uintptr_t)written->byte_offset;
+        uintptr_t other_start = (uintptr_t)tensor->data + (uintptr_t)tensor->byte_offset;
+        size_t bytes = tenon_span(call, output);
+        size_t other_bytes = tenon_span(call, other);
         if (bytes == 0 || other_bytes == 0 || start >= other_start + other_bytes || other_start >= start + bytes)
             continue;
         TenonMessage message;
@@ -283,10 +364,10 @@ static inline void tenon_check_apart(TenonCall *call, int output)
 }
 
 /* Checks everything about the arguments but their shapes, which may depend on one another. */
-static inline TenonCall tenon_begin_call(const char *function, const TenonParameter *parameters, int count,
-                                         const TVMFFIAny *args, int32_t num_args)
+static inline TenonCall tenon_begin_bound_call(const char *function, const TenonParameter *parameters, int count,
+                                               const TVMFFIAny *args, int32_t num_args, const TenonBinding *bindings)
 {
-    TenonCall call = {function, parameters, args, false};
+    TenonCall call = {function, parameters, args, false, bindings};
     if (num_args != count || (count > 0 && args == NULL)) {
         TenonMessage message = {{0}, 0};
         tenon_say(&message, function);
@@ -310,6 +391,12 @@ static inline TenonCall tenon_begin_call(const char *function, const TenonParame
     return call;
 }
 
+static inline TenonCall tenon_begin_call(const char *function, const TenonParameter *parameters, int count,
+                                         const TVMFFIAny *args, int32_t num_args)
+{
+    return tenon_begin_bound_call(function, parameters, count, args, num_args, NULL);
+}
+
 /* A symbolic size, from an axis of a tensor or, for TENON_SCALAR, from a scalar. */
 static inline ptrdiff_t tenon_size(TenonCall *call, int position, int axis, int64_t most)
 {
@@ -323,7 +410,8 @@ static inline ptrdiff_t tenon_size(TenonCall *call, int position, int axis, int6
 static inline void tenon_check_shape(TenonCall *call, int position, const int64_t *shape)
 {
     for (int axis = 0; axis < call->parameters[position].rank && !call->has_failed; axis++)
-        if (tenon_tensor(call, position)->shape[axis] != shape[axis])
+        if (tenon_tensor(call, position)->shape[axis] != shape[axis] &&
+            !(tenon_tensor(call, position)->shape[axis] == 1 && tenon_binding(call, position)->is_broadcast))
             tenon_refuse_list(call, position, "shape ", shape, tenon_tensor(call, position)->shape);
 }
 
@@ -432,7 +520,7 @@ static inline int tenon_call(TVMFFIObjectHandle function, const char *name, TVMF
     if (tenon_call_with_objects(function, args, count, result) != 0)
 #endif
         return -1;
-    TenonCall call = {name, NULL, NULL, false};
+    TenonCall call = {name, NULL, NULL, false, NULL};
     if (wanted != NULL)
         tenon_check_scalar(&call, -1, *wanted, result);
     if (result->type_index >= kTVMFFIStaticObjectBegin)
