@@ -403,7 +403,7 @@ TEST(mistakes_are_explained)
         {STAGES("y[i] = 2 * sum(r < n) x[r];"), "a fold must be the whole value of a stage"},
         {STAGES("y[i] = sum(r < n, when = true) x[r];"), "then one each of 'where =' and 'initial ='"},
         {STAGES("for i in 0..n {}"), "write 'loops' before its opening brace"},
-        {SCHEDULE("tile i;"), "expected a step (split, "},
+        {SCHEDULE("polish i;"), "expected a step (split, "},
         {SCHEDULE("split i into a, b;"), "expected 'by', but found 'into'"},
         {LOOPS("") " schedule {}", "only a kernel of stages can have a schedule"},
         {LOOPS("while true {}"), "expected a statement, but found 'while'"},
