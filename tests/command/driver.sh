@@ -36,7 +36,7 @@ for mark in restrict '1, true}' __tvm_ffi_main; do
 done
 grep -q __tvm_ffi_scale aliased/scale.c
 
-# Applying each pass's diff gives that pass's result, also where there are thousands of changes.
+# Applying each pass's diff gives that pass's result.
 need_tools patch
 passes=FuseOps,AutoSchedule,FoldConstant,ApplySchedule,LoopPartition,VectorizeLoop
 tenon opt "$example" -o patched.tn
