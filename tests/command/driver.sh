@@ -36,7 +36,7 @@ for mark in restrict '1, true}' __tvm_ffi_main; do
 done
 grep -q __tvm_ffi_scale aliased/scale.c
 
-# Applying each pass's diff gives that pass's result, also where there are thousands of changes.
+# Applying each pass's diff gives that pass's result.
 need_tools patch
 passes=FuseOps,AutoSchedule,FoldConstant,ApplySchedule,LoopPartition,VectorizeLoop
 tenon opt "$example" -o patched.tn
@@ -58,6 +58,8 @@ tail -n 2 stderr | diff - excerpt
 misspelt 's/= values/= value/' values
 misspelt 's/= values\[item\]/= sqr(values[item])/' sqrt
 misspelt 's/split/spilt/' split
+misspelt 's/split item/split items/' item
+misspelt 's/split item/reslut: split item/' result
 exits 2 tenon opt scale.tn --passes Simplfy
 says 'did you mean "Simplify"?'
 exits 2 tenon opt scale.tn --taget c
