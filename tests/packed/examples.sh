@@ -22,8 +22,8 @@ exits 1 ./call_module ./absent.so
 says absent.so
 
 # The text cases that the interpreter cannot run.
-for case in lower_builtin_calls combine_context_call_loop syntax_externs; do
-    tenon build "$root/tests/text/cases/$case.tn" --api packed -o $case.so
+for case in lower_builtin_calls lower_builtin_parallel combine_context_call_loop syntax_externs; do
+    tenon build "$root/tests/text/cases/$case.tn" --api packed --threads 2 -o $case.so
     exits 0 ./call_module ./$case.so
     if [ $case = syntax_externs ]; then says "1 2 3 4"; else says "32 64 96 128"; fi
 done
