@@ -28,13 +28,15 @@ static Text start_file(Emitter *emitter, const char *what)
 
 static void print_macros(const Emitter *emitter, Text *out)
 {
-    const char *unroll = emitter->uses_unroll ? "#define UNROLL _Pragma(\"GCC unroll 64\")\n" : "";
-    text_add(out, "\n/* Hints for speed only: layers stay separate functions");
-    text_add(out, emitter->uses_unroll ? ", and unrolled tiles stay in registers. */\n" : ". */\n");
-    text_printf(out,
-                "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)\n"
-                "#define NOINLINE __attribute__((noinline))\n%s#else\n#define NOINLINE\n%s#endif\n",
-                unroll, emitter->uses_unroll ? "#define UNROLL\n" : "");
+    text_add(out,
+             "\n/* Layers stay separate functions. Without noipa, gcc 12 can think one has no effect, and drop it. */\n"
+             "#if defined(__clang__)\n#define NOINLINE __attribute__((noinline))\n"
+             "#elif defined(__GNUC__) && __GNUC__ >= 8\n#define NOINLINE __attribute__((noipa))\n"
+             "#else\n#define NOINLINE\n#endif\n");
+    if (emitter->uses_unroll)
+        text_add(out, "\n/* A hint for speed only: unrolled tiles stay in registers. */\n"
+                      "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)\n"
+                      "#define UNROLL _Pragma(\"GCC unroll 64\")\n#else\n#define UNROLL\n#endif\n");
     if (emitter->uses_parallel)
         text_printf(out,
                     "\n/* Built without OpenMP, these loops give the same results on one thread. */\n"
