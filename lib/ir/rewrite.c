@@ -1,5 +1,6 @@
 #include "ir/rewrite.h"
 
+#include "ir/arith.h"
 #include "ir/block.h"
 
 const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
@@ -84,9 +85,31 @@ static const Node *rewrite_replacing(Rewriter *rewriter, const Node *node, Nodes
     return rewrite(rewriter, node);
 }
 
+/* A variable like the old one, whose sizes have been rewritten. */
+static const Node *rewritten_variable(Rewriter *rewriter, const Node *old)
+{
+    Type type = *old->type;
+    for (int axis = 0; axis < type.shape.count; axis++) {
+        const Node *size = rewrite(rewriter, type.shape.at[axis]);
+        if (size != type.shape.at[axis])
+            type.shape = nodes_replace(rewriter->ctx, type.shape, axis, simplify_index(rewriter->ctx, NULL, size));
+    }
+    return make_var(rewriter->ctx, old->name, type_make(rewriter->ctx, type));
+}
+
+static const Node *follow_sizes(Rewriter *rewriter, const Node *node)
+{
+    if (!is_declaration(node) || map_get(&rewriter->done, node->in.at[0]))
+        return NULL;
+    const Node *renewed = rewritten_variable(rewriter, node->in.at[0]);
+    if (renewed->type != node->in.at[0]->type)
+        map_put(rewriter->ctx, &rewriter->done, node->in.at[0], renewed);
+    return NULL;
+}
+
 const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to)
 {
-    return rewrite_replacing(&(Rewriter){ctx}, node, from, to);
+    return rewrite_replacing(&(Rewriter){ctx, .before = follow_sizes}, node, from, to);
 }
 
 static const Node *renew_binder(Rewriter *rewriter, const Node *node)
@@ -97,12 +120,7 @@ static const Node *renew_binder(Rewriter *rewriter, const Node *node)
         map_put(ctx, &rewriter->done, bound.at[i], make_index_var(ctx, bound.at[i]->name));
     if (node->op != OP_FOR && !is_declaration(node))
         return NULL;
-    /* A buffer's sizes may use variables that were renewed before it. */
-    const Node *old = node->in.at[0];
-    Type type = *old->type;
-    for (int axis = 0; axis < type.shape.count; axis++)
-        type.shape = nodes_replace(ctx, type.shape, axis, rewrite(rewriter, type.shape.at[axis]));
-    map_put(ctx, &rewriter->done, old, make_var(ctx, old->name, type_make(ctx, type)));
+    map_put(ctx, &rewriter->done, node->in.at[0], rewritten_variable(rewriter, node->in.at[0]));
     return NULL;
 }
 
@@ -124,6 +142,9 @@ static void collect(Context *ctx, const Node *node, Map *seen, NodeVector *found
     PUSH(ctx, *found, node);
     for (int i = 0; i < node->in.count && !is_tensor(node); i++)
         collect(ctx, node->in.at[i], seen, found);
+    Nodes declared_sizes = is_declaration(node) ? shape_of(node->in.at[0]) : NO_NODES;
+    for (int axis = 0; axis < declared_sizes.count; axis++)
+        collect(ctx, declared_sizes.at[axis], seen, found);
 }
 
 Nodes subnodes(Context *ctx, const Node *node)

@@ -30,15 +30,16 @@ const Function *rewrite_kernel(Rewriter *rewriter, const Function *function);
 /* A graph with each tensor passed through the hooks, operands first. It does not recurse. */
 const Function *rewrite_graph(Rewriter *rewriter, const Function *function);
 
+/* It also reaches the sizes of the buffers that are declared inside. */
 const Node *substitute(Context *ctx, const Node *node, Nodes from, Nodes to);
 
 /* A copy of a statement with new variables for all that it binds. Whoever duplicates a statement uses this. */
 const Node *clone_statement(Context *ctx, const Node *statement);
 
-/* Such a copy, with a substitution that also reaches the sizes of the buffers that it declares. */
+/* Such a copy, with a substitution. */
 const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, Nodes to);
 
-/* The distinct nodes inside an expression or statement, itself included, each before its operands. */
+/* The distinct nodes inside an expression or statement, itself and declared sizes included, each before its parts. */
 Nodes subnodes(Context *ctx, const Node *node);
 
 /* Those of them that have this operation, and those that access this buffer. */

@@ -93,9 +93,9 @@ static const Node *copy_for(Pipeline *pipeline, const Node *statement, const Nod
 {
     Context *ctx = pipeline->ctx;
     pipeline->slot = index_op(ctx, OP_FLOOR_MOD, count, make_index(ctx, 2));
-    Rewriter rewriter = {ctx, pipeline, .after = use_slot};
-    map_put(ctx, &rewriter.done, pipeline->loop.var, index_op(ctx, OP_ADD, pipeline->loop.begin, count));
-    return rewrite(&rewriter, clone_statement(ctx, statement));
+    const Node *position = index_op(ctx, OP_ADD, pipeline->loop.begin, count);
+    return rewrite(&(Rewriter){ctx, pipeline, .after = use_slot},
+                   clone_substituting(ctx, statement, NODES(pipeline->loop.var), NODES(position)));
 }
 
 /* `group` iterations in each turn of a loop. If `trips` is given, the last iteration is among them and fills nothing.

@@ -306,7 +306,7 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     Nodes sizes = scalar_variables(ctx, function_parameters(ctx, entry));
     if (planner->options->io_in_workspace && sizes.count > 0)
         fail(ctx, TENON_UNSUPPORTED,
-             "--io-in-workspace needs tensors of fixed sizes only; settle %s with --dim or --bind",
+             "--io-in-workspace takes no symbolic sizes or scalar inputs; settle %s with --dim or --bind",
              size_text(ctx, sizes.at[0]));
     Nodes parameters = function_parameters(ctx, entry);
     for (int i = 0; i < parameters.count; i++)

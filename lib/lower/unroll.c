@@ -43,7 +43,7 @@ static const Node *write_out(Context *ctx, Loop loop)
     const Node *body = without_pragma(ctx, loop, NULL).body;
     NodeVector copies = {0};
     for (int64_t i = loop.begin->value.integer; i < loop.end->value.integer; i++)
-        PUSH(ctx, copies, substitute(ctx, clone_statement(ctx, body), NODES(loop.var), NODES(make_index(ctx, i))));
+        PUSH(ctx, copies, clone_substituting(ctx, body, NODES(loop.var), NODES(make_index(ctx, i))));
     return make_seq(ctx, AS_NODES(copies));
 }
 
