@@ -38,6 +38,18 @@ void buffer_share(Buffer *buffer, const Buffer *base, int64_t offset)
     buffer->written = base->written ? base->written + offset : NULL;
 }
 
+void buffer_copy(const Buffer *to, const Buffer *from)
+{
+    size_t bytes = (size_t)buffer_bytes(to);
+    if (bytes == 0)
+        return;
+    memmove(to->data, from->data, bytes);
+    if (to->written && from->written)
+        memmove(to->written, from->written, bytes);
+    else
+        buffer_mark(to, true);
+}
+
 Ints buffer_shape(const Buffer *buffer)
 {
     return (Ints){buffer->sizes, buffer->rank};

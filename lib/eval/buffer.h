@@ -26,6 +26,9 @@ void buffer_free(Context *ctx, Buffer *buffer);
 /* Gives `buffer` the storage that starts `offset` bytes into that of `base`. */
 void buffer_share(Buffer *buffer, const Buffer *base, int64_t offset);
 
+/* Between dense buffers of one size. What has not been written stays so. */
+void buffer_copy(const Buffer *to, const Buffer *from);
+
 Ints buffer_shape(const Buffer *buffer);
 int64_t buffer_bytes(const Buffer *buffer);
 const char *buffer_type_text(Context *ctx, const Buffer *buffer);

@@ -164,6 +164,11 @@ static void run(Frame *frame, Cell *statement)
     case OP_INVOKE:
         run_invoke(frame, statement);
         break;
+    case OP_UPLOAD:
+    case OP_DOWNLOAD:
+        buffer_copy(dense_buffer(frame, in[0]), dense_buffer(frame, in[1]));
+        frame->moment++;
+        break;
     case OP_LOOKUP:
     case OP_CALL_PACKED:
         fail_on_extern(frame->ctx, node->text);

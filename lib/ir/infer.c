@@ -389,6 +389,17 @@ static const Type *type_invoke(Context *ctx, const Node *node)
     return statement_type(ctx);
 }
 
+static const Type *type_transfer(Context *ctx, const Node *node)
+{
+    const Node *to = node->in.at[0];
+    const Node *from = node->in.at[1];
+    require(ctx, node,
+            is_tensor(to) && is_tensor(from) && op_has(from->op, TRAIT_LEAF) && dtype_of(to) == dtype_of(from) &&
+                shape_equal(ctx, NODES(shape_product(ctx, shape_of(to))), NODES(shape_product(ctx, shape_of(from)))),
+            "two buffers of one element type and size");
+    return statement_type(ctx);
+}
+
 static const Type *type_note(Context *ctx, const Node *node)
 {
     (void)node;

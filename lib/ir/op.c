@@ -84,7 +84,8 @@ const AttributeInfo *attribute_info(Attribute attribute)
 
 const char *loop_kind_text(LoopKind kind)
 {
-    static const char *const texts[LOOP_KIND_COUNT] = {"serial", "unrolled", "vectorized", "parallel",
-                                                       "shared", "vthread",  "cthread"};
+    static const char *const texts[LOOP_KIND_COUNT] = {
+        "serial",     "unrolled",   "vectorized", "parallel",    "shared",      "vthread",    "cthread",
+        "blockIdx.x", "blockIdx.y", "blockIdx.z", "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     return texts[kind];
 }

@@ -58,6 +58,12 @@ typedef enum LoopKind {
     LOOP_VTHREAD,  /* independent iterations, to be interleaved; each gets its own copy of the buffers that depend on it
                     */
     LOOP_CTHREAD,  /* likewise, with its own copy of every buffer */
+    LOOP_BLOCK_X,  /* these three count a device's work-groups; see threads.h */
+    LOOP_BLOCK_Y,
+    LOOP_BLOCK_Z,
+    LOOP_THREAD_X, /* and these, the work-items of a group */
+    LOOP_THREAD_Y,
+    LOOP_THREAD_Z,
     LOOP_KIND_COUNT
 } LoopKind;
 

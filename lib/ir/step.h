@@ -14,12 +14,12 @@
     STEP(UNROLL,        unroll,              "unroll $")                           \
     STEP(VECTORIZE,     vectorize,           "vectorize $ ? by #")                 \
     STEP(PARALLEL,      parallel,            "parallel $")                         \
-    STEP(BIND,          bind,                "bind $ to $")                        \
+    STEP(BIND,          bind,                "bind $ to $.")                       \
     STEP(COMPUTE_AT,    compute_at,          "compute_at $ . $")                   \
     STEP(INLINE,        inline,              "inline")                             \
     STEP(CACHE_READ,    cache_read,          "cache_read $ into $")                \
     STEP(CACHE_WRITE,   cache_write,         "cache_write into $")                 \
-    STEP(SET_SCOPE,     set_scope,           "set_scope $")                        \
+    STEP(SET_SCOPE,     set_scope,           "set_scope $.")                       \
     STEP(STORAGE_ALIGN, storage_align,       "storage_align $ by # offset ##")     \
     STEP(RFACTOR,       rfactor,             "rfactor $ by # into $ , $")          \
     STEP(DECOMPOSE,     decompose_reduction, "decompose_reduction at $")           \
@@ -51,7 +51,7 @@ typedef VECTOR(Step) Schedule;
 /*
  * How a step is written, as words separated by single spaces, the keyword first. "$" is the next name, "$..." all the
  * remaining names with commas between, "#" the number, "##" the second number, and the words after "?" are left out if
- * the number is 0.
+ * the number is 0. "$." is a name that may have dots in it.
  */
 const char *step_syntax(StepKind kind);
 

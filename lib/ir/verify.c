@@ -488,6 +488,11 @@ static void check_statement(Verifier *v, const Node *node)
     case OP_CALL_PACKED:
         check_operands(v, node->in, node->in.count - node_int(node, ATTR_OUTPUTS));
         break;
+    case OP_UPLOAD:
+    case OP_DOWNLOAD:
+        check_writable(v, in[0]);
+        check_buffer(v, in[1]);
+        break;
     case OP_INVOKE:
         check_invoke(v, node);
         break;

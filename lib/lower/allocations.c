@@ -2,6 +2,7 @@
 
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "lower/plan.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -19,7 +20,9 @@ bool is_local_array(Context *ctx, const Node *allocation)
     const Node *buffer = allocation->in.at[0];
     if (!allocation->text)
         return fits_on_stack(ctx, buffer);
-    return string_equal(allocation->text, "local") && shape_is_fixed(shape_of(buffer));
+    bool is_array = string_equal(allocation->text, SCOPE_LOCAL) || string_equal(allocation->text, SCOPE_SHARED) ||
+                    string_equal(allocation->text, SCOPE_WARP);
+    return is_array && shape_is_fixed(shape_of(buffer));
 }
 
 typedef struct Change {

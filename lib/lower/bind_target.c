@@ -7,7 +7,7 @@ const Target *function_target(Context *ctx, const Options *options, const Functi
     const Property *bound = function_property(function, PROPERTY_TARGET);
     if (bound && !bound->text)
         fail(ctx, TENON_INVALID_INPUT, "the property target is a name in double quotes, such as \"c\"");
-    return bound ? target_find(ctx, bound->text) : options->target;
+    return bound ? target_find(ctx, bound->text) : kernel_target(options);
 }
 
 static const Function *bind_target(Context *ctx, const Options *options, const Function *kernel)

@@ -5,7 +5,7 @@
  */
 #include <inttypes.h>
 
-#include "ir/region.h"
+#include "ir/threads.h"
 #include "lower/pragmas.h"
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
@@ -168,7 +168,7 @@ static const Node *partition_loop(const Place *place, const Node *node)
     Context *ctx = place->ctx;
     const Facts *facts = place->facts;
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
-    if (!loop.var || loop.kind == LOOP_UNROLLED)
+    if (!loop.var || loop.kind == LOOP_UNROLLED || is_bound_kind(loop.kind))
         return NULL;
     bool is_hinted = pragma_number(ctx, loop, PRAGMA_PARTITION_HINT, 0) != 0;
     if (is_hinted)

@@ -2,6 +2,7 @@
 #include "lower/simplify.h"
 
 #include "eval/eval.h"
+#include "ir/threads.h"
 #include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
@@ -103,6 +104,9 @@ static Loop absorb_guard(Context *ctx, Loop loop)
 
 static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *node)
 {
+    /* A work-item that does nothing here may still have to help its group, and even one item needs its launch. */
+    if (is_bound_loop(node))
+        return node;
     Loop loop = absorb_guard(ctx, loop_parts(node));
     const Node *trips = simplify_index(ctx, facts, make_binary(ctx, OP_SUB, loop.end, loop.begin));
     if (range_of(ctx, facts, trips).high <= 0)

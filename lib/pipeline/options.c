@@ -66,7 +66,9 @@ static void set_name(Context *ctx, Options *options, const char *value)
 
 static void set_target(Context *ctx, Options *options, const char *value)
 {
-    options->target = target_find(ctx, value);
+    const Target *target = target_find(ctx, value);
+    options->device_target = target->device ? target : NULL;
+    options->target = target->device ? target_find(ctx, "c") : target;
     options->native = string_equal(value, "native");
 }
 
@@ -238,7 +240,7 @@ static void set_grad(Context *ctx, Options *options, const char *value)
 }
 
 static const OptionKind option_kinds[] = {
-    {"target", "T", "c, native, avx2, avx512 or neon", set_target},
+    {"target", "T", "c, native, avx2, avx512, neon or opencl", set_target},
     {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
     {"entry", "F", "the function of a .tn file to use", set_entry},
     {"dim", "NAME=N", "settle a symbolic size", set_dim},

@@ -16,9 +16,10 @@ typedef struct AddedPass {
 
 typedef struct Options {
     ReadOptions read;
-    const Target *target;
-    bool native;      /* the target was asked for as "native", so builds may use all that this machine has */
-    const char *name; /* the prefix of the generated files and symbols, a C identifier */
+    const Target *target;        /* of the host: a CPU */
+    const Target *device_target; /* if --target names a device: that of the kernels that choose none */
+    bool native;                 /* the target was asked for as "native", so builds may use all that this machine has */
+    const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool packed_api;
     int threads;                  /* 0 and 1 both mean one */
@@ -56,6 +57,12 @@ void options_set(Context *ctx, Options *options, const char *key, const char *va
 
 /* What --config set, or else the default. */
 int64_t config_value(const Options *options, ConfigKey key);
+
+/* What --target named. */
+static inline const Target *kernel_target(const Options *options)
+{
+    return options->device_target ? options->device_target : options->target;
+}
 
 /* Those that the public API sets. */
 Options *context_options(Context *ctx);

@@ -91,7 +91,38 @@ static const Target targets[] = {
     },
 };
 
-static const char *const unavailable_targets[] = {"cortex-m0", "cortex-m4", "cortex-m55", "rv32", "opencl"};
+static const Device gpu = {
+    .is_gpu = true, .max_group_size = 256, .local_bytes = (int64_t)16 * KIB, .max_image_size = 8192};
+static const Device cpu_device = {.max_group_size = 256, .local_bytes = (int64_t)32 * KIB};
+
+#define CPU_DEVICE(bits, registers, l2)                                                                               \
+    {                                                                                                                 \
+        .name = "opencl-cpu" #bits, .description = "OpenCL on a CPU with vectors of " #bits " bits",                  \
+        .device = &cpu_device, .has_vector_types = true, .vector_bytes = (bits) / 8, .vector_registers = (registers), \
+        .busy_accumulators = 8, .l1_bytes = (int64_t)32 * KIB, .l2_bytes = (int64_t)(l2)*KIB, .alignment = 64,        \
+        .machine_flags = "",                                                                                          \
+    }
+
+static const Target device_targets[] = {
+    {
+        .name = "opencl-gpu",
+        .description = "OpenCL on a GPU",
+        .device = &gpu,
+        .has_vector_types = true,
+        .vector_bytes = 16,
+        .vector_registers = 16,
+        .busy_accumulators = 4,
+        .l1_bytes = (int64_t)16 * KIB,
+        .l2_bytes = MIB,
+        .alignment = 64,
+        .machine_flags = "",
+    },
+    CPU_DEVICE(128, 16, 256),
+    CPU_DEVICE(256, 16, 256),
+    CPU_DEVICE(512, 32, 1024),
+};
+
+static const char *const unavailable_targets[] = {"cortex-m0", "cortex-m4", "cortex-m55", "rv32"};
 
 bool host_has_architecture(const Target *target)
 {
@@ -115,13 +146,21 @@ const Target *target_find(Context *ctx, const char *name)
 {
     if (string_equal(name, "native"))
         return native_target();
+    if (string_equal(name, "opencl"))
+        return &device_targets[0];
     Text known = {ctx};
     for (int i = 0; i < COUNT_OF(targets); i++) {
         if (string_equal(name, targets[i].name))
             return &targets[i];
         text_printf(&known, "%s, ", targets[i].name);
     }
-    text_add(&known, "native");
+    text_add(&known, "native, ");
+    for (int i = 0; i < COUNT_OF(device_targets); i++) {
+        if (string_equal(name, device_targets[i].name))
+            return &device_targets[i];
+        text_printf(&known, "%s, ", device_targets[i].name);
+    }
+    text_add(&known, "opencl");
     for (int i = 0; i < COUNT_OF(unavailable_targets); i++)
         if (string_equal(name, unavailable_targets[i]))
             fail(ctx, TENON_UNSUPPORTED, "the target %s is not available yet; the targets are %s", name,

@@ -7,9 +7,18 @@
 /* The family of intrinsics that helpers may use. */
 typedef enum Instructions { INSTRUCTIONS_NONE, INSTRUCTIONS_AVX2, INSTRUCTIONS_AVX512 } Instructions;
 
+/* What schedules assume of an OpenCL device. The runtime checks each launch against the real one. */
+typedef struct Device {
+    bool is_gpu; /* otherwise a work-group is one CPU thread, and local memory is no faster than any other */
+    int max_group_size;
+    int64_t local_bytes;
+    int64_t max_image_size; /* in texels, each way; 0 where buffers serve better than images */
+} Device;
+
 typedef struct Target {
     const char *name;
     const char *description;
+    const Device *device; /* NULL for a CPU that runs C */
 
     bool has_vector_types; /* false for ISO C, where the system compiler is left to find the vectors */
     Instructions instructions;
@@ -26,7 +35,10 @@ typedef struct Target {
     const char *emulator;            /* the command and its arguments, for a host that cannot run the code; or NULL */
 } Target;
 
-/* "native" gives the best description that this machine can run. An unknown name fails, listing the known ones. */
+/*
+ * "native" gives the best description that this machine can run, and "opencl" the one that fits the chosen device. An
+ * unknown name fails, listing the known ones.
+ */
 const Target *target_find(Context *ctx, const char *name);
 
 bool host_has_architecture(const Target *target);

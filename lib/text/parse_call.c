@@ -97,9 +97,12 @@ static Op parse_op_name(Parser *parser)
 LoopKind parse_loop_kind(Parser *parser)
 {
     Text choices = {parser->ctx};
+    const Token *start = parser->token;
+    const char *name = is_name(start) ? expect_dotted_name(parser, "a kind of loop") : NULL;
     for (LoopKind kind = 0; kind < LOOP_KIND_COUNT; kind++)
-        if (accept_token(parser, loop_kind_text(kind)))
+        if (string_equal(name, loop_kind_text(kind)))
             return kind;
+    parser->token = start;
     for (LoopKind kind = 0; kind < LOOP_KIND_COUNT; kind++)
         text_printf(&choices, "%s%s", kind > 0 ? ", " : "", loop_kind_text(kind));
     fail_expected(parser, string_printf(parser->ctx, "a kind of loop (%s)", text_string(&choices)));

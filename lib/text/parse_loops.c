@@ -70,7 +70,7 @@ static const Node *parse_let_statement(Parser *parser, const Token *start)
 static const Node *parse_allocate(Parser *parser, const Token *start)
 {
     const Node *buffer = parse_tensor_declaration(parser);
-    const char *scope = accept_token(parser, "in") ? expect_name(parser, "a scope")->text : NULL;
+    const char *scope = accept_token(parser, "in") ? expect_dotted_name(parser, "a scope") : NULL;
     return build_statement(
         parser, start,
         (Node){.op = is_token(start, "acquire") ? OP_ACQUIRE : OP_ALLOCATE, .in = NODES(buffer), .text = scope});
@@ -169,7 +169,17 @@ static const Node *parse_prefetch(Parser *parser, const Token *start)
 
 static const Node *parse_barrier(Parser *parser, const Token *start)
 {
-    return build_statement(parser, start, (Node){.op = OP_BARRIER});
+    const char *scope = is_name(parser->token) ? expect_dotted_name(parser, "a scope") : NULL;
+    return build_statement(parser, start, (Node){.op = OP_BARRIER, .text = scope});
+}
+
+static const Node *parse_transfer(Parser *parser, const Token *start)
+{
+    const Node *to = parse_buffer(parser);
+    expect_token(parser, "=");
+    const Node *from = parse_buffer(parser);
+    return build_statement(parser, start,
+                           (Node){.op = is_token(start, "upload") ? OP_UPLOAD : OP_DOWNLOAD, .in = NODES(to, from)});
 }
 
 static const Node *parse_note(Parser *parser, const Token *start)
@@ -211,6 +221,7 @@ static const Node *parse_unfinished_statement(Parser *parser)
         {"acquire", parse_allocate},  {"lookup", parse_lookup},
         {"barrier", parse_barrier},   {"pragma", parse_pragma},
         {"prefetch", parse_prefetch}, {"call_packed", parse_call_packed},
+        {"upload", parse_transfer},   {"download", parse_transfer},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))

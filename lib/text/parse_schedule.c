@@ -23,6 +23,8 @@ static void parse_step_word(Parser *parser, const char *word, Step *step)
 {
     if (*word == '#') {
         *(word[1] == '#' ? &step->second_number : &step->number) = expect_integer(parser);
+    } else if (string_equal(word, "$.")) {
+        PUSH(parser->ctx, step->names, expect_dotted_name(parser, "a name"));
     } else if (*word == '$') {
         do
             PUSH(parser->ctx, step->names, expect_name(parser, "a name")->text);

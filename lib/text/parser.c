@@ -85,6 +85,14 @@ void expect_token(Parser *parser, const char *text)
         fail_expected(parser, string_printf(parser->ctx, "'%s'", text));
 }
 
+const char *expect_dotted_name(Parser *parser, const char *what)
+{
+    const char *name = expect_name(parser, what)->text;
+    while (accept_token(parser, "."))
+        name = string_printf(parser->ctx, "%s.%s", name, expect_name(parser, what)->text);
+    return name;
+}
+
 const Token *expect_name(Parser *parser, const char *what)
 {
     const Token *token = parser->token;

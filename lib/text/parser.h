@@ -42,6 +42,7 @@ bool is_name(const Token *token);
 bool accept_token(Parser *parser, const char *text);
 void expect_token(Parser *parser, const char *text);
 const Token *expect_name(Parser *parser, const char *what);
+const char *expect_dotted_name(Parser *parser, const char *what); /* such as threadIdx.x or shared.dyn */
 const char *expect_string(Parser *parser, const char *what);
 int64_t expect_integer(Parser *parser);
 bool more_items(Parser *parser, const char *closer, int count); /* takes the comma before an item, or the closer */

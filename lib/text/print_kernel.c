@@ -117,6 +117,8 @@ void print_step(Printer *printer, const Step *step)
             put(printer, " ");
         if (*word == '#') {
             text_printf(&printer->text, "%" PRId64, word[1] == '#' ? step->second_number : step->number);
+        } else if (string_equal(word, "$.")) {
+            put(printer, used < step->names.count ? dotted_spelling(ctx, step->names.at[used++]) : "");
         } else if (*word == '$') {
             int end = string_equal(word, "$") ? used + 1 : step->names.count;
             for (int first = used; used < end && used < step->names.count; used++) {
@@ -298,7 +300,7 @@ static void print_keyword_statement(Printer *printer, const Node *node)
     case OP_ACQUIRE:
         print_declaration(printer, node->in.at[0]);
         if (node->text)
-            text_printf(&printer->text, " in %s", spelling(printer->ctx, node->text));
+            text_printf(&printer->text, " in %s", dotted_spelling(printer->ctx, node->text));
         break;
     case OP_PREFETCH:
         print_name(printer, access_buffer(node));
@@ -328,6 +330,12 @@ static void print_keyword_statement(Printer *printer, const Node *node)
     case OP_INVOKE:
         put(printer, spelling(printer->ctx, node->text));
         print_arguments(printer, node->in);
+        break;
+    case OP_UPLOAD:
+    case OP_DOWNLOAD:
+        print_name(printer, node->in.at[0]);
+        put(printer, " = ");
+        print_name(printer, node->in.at[1]);
         break;
     case OP_CALL_PACKED:
         print_call_packed(printer, node);
@@ -360,6 +368,8 @@ static void print_statement(Printer *printer, const Node *node)
         print_expression(printer, stored_value(node), dtype_of(access_buffer(node)), BINDS_LOOSEST);
     } else if (node->op == OP_BARRIER) {
         put(printer, op_text(node->op));
+        if (node->text)
+            text_printf(&printer->text, " %s", dotted_spelling(printer->ctx, node->text));
     } else {
         text_printf(&printer->text, "%s ", op_text(node->op));
         print_keyword_statement(printer, node);

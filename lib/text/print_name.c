@@ -42,6 +42,15 @@ const char *spelling(Context *ctx, const char *name)
     return is_identifier(name) && !is_reserved_word(name) ? name : quoted(ctx, name);
 }
 
+const char *dotted_spelling(Context *ctx, const char *name)
+{
+    StringVector parts = string_split(ctx, name, '.');
+    for (int i = 0; i < parts.count; i++)
+        if (spelling(ctx, parts.at[i]) != parts.at[i])
+            return quoted(ctx, name);
+    return parts.count > 0 ? name : quoted(ctx, name);
+}
+
 static bool is_free(const Printer *printer, const char *name, const Node *node)
 {
     if (!is_tensor(node) && map_get_name(&printer->kept_free, name))

@@ -29,8 +29,9 @@ void put(Printer *printer, const char *text);
 void put_separator(Printer *printer, int position);
 void start_line(Printer *printer);
 const char *quoted(Context *ctx, const char *text);
-const char *spelling(Context *ctx, const char *name); /* quoted only if it must be */
-void give_name(Printer *printer, const Node *node);   /* one that is free in the present scope */
+const char *spelling(Context *ctx, const char *name);        /* quoted only if it must be */
+const char *dotted_spelling(Context *ctx, const char *name); /* of a scope or a thread tag */
+void give_name(Printer *printer, const Node *node);          /* one that is free in the present scope */
 void print_name(Printer *printer, const Node *node);
 const char *sources_text(Context *ctx, const Origin *origin);       /* empty if it names no model node */
 const char *print_sources(Printer *printer, const Node *statement); /* returns those that hold inside it */
