@@ -35,15 +35,17 @@ static Box box_of(Frame *frame, Cell **in)
 
 void run_promise(Frame *frame, Cell *promise)
 {
-    Box box = box_of(frame, promise->in);
-    box.access = promise->node->op == OP_READS ? OP_LOAD : OP_STORE;
-    PUSH(frame->ctx, frame->promises, box);
+    if (!promise->box)
+        promise->box = NEW(frame->ctx, Box);
+    *promise->box = box_of(frame, promise->in);
+    promise->box->access = promise->node->op == OP_READS ? OP_LOAD : OP_STORE;
+    PUSH(frame->ctx, frame->promises, promise->box);
 }
 
 void check_promises(Frame *frame, const Cell *access, int axis, int64_t index)
 {
     for (int i = 0; i < frame->promises.count; i++) {
-        const Box *box = &frame->promises.at[i];
+        const Box *box = frame->promises.at[i];
         if (box->buffer == access->in[0]->buffer && box->access == access->node->op &&
             (index < box->begins[axis] || index >= box->ends[axis]))
             fail(frame->ctx, TENON_INVALID_INPUT,

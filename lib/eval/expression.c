@@ -129,10 +129,15 @@ static Components components_of(const Cell *value)
     return (Components){value->in[3]->in, value->in[3]->node->in.count / 4};
 }
 
+int locate_store(Frame *frame, Cell *store_or_stage, int64_t *positions)
+{
+    return locate(frame, store_or_stage, 2, stored_value(store_or_stage->node)->type->lanes, positions);
+}
+
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes)
 {
     int64_t positions[MAX_LANES];
-    int active = locate(frame, store_or_stage, 2, stored_value(store_or_stage->node)->type->lanes, positions);
+    int active = locate_store(frame, store_or_stage, positions);
     for (int lane = 0; lane < active; lane++)
         buffer_write(store_or_stage->in[0]->buffer, positions[lane], lanes[lane]);
     const Cell *value = store_or_stage->in[1];

@@ -12,6 +12,7 @@ typedef struct Cell {
     Scalar *value;       /* of an expression: one for each lane */
     int64_t valid_until; /* the last moment at which the value holds */
     Buffer *buffer;      /* of a tensor variable or a constant */
+    struct Box *box;     /* of a promise */
 } Cell;
 
 typedef struct Calls {
@@ -34,8 +35,8 @@ typedef struct Frame {
     Nodes sizes; /* those that the function takes from its arguments' shapes */
     Map cells;
     int64_t moment; /* advances when a variable or memory changes; within one, a shared expression is computed once */
-    VECTOR(Box) promises; /* of the blocks that are running */
-    bool runs_init;       /* whether the innermost of them does */
+    VECTOR(const Box *) promises; /* of the blocks that are running */
+    bool runs_init;               /* whether the innermost of them does */
 } Frame;
 
 /* Expressions (expression.c). */
@@ -44,6 +45,7 @@ const Scalar *cell_value(Frame *frame, Cell *expression);
 void set_variable(Frame *frame, Cell *variable, const Scalar *lanes);
 void set_index(Frame *frame, Cell *variable, int64_t index);
 void check_element(Frame *frame, Cell *prefetch);
+int locate_store(Frame *frame, Cell *store_or_stage, int64_t *positions); /* of its active lanes, which it counts */
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes);
 Scalar eval_scalar(Frame *frame, const Node *expression);
 
@@ -55,6 +57,10 @@ const char *display_name(const Node *node);
 
 /* Stages and loops (kernel.c). The parameters are bound already. */
 void run_kernel(Frame *frame, const Function *kernel);
+void run_statement(Frame *frame, Cell *statement);
+
+/* Work-items (threads.c). */
+void run_launch(Frame *frame, Cell *outermost_bound_loop);
 
 /* Blocks (block.c). Entering one binds its variables, and says whether its init part is to run. */
 bool enter_block(Frame *frame, Cell *block);

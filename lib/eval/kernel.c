@@ -1,10 +1,8 @@
-/* Stages and statements. Every loop runs in order, whatever its kind, and a schedule is ignored. */
+/* Stages and statements. Outside launches, every loop runs in order, whatever its kind. A schedule is ignored. */
 #include <inttypes.h>
 
 #include "eval/frame.h"
-#include "ir/build.h"
-
-static void run(Frame *frame, Cell *statement);
+#include "ir/threads.h"
 
 static void allocate(Frame *frame, Cell *variable)
 {
@@ -16,7 +14,7 @@ static void run_sequence(Frame *frame, Cell *sequence)
 {
     int count = sequence->node->in.count;
     for (int i = 0; i < count; i++)
-        run(frame, sequence->in[i]);
+        run_statement(frame, sequence->in[i]);
     for (int i = 0; i < count; i++)
         if (sequence->in[i]->node->op == OP_ALLOCATE || sequence->in[i]->node->op == OP_ACQUIRE)
             buffer_free(frame->ctx, sequence->in[i]->in[0]->buffer);
@@ -28,7 +26,7 @@ static void run_loop(Frame *frame, Cell *loop)
     int64_t end = cell_value(frame, loop->in[2])->integer;
     for (int64_t i = begin; i < end; i++) {
         set_index(frame, loop->in[0], i);
-        run(frame, loop->in[3]);
+        run_statement(frame, loop->in[3]);
     }
 }
 
@@ -39,7 +37,7 @@ static void run_block(Frame *frame, Cell *block)
     int promises = frame->promises.count;
     bool outer_runs_init = frame->runs_init;
     frame->runs_init = enter_block(frame, block);
-    run(frame, block->in[1]);
+    run_statement(frame, block->in[1]);
     frame->runs_init = outer_runs_init;
     frame->promises.count = promises;
 }
@@ -109,7 +107,7 @@ static void run_stage(Frame *frame, Cell *stage, int axis)
     }
 }
 
-static void run(Frame *frame, Cell *statement)
+void run_statement(Frame *frame, Cell *statement)
 {
     const Node *node = statement->node;
     Cell **in = statement->in;
@@ -120,16 +118,19 @@ static void run(Frame *frame, Cell *statement)
         run_stage(frame, statement, 0);
         break;
     case OP_EXTERN_STAGE:
-        run(frame, in[1]);
+        run_statement(frame, in[1]);
         break;
     case OP_SEQ:
         run_sequence(frame, statement);
         break;
     case OP_FOR:
-        run_loop(frame, statement);
+        if (is_bound_loop(node))
+            run_launch(frame, statement);
+        else
+            run_loop(frame, statement);
         break;
     case OP_IF:
-        run(frame, in[cell_value(frame, in[0])->integer ? 1 : 2]);
+        run_statement(frame, in[cell_value(frame, in[0])->integer ? 1 : 2]);
         break;
     case OP_STORE:
         store_value(frame, statement, cell_value(frame, in[1]));
@@ -149,7 +150,7 @@ static void run(Frame *frame, Cell *statement)
         break;
     case OP_INIT:
         if (frame->runs_init)
-            run(frame, in[0]);
+            run_statement(frame, in[0]);
         break;
     case OP_READS:
     case OP_WRITES:
@@ -203,7 +204,7 @@ void run_kernel(Frame *frame, const Function *kernel)
     Nodes intermediates = intermediates_of(frame->ctx, kernel);
     for (int i = 0; i < intermediates.count; i++)
         allocate(frame, cell_of(frame, intermediates.at[i]));
-    run(frame, cell_of(frame, kernel->body));
+    run_statement(frame, cell_of(frame, kernel->body));
     for (int i = 0; i < intermediates.count; i++)
         buffer_free(frame->ctx, cell_of(frame, intermediates.at[i])->buffer);
 }
