@@ -12,6 +12,11 @@ typedef struct Weights {
     const Node *constant;
 } Weights;
 
+typedef enum Dialect { DIALECT_C, DIALECT_OPENCL } Dialect;
+
+/* Where a buffer lives, in OpenCL C. To C they are all private. */
+typedef enum Space { SPACE_PRIVATE, SPACE_GLOBAL, SPACE_LOCAL } Space;
+
 typedef struct Emitter {
     Context *ctx;
     const Options *options;
@@ -37,7 +42,18 @@ typedef struct Emitter {
     const Facts *facts; /* about the sizes of the function in hand */
     Map lookup_stems;   /* by packed function: how the names of its lookup start */
     Map handles;        /* by packed function: the variable that holds it */
+
+    Dialect dialect;
+    Map spaces;          /* a Space, by buffer */
+    Nodes assertions;    /* of the device kernel in hand */
+    const char *failure; /* the name of its failure record */
+    bool uses_double;
 } Emitter;
+
+static inline bool is_opencl(const Emitter *emitter)
+{
+    return emitter->dialect == DIALECT_OPENCL;
+}
 
 typedef struct Callee {
     const Function *function;
@@ -54,10 +70,22 @@ const CExpression *emit_address(Emitter *emitter, const Node *access);
 const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
 const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
+const char *emit_element_type(Emitter *emitter, DType dtype);
+const char *emit_pointer_type(Emitter *emitter, const Node *buffer); /* "__global const float *" */
 const char *literal_text(Context *ctx, DType dtype, Scalar value);
 
 /* helpers.c: the name of a helper for values of this type. Its definition is added on first use. */
 const char *use_helper(Emitter *emitter, const char *helper, const Type *type);
+
+/* opencl_dialect.c */
+const char *opencl_type(Emitter *emitter, DType dtype, int lanes);
+const char *opencl_literal(Context *ctx, DType dtype, Scalar value);
+Space space_of(const Emitter *emitter, const Node *buffer);
+void set_space(Emitter *emitter, const Node *buffer, Space space);
+const char *space_name(Space space); /* "global" */
+
+/* False for a statement that is the same as in C. */
+bool emit_opencl_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
 /* function.c */
 bool is_layer(const Emitter *emitter, const Function *function);
@@ -69,6 +97,7 @@ const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" 
 
 /* statement.c */
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
+const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *qualifier); /* its declarator */
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
 bool is_team(const Emitter *emitter);

@@ -24,12 +24,28 @@ const char *c_element_type(DType dtype)
     return types[dtype];
 }
 
+const char *emit_element_type(Emitter *emitter, DType dtype)
+{
+    return is_opencl(emitter) ? opencl_type(emitter, dtype, 1) : c_element_type(dtype);
+}
+
+const char *emit_pointer_type(Emitter *emitter, const Node *buffer)
+{
+    Context *ctx = emitter->ctx;
+    Space space = space_of(emitter, buffer);
+    return string_printf(ctx, "%s%s%s *", space == SPACE_PRIVATE ? "" : string_printf(ctx, "__%s ", space_name(space)),
+                         map_get(&emitter->read_only, buffer) ? "const " : "",
+                         emit_element_type(emitter, dtype_of(buffer)));
+}
+
 const char *emit_type(Emitter *emitter, const Type *type)
 {
-    if (type->lanes == 1)
-        return type->dtype == DTYPE_BOOL && type->kind == TYPE_SCALAR ? "int" : c_element_type(type->dtype);
-    const Target *target = emitter->options->target;
     bool is_mask = type->dtype == DTYPE_BOOL && type->kind == TYPE_SCALAR;
+    if (type->lanes == 1)
+        return is_mask ? "int" : emit_element_type(emitter, type->dtype);
+    if (is_opencl(emitter) && (type->dtype == DTYPE_F32 || is_mask))
+        return opencl_type(emitter, is_mask ? DTYPE_I32 : DTYPE_F32, type->lanes);
+    const Target *target = emitter->options->target;
     if (!target->has_vector_types || (type->dtype != DTYPE_F32 && !is_mask) || (type->lanes & (type->lanes - 1)) != 0)
         fail(emitter->ctx, TENON_UNSUPPORTED, "target %s has no vectors for %s; use a vectorized loop over scalars",
              target->name, type_text(emitter->ctx, type));
@@ -82,7 +98,7 @@ const CExpression *emit_pointer(Emitter *emitter, const Node *buffer)
         return name;
     if (rank_of(buffer) == 0 && buffer->type->lanes == 1)
         return c_prefix(ctx, "&", name);
-    return c_cast(ctx, string_printf(ctx, "%s *", c_element_type(dtype_of(buffer))), c_prefix(ctx, "&", name));
+    return c_cast(ctx, emit_pointer_type(emitter, buffer), c_prefix(ctx, "&", name));
 }
 
 const CExpression *emit_only_element(Emitter *emitter, const Node *buffer)
@@ -126,11 +142,19 @@ const CExpression *emit_address(Emitter *emitter, const Node *access)
     return c_prefix(emitter->ctx, "&", emit_element(emitter, access).first);
 }
 
-/* Loads a vector, or stores `value` if there is one. */
-static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Type *type,
-                                             const CExpression *value)
+static const CExpression *emit_vload_or_vstore(Context *ctx, int lanes, const CExpression *address,
+                                               const CExpression *value)
+{
+    const CExpression *zero = c_integer(ctx, 0);
+    return value ? c_call(ctx, string_printf(ctx, "vstore%d", lanes), C_LIST(ctx, value, zero, address))
+                 : c_call(ctx, string_printf(ctx, "vload%d", lanes), C_LIST(ctx, zero, address));
+}
+
+static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Node *access)
 {
     Context *ctx = emitter->ctx;
+    const CExpression *value = access->op == OP_STORE ? emit_value(emitter, stored_value(access)) : NULL;
+    const Type *type = value ? stored_value(access)->type : access->type;
     if (type->dtype != DTYPE_F32)
         fail(ctx, TENON_UNSUPPORTED, "only f32 can be loaded and stored as a vector, not %s", type_text(ctx, type));
     const Node *lanes = make_index(ctx, type->lanes);
@@ -139,6 +163,8 @@ static const CExpression *emit_vector_access(Emitter *emitter, Element element, 
     bool is_whole = is_contiguous && active == lanes;
 
     CExpressions arguments = C_LIST(ctx, c_prefix(ctx, "&", element.first));
+    if (is_whole && is_opencl(emitter))
+        return emit_vload_or_vstore(ctx, type->lanes, arguments.at[0], value);
     if (!is_contiguous)
         PUSH(ctx, arguments, emit_value(emitter, element.stride));
     if (value)
@@ -152,6 +178,8 @@ static const CExpression *emit_vector_access(Emitter *emitter, Element element, 
                                : (is_whole        ? "load"
                                   : is_contiguous ? "load_first"
                                                   : "gather");
+    if (is_opencl(emitter))
+        helper = string_printf(ctx, "%s_%s", space_name(space_of(emitter, access_buffer(access))), helper);
     return c_call(ctx, use_helper(emitter, helper, type), arguments);
 }
 
@@ -159,7 +187,7 @@ static const CExpression *emit_load(Emitter *emitter, const Node *load)
 {
     Element element = emit_element(emitter, load);
     if (element.stride)
-        return emit_vector_access(emitter, element, load->type, NULL);
+        return emit_vector_access(emitter, element, load);
     return dtype_of(load) == DTYPE_BOOL ? c_binary(emitter->ctx, element.first, "!=", c_integer(emitter->ctx, 0))
                                         : element.first;
 }
@@ -175,7 +203,7 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
     const Node *value = stored_value(store);
     Element element = emit_element(emitter, store);
     if (element.stride)
-        return emit_vector_access(emitter, element, value->type, emit_value(emitter, value));
+        return emit_vector_access(emitter, element, store);
 
     bool accumulates = dtype_is_float(dtype_of(value)) && !dtype_is_small_float(dtype_of(value)) &&
                        (value->op == OP_ADD || value->op == OP_MUL) &&
@@ -206,7 +234,7 @@ static const CExpression *emit_convert(Emitter *emitter, const Node *node)
         return emit_value(emitter, make_binary(ctx, OP_NE, operand, make_number(ctx, from, 0)));
     if (dtype_is_float(from) && !dtype_is_float(dtype_of(node)))
         return call_helper(emitter, from == DTYPE_F32 ? "float_to" : "double_to", node->type, node->in);
-    return c_cast(ctx, c_element_type(dtype_of(node)), emit_value(emitter, operand));
+    return c_cast(ctx, emit_element_type(emitter, dtype_of(node)), emit_value(emitter, operand));
 }
 
 /* Against a literal that is not NaN, one comparison is enough. */
@@ -234,6 +262,8 @@ static const CExpression *emit_float_operation(Emitter *emitter, const Node *nod
     if (operators[node->op] && node->op != OP_REM)
         return emit_infix(emitter, node, operators[node->op]);
     const char *function = node->op == OP_REM ? "fmod" : node->op == OP_ABS ? "fabs" : op_text(node->op);
+    if (is_opencl(emitter))
+        return c_call(ctx, function, emit_values(emitter, node->in));
     if (node->type->lanes > 1)
         return call_helper(emitter, function, node->type, node->in);
     return c_call(ctx, string_printf(ctx, "%s%s", function, dtype_of(node) == DTYPE_F32 ? "f" : ""),
@@ -258,7 +288,7 @@ static const CExpression *emit_integer_operation(Emitter *emitter, const Node *n
         return emit_value(emitter, node->in.at[0]);
     if (op == OP_AND || op == OP_OR || op == OP_XOR) {
         const CExpression *bits = emit_infix(emitter, node, operators[op]);
-        return dtype_bytes(dtype) < 4 ? c_cast(ctx, c_element_type(dtype), bits) : bits;
+        return dtype_bytes(dtype) < 4 ? c_cast(ctx, emit_element_type(emitter, dtype), bits) : bits;
     }
     bool divides = op == OP_DIV || op == OP_REM;
     bool is_defined = divides ? is_literal(node->in.at[1]) && node->in.at[1]->value.integer > 0 : operators[op] != NULL;
@@ -272,6 +302,8 @@ static const CExpression *emit_integer_operation(Emitter *emitter, const Node *n
 static const CExpression *emit_choice(Emitter *emitter, const Node *node)
 {
     Context *ctx = emitter->ctx;
+    if (node->in.at[0]->type->lanes > 1 && is_opencl(emitter))
+        return c_call(ctx, "select", emit_values(emitter, NODES(node->in.at[2], node->in.at[1], node->in.at[0])));
     if (node->in.at[0]->type->lanes > 1)
         return call_helper(emitter, dtype_of(node) == DTYPE_BOOL ? "select_mask" : "select", node->type, node->in);
     CExpressions operands = emit_values(emitter, node->in);
@@ -280,7 +312,16 @@ static const CExpression *emit_choice(Emitter *emitter, const Node *node)
     DType dtype = dtype_of(node);
     bool is_too_narrow = dtype == DTYPE_INDEX && is_literal(node->in.at[1]) && is_literal(node->in.at[2]);
     bool is_too_wide = dtype_bytes(dtype) < 4 && node->type->lanes == 1;
-    return is_too_narrow || is_too_wide ? c_cast(ctx, c_element_type(dtype), choice) : choice;
+    return is_too_narrow || is_too_wide ? c_cast(ctx, emit_element_type(emitter, dtype), choice) : choice;
+}
+
+static const CExpression *emit_splat(Emitter *emitter, const Node *splat)
+{
+    Context *ctx = emitter->ctx;
+    bool is_mask = dtype_of(splat) == DTYPE_BOOL;
+    if (is_mask || !is_opencl(emitter))
+        return call_helper(emitter, is_mask ? "splat_mask" : "splat", splat->type, splat->in);
+    return c_call(ctx, string_printf(ctx, "(%s)", emit_type(emitter, splat->type)), emit_values(emitter, splat->in));
 }
 
 /* Small floats are bits to C, which can only move them, and convert them to and from f32. */
@@ -307,13 +348,13 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
     case OP_VAR:
         return emit_name(emitter, value);
     case OP_LITERAL:
-        return c_atom(ctx, literal_text(ctx, dtype_of(value), value->value));
+        return c_atom(ctx, (is_opencl(emitter) ? opencl_literal : literal_text)(ctx, dtype_of(value), value->value));
     case OP_LOAD:
         return emit_load(emitter, value);
     case OP_LIKELY:
         return emit_value(emitter, value->in.at[0]);
     case OP_SPLAT:
-        return call_helper(emitter, dtype_of(value) == DTYPE_BOOL ? "splat_mask" : "splat", value->type, value->in);
+        return emit_splat(emitter, value);
     case OP_ACROSS:
         return call_helper(emitter, string_printf(ctx, "%s_across", op_text((Op)node_int(value, ATTR_COMBINER))),
                            value->in.at[0]->type, value->in);

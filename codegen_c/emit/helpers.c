@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "codegen_c/emit/emit.h"
-#include "codegen_c/generate.h"
 
 static unsigned domains_of(const Target *target, const Type *type)
 {
@@ -27,13 +26,32 @@ static const Helper *find_helper(const Helper *table, const char *name, unsigned
     return NULL;
 }
 
+/* The address space that a helper's name starts with, or "". */
+static const char *space_in(const char *name)
+{
+    for (int space = SPACE_PRIVATE; space <= SPACE_LOCAL; space++)
+        if (string_starts_with(name, space_name((Space)space)))
+            return space_name((Space)space);
+    return "";
+}
+
+static const Helper *choose_opencl_helper(const char *name, unsigned domains)
+{
+    if (*space_in(name))
+        name += strlen(space_in(name)) + 1;
+    const Helper *helper = find_helper(opencl_helpers, name, domains);
+    return helper ? helper : find_helper(scalar_helpers, name, domains & FOR_VECTORS ? FOR_FLOATS : domains);
+}
+
 /* A function of the C library that has no vector form of its own is applied to each lane. */
 static const Helper *choose_helper(Emitter *emitter, const char *name, const Type *type)
 {
     unsigned domains = domains_of(emitter->options->target, type);
-    const Helper *helper = find_helper(type->lanes > 1 ? vector_helpers : scalar_helpers, name, domains);
+    const Helper *helper = is_opencl(emitter)
+                               ? choose_opencl_helper(name, domains)
+                               : find_helper(type->lanes > 1 ? vector_helpers : scalar_helpers, name, domains);
     bool is_binary = string_equal(name, "pow") || string_equal(name, "fmod");
-    if (!helper && type->lanes > 1)
+    if (!helper && type->lanes > 1 && !is_opencl(emitter))
         helper = find_helper(vector_helpers, is_binary ? "lanewise_pairs" : "lanewise", domains);
     if (!helper)
         fail(emitter->ctx, TENON_UNSUPPORTED, "C has no %s for %s", name, type_text(emitter->ctx, type));
@@ -41,26 +59,39 @@ static const Helper *choose_helper(Emitter *emitter, const char *name, const Typ
     return helper;
 }
 
-static const char *limit_text(Context *ctx, DType dtype, const char *end)
+static const char *limit_text(const Emitter *emitter, DType dtype, const char *end)
 {
-    if (dtype == DTYPE_INDEX)
-        return string_printf(ctx, "PTRDIFF_%s", end);
+    static const char *const stems[] = {[1] = "CHAR", [2] = "SHRT", [4] = "INT", [8] = "LONG"};
+    Context *ctx = emitter->ctx;
     if (dtype_is_unsigned(dtype) && string_equal(end, "MIN"))
         return "0";
+    if (is_opencl(emitter))
+        return string_printf(ctx, "%s%s_%s", dtype_is_unsigned(dtype) ? "U" : "", stems[dtype_bytes(dtype)], end);
+    if (dtype == DTYPE_INDEX)
+        return string_printf(ctx, "PTRDIFF_%s", end);
     return string_printf(ctx, "%sINT%d_%s", dtype_is_unsigned(dtype) ? "U" : "", 8 * dtype_bytes(dtype), end);
 }
 
-static const char *placeholder_text(Emitter *emitter, char letter, const Type *type)
+static const char *placeholder_text(Emitter *emitter, char letter, const char *helper, const Type *type)
 {
     Context *ctx = emitter->ctx;
     int bytes = dtype_bytes(type->dtype);
     switch (letter) {
+    case 'P':
+        return helper;
+    case 'S':
+        return string_printf(ctx, "__%s", space_in(helper));
+    case 'X':
+        return is_opencl(emitter) ? "float x = as_float(bits);" : "float x;\n    memcpy(&x, &bits, sizeof x);";
+    case 'Y':
+        return is_opencl(emitter) ? "const uint bits = as_uint(x);"
+                                  : "uint32_t bits;\n    memcpy(&bits, &x, sizeof bits);";
     case 'T':
         return emit_type(emitter, type);
     case 'E':
-        return c_element_type(type->dtype);
+        return emit_element_type(emitter, type->dtype);
     case 'U':
-        return bytes == 8 ? "uint64_t" : "uint32_t";
+        return emit_element_type(emitter, bytes == 8 ? DTYPE_U64 : DTYPE_U32);
     case 'N':
         return string_printf(ctx, "%d", type->lanes);
     case 'B':
@@ -71,10 +102,12 @@ static const char *placeholder_text(Emitter *emitter, char letter, const Type *t
         return type->lanes == 4 ? "_mm" : string_printf(ctx, "_mm%d", 8 * type->lanes * bytes);
     case 'M':
         return type->lanes > 8 ? "16" : "8";
+    case 'Z':
+        return type->dtype == DTYPE_F32 ? "0.0f" : "0.0";
     case 'f':
-        return type->dtype == DTYPE_F32 ? "f" : "";
+        return type->dtype == DTYPE_F64 || is_opencl(emitter) ? "" : "f";
     default:
-        return limit_text(ctx, type->dtype, letter == 'L' ? "MIN" : "MAX");
+        return limit_text(emitter, type->dtype, letter == 'L' ? "MIN" : "MAX");
     }
 }
 
@@ -106,7 +139,7 @@ const char *use_helper(Emitter *emitter, const char *helper, const Type *type)
         text_append(&definition, c, length);
         c += length;
         if (*c == '$') {
-            text_add(&definition, c[1] == 'F' ? name : c[1] == 'P' ? helper : placeholder_text(emitter, c[1], type));
+            text_add(&definition, c[1] == 'F' ? name : placeholder_text(emitter, c[1], helper, type));
             c += 2;
         } else if (*c == '@') {
             length = strspn(++c, "abcdefghijklmnopqrstuvwxyz_");

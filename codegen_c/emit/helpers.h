@@ -5,8 +5,10 @@
  *   $F  this helper's name       $P  the name that it was asked for by     $f  the C library's suffix for the type
  *   $T  the C type               $E  the type of one element               $U  an unsigned type, no narrower than int
  *   $N  the lanes                $B  the bytes                             $W  the bits
- *   $L  the least value          $H  the greatest value
+ *   $L  the least value          $H  the greatest value                 $Z  zero, as a float literal
  *   $I  the prefix of the intrinsics for this width                        $M  the bits of their masks
+ *   $X  declares the float `x` that has the bits of `bits`                 $Y  the reverse
+ *   $S  the address space of a helper that is asked for as `global_name`, `local_name` or `private_name`
  * `@name` is another helper for the same type, and `@half_name` one for half as many lanes.
  */
 #ifndef TENON_CODEGEN_C_EMIT_HELPERS_H
@@ -31,8 +33,9 @@ typedef struct Helper {
     const char *definition;
 } Helper;
 
-/* The first that matches is used. */
+/* The first that matches is used. OpenCL C looks in its own table, and then in that of scalars, even for vectors. */
 extern const Helper scalar_helpers[];
 extern const Helper vector_helpers[];
+extern const Helper opencl_helpers[];
 
 #endif

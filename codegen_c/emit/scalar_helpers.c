@@ -118,13 +118,13 @@ const Helper scalar_helpers[] = {
      "}\n"},
     {"at_most", FOR_FLOATS,
      "/* NaN stays NaN. */\n"
-     "static inline $T $F($T x, $T limit)\n"
+     "static inline $T $F($T x, $E limit)\n"
      "{\n"
      "    return x > limit ? limit : x;\n"
      "}\n"},
     {"at_least", FOR_FLOATS,
      "/* NaN stays NaN. */\n"
-     "static inline $T $F($T x, $T limit)\n"
+     "static inline $T $F($T x, $E limit)\n"
      "{\n"
      "    return x < limit ? limit : x;\n"
      "}\n"},
@@ -132,7 +132,7 @@ const Helper scalar_helpers[] = {
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x)\n"
      "{\n"
-     "    return x < 0.0$f ? 0.0$f : x;\n"
+     "    return x < $Z ? $Z : x;\n"
      "}\n"},
     {"float_to", FOR_INTEGERS,
      "/* Truncates and saturates. NaN gives 0. */\n"
@@ -149,26 +149,23 @@ const Helper scalar_helpers[] = {
     {"decode", FOR_BF16,
      "static inline float $F($T code)\n"
      "{\n"
-     "    const uint32_t bits = (uint32_t)code << 16;\n"
-     "    float x;\n"
-     "    memcpy(&x, &bits, sizeof x);\n"
+     "    const $U bits = ($U)code << 16;\n"
+     "    $X\n"
      "    return x;\n"
      "}\n"},
     {"encode", FOR_BF16,
      "/* Rounds to the nearest, and ties to even. NaN stays NaN. */\n"
      "static inline $T $F(float x)\n"
      "{\n"
-     "    uint32_t bits;\n"
-     "    memcpy(&bits, &x, sizeof bits);\n"
+     "    $Y\n"
      "    return ($T)((x != x ? bits | 0x400000U : bits + 0x7fffU + (bits >> 16 & 1U)) >> 16);\n"
      "}\n"},
     {"decode", FOR_F8E4M3,
      "static inline float $F($T code)\n"
      "{\n"
-     "    const uint32_t size = code & 0x7fU;\n"
-     "    const uint32_t bits = size == 0x7fU ? 0x7fc00000U : (size << 20) + 0x3c000000U;\n"
-     "    float x;\n"
-     "    memcpy(&x, &bits, sizeof x);\n"
+     "    const $U size = code & 0x7fU;\n"
+     "    const $U bits = size == 0x7fU ? 0x7fc00000U : (size << 20) + 0x3c000000U;\n"
+     "    $X\n"
      "    if (size < 8)\n"
      "        x = (float)size / 512;\n"
      "    return code & 0x80U ? -x : x;\n"
@@ -177,13 +174,12 @@ const Helper scalar_helpers[] = {
      "/* Rounds to the nearest, and ties to even. What would round past 448 becomes NaN. */\n"
      "static inline $T $F(float x)\n"
      "{\n"
-     "    uint32_t bits;\n"
-     "    memcpy(&bits, &x, sizeof bits);\n"
-     "    const uint32_t sign = bits >> 24 & 0x80U;\n"
-     "    if (!(fabsf(x) <= 464))\n"
+     "    $Y\n"
+     "    const $U sign = bits >> 24 & 0x80U;\n"
+     "    if (!(fabs$f(x) <= 464))\n"
      "        return ($T)(sign | 0x7fU);\n"
-     "    if (fabsf(x) < 1.0f / 64)\n"
-     "        return ($T)(sign | (uint32_t)rintf(fabsf(x) * 512));\n"
+     "    if (fabs$f(x) < 1.0f / 64)\n"
+     "        return ($T)(sign | ($U)rint$f(fabs$f(x) * 512));\n"
      "    return ($T)(sign | ((bits & 0x7fffffffU) - 0x3c000000U + 0x7ffffU + (bits >> 20 & 1U)) >> 20);\n"
      "}\n"},
     {"stop_at", FOR_SIGNED,

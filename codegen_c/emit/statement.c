@@ -99,6 +99,8 @@ bool is_team(const Emitter *emitter)
 /* OpenMP allows no return from a parallel loop, and only the plainest form of loop. */
 static const char *loop_macro(Emitter *emitter, Loop loop)
 {
+    if (is_opencl(emitter))
+        return loop.kind == LOOP_UNROLLED ? "#pragma unroll" : NULL;
     if (is_team(emitter) && loop.kind != LOOP_UNROLLED)
         return loop.kind == LOOP_SHARED ? "SHARED" : NULL;
     bool is_parallel = loop.kind == LOOP_PARALLEL && emitter->options->threads > 1 && !can_fail(emitter, loop.body) &&
@@ -122,8 +124,9 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     bool has_changing_end = find_nodes(ctx, loop.end, OP_LOAD).count > 0;
     bool is_narrow = pragma_number(ctx, loop, PRAGMA_NARROW, 0) != 0 && !has_changing_end;
     emitter->uses_narrow_indices |= is_narrow;
-    statement.start = c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s %s", is_narrow ? "int" : "ptrdiff_t", name)),
-                               "=", emit_value(emitter, loop.begin));
+    const char *type = is_narrow ? "int" : emit_element_type(emitter, DTYPE_INDEX);
+    statement.start =
+        c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s %s", type, name)), "=", emit_value(emitter, loop.begin));
 
     /* The loop's end is fixed when it starts, even if the body changes the memory that it came from. */
     const CExpression *end = emit_value(emitter, loop.end);
@@ -222,21 +225,32 @@ static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
                             : (CStatement){C_SIMPLE, .expression = call};
 }
 
-static const CExpression *emit_allocation(Emitter *emitter, const Node *buffer)
+const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *qualifier)
 {
     Context *ctx = emitter->ctx;
     const char *type = emit_type(emitter, buffer->type);
-    if (rank_of(buffer) > 0 && buffer->type->lanes == 1) {
-        type = string_printf(ctx, "ALIGNED %s", type);
-        emitter->uses_aligned = true;
-    }
     const CExpression *declarator =
-        c_atom(ctx, string_printf(ctx, "%s %s", type, declare_variable(emitter, buffer, "buffer")));
+        c_atom(ctx, string_printf(ctx, "%s%s %s", qualifier, type, declare_variable(emitter, buffer, "buffer")));
     for (int axis = 0; axis < rank_of(buffer); axis++)
         declarator =
             c_subscript(ctx, declarator, c_integer(ctx, max_int(1, fixed_size(ctx, shape_of(buffer).at[axis]))));
     map_put(ctx, &emitter->arrays, buffer, buffer);
     return declarator;
+}
+
+static const CExpression *emit_allocation(Emitter *emitter, const Node *buffer)
+{
+    bool is_aligned = rank_of(buffer) > 0 && buffer->type->lanes == 1 && !is_opencl(emitter);
+    emitter->uses_aligned |= is_aligned;
+    return emit_array(emitter, buffer, is_aligned ? "ALIGNED " : "");
+}
+
+static void inherit_qualifiers(Emitter *emitter, const Node *view)
+{
+    const Node *base = view->in.at[1];
+    if (base->op == OP_CONSTANT || map_get(&emitter->read_only, base))
+        map_put(emitter->ctx, &emitter->read_only, view->in.at[0], base);
+    set_space(emitter, view->in.at[0], space_of(emitter, base));
 }
 
 static const CExpression *emit_let(Emitter *emitter, const Node *var, const Node *value)
@@ -253,18 +267,18 @@ static const CExpression *emit_view(Emitter *emitter, const Node *view)
     Context *ctx = emitter->ctx;
     const Node *buffer = view->in.at[0];
     const Node *base = view->in.at[1];
-    if (dtype_of(buffer) != dtype_of(base) || buffer->type->lanes > 1 || base->type->lanes > 1)
+    bool is_in_pool =
+        space_of(emitter, base) == SPACE_LOCAL && dtype_of(base) == DTYPE_U8 && !map_get(&emitter->arrays, base);
+    if ((dtype_of(buffer) != dtype_of(base) && !is_in_pool) || buffer->type->lanes > 1 || base->type->lanes > 1)
         fail(ctx, TENON_UNSUPPORTED, "C cannot safely view %s as %s; keep to one scalar element type",
              type_text(ctx, base->type), type_text(ctx, buffer->type));
     const CExpression *start = emit_pointer(emitter, base);
     start = c_prefix(ctx, "&", c_subscript(ctx, start, emit_value(emitter, view->in.at[2])));
-    bool is_read_only = base->op == OP_CONSTANT || map_get(&emitter->read_only, base);
-    if (is_read_only)
-        map_put(ctx, &emitter->read_only, buffer, buffer);
-    const char *name = declare_variable(emitter, buffer, "view");
-    const char *declarator =
-        string_printf(ctx, "%s%s *%s", is_read_only ? "const " : "", c_element_type(dtype_of(buffer)), name);
-    return c_binary(ctx, c_atom(ctx, declarator), "=", start);
+    inherit_qualifiers(emitter, view);
+    const char *type = emit_pointer_type(emitter, buffer);
+    const char *declarator = string_printf(ctx, "%s%s", type, declare_variable(emitter, buffer, "view"));
+    return c_binary(ctx, c_atom(ctx, declarator), "=",
+                    dtype_of(buffer) == dtype_of(base) ? start : c_cast(ctx, type, start));
 }
 
 static CStatement emit_single(Emitter *emitter, const Node *statement)
@@ -310,6 +324,8 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
 {
     Context *ctx = emitter->ctx;
+    if (is_opencl(emitter) && emit_opencl_statement(emitter, statement, into))
+        return;
     if (statement->op == OP_SEQ) {
         emit_sequence(emitter, statement->in, into);
     } else if (statement->op == OP_LOOKUP) {
@@ -317,8 +333,7 @@ void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
     } else if (is_alias(emitter, statement)) {
         const Node *base = statement->in.at[1];
         map_put(ctx, &emitter->names, statement->in.at[0], emit_pointer(emitter, base)->text);
-        if (base->op == OP_CONSTANT || map_get(&emitter->read_only, base))
-            map_put(ctx, &emitter->read_only, statement->in.at[0], base);
+        inherit_qualifiers(emitter, statement);
     } else if (statement->op != OP_PRAGMA) {
         c_append(ctx, into, emit_single(emitter, statement));
     }

@@ -21,6 +21,33 @@ static const char reserved_words[] =
     " stderr stdin stdout strlen unix"
     " call_once free library_context malloc once_flag run_packed ";
 
+/* The keywords and built-in functions of OpenCL C, beyond those of C; and those that later versions add. */
+static const char opencl_words[] =
+    " constant generic global kernel local pipe read_only read_write uniform vec_step write_only"
+    " abs abs_diff acospi add_sat all any asinpi atan2 atan2pi atanpi barrier bitselect cbrt clamp clz copysign cospi"
+    " cross ctz degrees distance dot erfc exp10 exp2 fast_distance fast_length fast_normalize fdim fma fmax fmin fract"
+    " frexp hadd hypot ilogb isequal isfinite isgreater isgreaterequal isinf isless islessequal islessgreater isnan"
+    " isnormal isnotequal isordered isunordered ldexp length lgamma lgamma_r log10 log2 logb mad mad24 mad_hi mad_sat"
+    " max maxmag mem_fence min minmag mix modf mul24 mul_hi nan nextafter normalize popcount pown powr prefetch printf"
+    " radians read_mem_fence remainder remquo rhadd rootn rotate round rsqrt select shuffle shuffle2 sign signbit"
+    " sincos sinpi smoothstep step sub_sat tanpi tgamma trunc upsample wait_group_events write_mem_fence ";
+
+static bool is_opencl_word(Context *ctx, const char *name)
+{
+    static const char *const families[] = {"as_",  "async_", "atom_",   "atomic_",    "cl_",   "cles_",  "convert_",
+                                           "get_", "half_",  "native_", "read_image", "vload", "vstore", "write_image"};
+    static const char *const types[] = {"bool", "char",  "double", "float", "half",  "int",   "long",
+                                        "quad", "short", "uchar",  "uint",  "ulong", "ushort"};
+    for (int i = 0; i < COUNT_OF(families); i++)
+        if (string_starts_with(name, families[i]))
+            return true;
+    for (int i = 0; i < COUNT_OF(types); i++)
+        if (string_starts_with(name, types[i]) &&
+            strspn(name + strlen(types[i]), "0123456789x") == strlen(name) - strlen(types[i]))
+            return true;
+    return strstr(opencl_words, string_printf(ctx, " %s ", name)) != NULL;
+}
+
 /* Whether a word is f32, i32x16 or the like: the types of vectors, and the ends of helpers' names. */
 static bool is_type_word(const char *word)
 {
@@ -76,7 +103,11 @@ static bool is_taken(const Scope *scope, const char *name)
 
 const char *claim_name(Context *ctx, Scope *scope, const char *wanted)
 {
-    const char *name = is_reserved(ctx, wanted) ? string_printf(ctx, "%s_", wanted) : wanted;
+    const Scope *file = scope;
+    while (file->outer)
+        file = file->outer;
+    bool is_avoided = is_reserved(ctx, wanted) || (file->is_opencl && is_opencl_word(ctx, wanted));
+    const char *name = is_avoided ? string_printf(ctx, "%s_", wanted) : wanted;
     /* Each name remembers its last suffix, so that thousands of equal names do not each start from 2. */
     int *suffix = map_get_name(&scope->taken, name);
     int own_suffix = 1;

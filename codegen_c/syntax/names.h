@@ -8,6 +8,7 @@
 typedef struct Scope {
     Map taken;
     const struct Scope *outer;
+    bool is_opencl; /* on the outermost: the words of OpenCL C are reserved too */
 } Scope;
 
 /* Lower case letters, digits and single underscores. `fallback` stands in for an empty name, or precedes a number. */

@@ -227,7 +227,9 @@ void c_print_statement(Text *out, const CStatement *statement, int indent)
         return;
     }
     text_printf(out, "%*s", statement->kind == C_BLANK_LINE ? 0 : indent, "");
-    if (statement->text)
+    if (statement->text && statement->text[0] == '#')
+        text_printf(out, "%s\n%*s", statement->text, indent, "");
+    else if (statement->text)
         text_printf(out, "%s%s", statement->text, statement->kind == C_WORD ? "" : " ");
     if (statement->kind == C_FOR)
         print_for(out, statement, indent);

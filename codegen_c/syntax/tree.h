@@ -37,7 +37,7 @@ CExpressions c_list(Context *ctx, const CExpression *const *items, int count);
 typedef enum CStatementKind {
     C_SIMPLE, /* an expression or a declaration; `text` may be a remark that follows it */
     C_RETURN,
-    C_FOR,   /* `text` may be a word that goes before it */
+    C_FOR,   /* `text` may be a word that goes before it, or a directive that goes above it */
     C_BLOCK, /* likewise */
     C_IF,
     C_WORD, /* a macro that stands alone */
