@@ -8,7 +8,7 @@
 /* A sum in another order may round to the next value of a small float. */
 static double tolerance(DType dtype)
 {
-    return dtype == DTYPE_BF16 ? 0x1p-7 : dtype == DTYPE_F8E4M3 ? 0x1p-3 : 1e-4;
+    return dtype == DTYPE_F16 ? 0x1p-10 : dtype == DTYPE_BF16 ? 0x1p-7 : dtype == DTYPE_F8E4M3 ? 0x1p-3 : 1e-4;
 }
 
 static double largest_finite_magnitude(const Tensor *tensor)

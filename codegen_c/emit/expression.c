@@ -16,10 +16,10 @@ static const char *const operators[OP_COUNT] = {
 const char *c_element_type(DType dtype)
 {
     static const char *const types[DTYPE_COUNT] = {
-        [DTYPE_BOOL] = "uint8_t",  [DTYPE_I8] = "int8_t",      [DTYPE_I16] = "int16_t",  [DTYPE_I32] = "int32_t",
-        [DTYPE_I64] = "int64_t",   [DTYPE_U8] = "uint8_t",     [DTYPE_U16] = "uint16_t", [DTYPE_U32] = "uint32_t",
-        [DTYPE_U64] = "uint64_t",  [DTYPE_F32] = "float",      [DTYPE_F64] = "double",   [DTYPE_INDEX] = "ptrdiff_t",
-        [DTYPE_BF16] = "uint16_t", [DTYPE_F8E4M3] = "uint8_t",
+        [DTYPE_BOOL] = "uint8_t", [DTYPE_I8] = "int8_t",     [DTYPE_I16] = "int16_t",    [DTYPE_I32] = "int32_t",
+        [DTYPE_I64] = "int64_t",  [DTYPE_U8] = "uint8_t",    [DTYPE_U16] = "uint16_t",   [DTYPE_U32] = "uint32_t",
+        [DTYPE_U64] = "uint64_t", [DTYPE_F32] = "float",     [DTYPE_F64] = "double",     [DTYPE_INDEX] = "ptrdiff_t",
+        [DTYPE_F16] = "uint16_t", [DTYPE_BF16] = "uint16_t", [DTYPE_F8E4M3] = "uint8_t",
     };
     return types[dtype];
 }

@@ -7,7 +7,7 @@
 static unsigned domains_of(const Target *target, const Type *type)
 {
     if (dtype_is_small_float(type->dtype))
-        return type->dtype == DTYPE_BF16 ? FOR_BF16 : FOR_F8E4M3;
+        return type->dtype == DTYPE_F16 ? FOR_F16 : type->dtype == DTYPE_BF16 ? FOR_BF16 : FOR_F8E4M3;
     if (type->lanes == 1)
         return dtype_is_float(type->dtype) ? FOR_FLOATS : dtype_is_signed(type->dtype) ? FOR_SIGNED : FOR_UNSIGNED;
     if (type->lanes == 2)

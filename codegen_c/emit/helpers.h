@@ -24,6 +24,7 @@ typedef enum HelperDomain {
     FOR_PAIRS = 1 << 6, /* a vector of two lanes */
     FOR_BF16 = 1 << 7,
     FOR_F8E4M3 = 1 << 8,
+    FOR_F16 = 1 << 9,
     FOR_INTEGERS = FOR_SIGNED | FOR_UNSIGNED
 } HelperDomain;
 

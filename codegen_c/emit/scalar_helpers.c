@@ -146,6 +146,30 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    return ($T)(x != x ? 0 : x <= (double)$L ? $L : x >= (double)$H ? $H : ($T)x);\n"
      "}\n"},
+    {"decode", FOR_F16,
+     "static inline float $F($T code)\n"
+     "{\n"
+     "    const uint32_t size = code & 0x7fffU;\n"
+     "    const uint32_t bits = (size << 13) + (size < 0x7c00U ? 0x38000000U : 0x70000000U);\n"
+     "    float x;\n"
+     "    memcpy(&x, &bits, sizeof x);\n"
+     "    if (size < 0x400U)\n"
+     "        x = (float)size / 16777216;\n"
+     "    return code & 0x8000U ? -x : x;\n"
+     "}\n"},
+    {"encode", FOR_F16,
+     "/* Rounds to the nearest, and ties to even. What would round past 65504 becomes infinite. NaN stays NaN. */\n"
+     "static inline $T $F(float x)\n"
+     "{\n"
+     "    uint32_t bits;\n"
+     "    memcpy(&bits, &x, sizeof bits);\n"
+     "    const uint32_t sign = bits >> 16 & 0x8000U;\n"
+     "    if (!(fabsf(x) < 65520))\n"
+     "        return ($T)(sign | (x != x ? 0x7e00U | (bits >> 13 & 0x1ffU) : 0x7c00U));\n"
+     "    if (fabsf(x) < 1.0f / 16384)\n"
+     "        return ($T)(sign | (uint32_t)rintf(fabsf(x) * 16777216));\n"
+     "    return ($T)(sign | ((bits & 0x7fffffffU) - 0x38000000U + 0xfffU + (bits >> 13 & 1U)) >> 13);\n"
+     "}\n"},
     {"decode", FOR_BF16,
      "static inline float $F($T code)\n"
      "{\n"

@@ -8,10 +8,11 @@ static const struct {
     const char *name;
     int bytes;
 } dtypes[DTYPE_COUNT] = {
-    [DTYPE_BOOL] = {"bool", 1}, [DTYPE_I8] = {"i8", 1},         [DTYPE_I16] = {"i16", 2}, [DTYPE_I32] = {"i32", 4},
-    [DTYPE_I64] = {"i64", 8},   [DTYPE_U8] = {"u8", 1},         [DTYPE_U16] = {"u16", 2}, [DTYPE_U32] = {"u32", 4},
-    [DTYPE_U64] = {"u64", 8},   [DTYPE_F32] = {"f32", 4},       [DTYPE_F64] = {"f64", 8}, [DTYPE_INDEX] = {"index", 8},
-    [DTYPE_BF16] = {"bf16", 2}, [DTYPE_F8E4M3] = {"f8e4m3", 1},
+    [DTYPE_BOOL] = {"bool", 1}, [DTYPE_I8] = {"i8", 1},     [DTYPE_I16] = {"i16", 2},
+    [DTYPE_I32] = {"i32", 4},   [DTYPE_I64] = {"i64", 8},   [DTYPE_U8] = {"u8", 1},
+    [DTYPE_U16] = {"u16", 2},   [DTYPE_U32] = {"u32", 4},   [DTYPE_U64] = {"u64", 8},
+    [DTYPE_F32] = {"f32", 4},   [DTYPE_F64] = {"f64", 8},   [DTYPE_INDEX] = {"index", 8},
+    [DTYPE_F16] = {"f16", 2},   [DTYPE_BF16] = {"bf16", 2}, [DTYPE_F8E4M3] = {"f8e4m3", 1},
 };
 
 const char *dtype_name(DType dtype)
@@ -31,7 +32,7 @@ bool dtype_is_float(DType dtype)
 
 bool dtype_is_small_float(DType dtype)
 {
-    return dtype == DTYPE_BF16 || dtype == DTYPE_F8E4M3;
+    return dtype == DTYPE_F16 || dtype == DTYPE_BF16 || dtype == DTYPE_F8E4M3;
 }
 
 bool dtype_is_signed(DType dtype)

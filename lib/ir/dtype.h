@@ -16,6 +16,7 @@ typedef enum DType {
     DTYPE_U64,
     DTYPE_F32,
     DTYPE_F64,
+    DTYPE_F16,    /* the binary16 of IEEE 754 */
     DTYPE_BF16,   /* the top half of an f32 */
     DTYPE_F8E4M3, /* E4M3FN of the Open Compute Project: no infinities, and at most 448 */
     DTYPE_INDEX,  /* sizes and positions: a 64-bit integer that never overflows, so algebra applies to it */

@@ -13,6 +13,7 @@ typedef struct Format {
 } Format;
 
 static const Format formats[DTYPE_COUNT] = {
+    [DTYPE_F16] = {10, 15, 0x8000, 0x7c00, true},
     [DTYPE_BF16] = {7, 127, 0x8000, 0x7f80, true},
     [DTYPE_F8E4M3] = {3, 7, 0x80, 0x7f, false},
 };

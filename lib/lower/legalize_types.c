@@ -108,5 +108,5 @@ static const Function *legalize_custom(Context *ctx, const Options *options, con
 const Pass bf16_legalize_pass = {"BF16Legalize", "do the arithmetic of bf16 in f32", FORM_GRAPH | FORM_LOOPS,
                                  .on_function = legalize_bf16};
 
-const Pass lower_custom_datatypes_pass = {"LowerCustomDatatypes", "do the arithmetic of f8e4m3 in f32",
+const Pass lower_custom_datatypes_pass = {"LowerCustomDatatypes", "do the arithmetic of f16 and f8e4m3 in f32",
                                           FORM_GRAPH | FORM_LOOPS, .on_function = legalize_custom};

@@ -23,7 +23,8 @@ static const char *type_code(Context *ctx, DType dtype)
 {
     char kind = dtype_is_float(dtype) ? 'f' : dtype_is_signed(dtype) ? 'i' : dtype_is_unsigned(dtype) ? 'u' : 'b';
     /* NumPy saves the types that it does not have as raw bytes. */
-    return string_printf(ctx, "%c%d", dtype_is_small_float(dtype) ? 'V' : kind, dtype_bytes(dtype));
+    return string_printf(ctx, "%c%d", dtype_is_small_float(dtype) && dtype != DTYPE_F16 ? 'V' : kind,
+                         dtype_bytes(dtype));
 }
 
 static _Noreturn void fail_expecting(const Header *header, const char *wanted)
@@ -126,7 +127,8 @@ static DType header_dtype(const Header *header)
         if (string_equal(code, type_code(header->ctx, dtype)))
             return dtype;
     fail(header->ctx, TENON_UNSUPPORTED,
-         "the element type \"%.40s\" is not supported; save the array as float32, float64, an integer type or bool",
+         "the element type \"%.40s\" is not supported; save the array as float16, float32, float64, an integer type or "
+         "bool",
          header->descr);
 }
 

@@ -13,10 +13,8 @@ SUITES = ["node", "pytorch-converted", "pytorch-operator", "simple"]
 
 # The cases that tenon refuses although it has their operators: a pattern of names, and a part of the message.
 REFUSED = {
-    r"test_cast(like)?_.*(FLOAT16|FLOAT8|FLOAT4|INT4|INT2).*": "the element type",
+    r"test_cast(like)?_.*(BFLOAT16|FLOAT8|FLOAT4|INT4|INT2).*": "the element type",
     r"test_(de)?quantizelinear_(e4m3fn|e5m2|float4e2m1|u?int4|u?int2).*": "the element type",
-    r"test_(isinf|isnan|max|min|mod_mixed_sign)_float16": "the element type float16",
-    r"test_attention_.*_fp16_expanded": "the element type float16",
     r"test_equal_string.*": "the element type string",
     r"test_training_dropout(_default)?(_mask)?": "random dropout is not supported",
 }

@@ -43,6 +43,22 @@ def newest_opsets():
     yield one_node("GroupNormalization", 18, x, floats([2]), floats([1]), num_groups=1, oracle=giving(2 * whole + 1))
 
 
+def halves():
+    """Squares and sums of these overflow float16, but the results fit."""
+    large = (x * 300).astype(np.float16)
+    wide = large.astype(np.float32)
+    mean, inverse = wide.mean(3, keepdims=True), 1 / np.sqrt(wide.var(3, keepdims=True) + np.float32(1e-5))
+    standard = giving(((wide - mean) * inverse).astype(np.float16), mean, inverse)
+    yield one_node("LayerNormalization", 17, large, np.ones(4, np.float16), outputs=3, oracle=standard)
+    yield one_node("ReduceL2", 18, large, keepdims=0, oracle=giving(np.float16(np.linalg.norm(wide.ravel()))))
+    weights = matrix.T.astype(np.float16)
+    product = giving((wide @ weights.astype(np.float32)).astype(np.float16))
+    yield one_node("MatMul", 13, large, Known(weights), oracle=product)
+    yield one_node("Split", 13, large, outputs=2, oracle=giving(large[:1], large[1:]))
+    yield one_node("Where", 16, x > 0, large, -large, oracle=giving(abs(large)))
+    yield one_node("DequantizeLinear", 19, x.astype(np.int8), np.float16(2), refusal="quantisation in float16")
+
+
 def extreme_values():
     extremes = reals(-np.inf, -200, -1, 0, 1, 200, np.inf, np.nan)
     sigmoid = reals(0, 0, 1 / (1 + np.e), 0.5, np.e / (1 + np.e), 1, 1, np.nan)
@@ -91,7 +107,7 @@ def refusals():
     yield one_node("Slice", 13, x, ints([0]), ints([1]), ints([0]), ints([0]), refusal="a step cannot be 0")
     yield one_node("Range", 11, ints(0), ints(1), ints(0), refusal="does not end")
     yield one_node("Resize", 13, x, None, floats([1, 1, np.nan, 1]), refusal="a scale must be positive")
-    yield one_node("Cast", 13, x, to=10, refusal="the element type float16 is not supported")
+    yield one_node("Cast", 13, x, to=16, refusal="the element type bfloat16 is not supported")
 
     # These fail when they run. The last two indices would otherwise land in another row.
     at_run_time = "is out of range|refused the values of its inputs"
@@ -101,7 +117,7 @@ def refusals():
 
 
 def edge_cases():
-    for group in (oldest_opsets, newest_opsets, extreme_values, refusals):
+    for group in (oldest_opsets, newest_opsets, halves, extreme_values, refusals):
         for number, case in enumerate(group()):
             case.name = f"{group.__name__}_{number}_{case.name}"
             yield case

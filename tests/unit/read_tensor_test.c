@@ -52,7 +52,7 @@ TEST(wire_refuses_malformed_fields)
     ASSERT_FAILS(TENON_INVALID_INPUT, "unknown wire type", read_all_fields(ctx, BYTES("\x0b")));
 }
 
-enum { FLOAT = 1, INT8 = 3, INT64 = 7, FLOAT16 = 10, DOUBLE = 11, UINT32 = 12 };
+enum { FLOAT = 1, INT8 = 3, INT64 = 7, FLOAT16 = 10, DOUBLE = 11, UINT32 = 12, BFLOAT16 = 16 };
 enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, RAW_DATA = 9, DOUBLE_DATA = 10, UINT64_DATA = 11 };
 
 static Bytes tensor_proto(Context *ctx, int type, Ints shape, int field, Bytes data)
@@ -71,6 +71,7 @@ TEST(pb_elements_come_from_the_field_of_their_type)
 {
     ASSERT_TENSOR(PB(FLOAT, INTS(1, 2), RAW_DATA, "\0\0\x80\x3f\0\0\x20\xc0"), INTS(1, 2), NUMBERS(1, -2.5));
     ASSERT_TENSOR(PB(FLOAT, INTS(2), FLOAT_DATA, "\0\0\x80\x3f\0\0\x20\xc0"), INTS(2), NUMBERS(1, -2.5));
+    ASSERT_TENSOR(PB(FLOAT16, INTS(2), INT32_DATA, "\x80\x78\x80\x82\x03"), INTS(2), NUMBERS(1, -2.5));
     ASSERT_TENSOR(PB(DOUBLE, NO_INTS, DOUBLE_DATA, "\0\0\0\0\0\0\xf8\x3f"), NO_INTS, NUMBERS(1.5));
     ASSERT_TENSOR(PB(INT8, INTS(1), INT32_DATA, "\xfd\xff\xff\xff\xff\xff\xff\xff\xff\x01"), INTS(1), NUMBERS(-3));
     ASSERT_TENSOR(PB(INT64, INTS(2), INT64_DATA, "\x01\x96\x01"), INTS(2), NUMBERS(1, 150));
@@ -92,7 +93,7 @@ TEST(pb_sizes_are_checked)
     ASSERT_FAILS(TENON_INVALID_INPUT, "but there are 1", PB(INT64, INTS(1LL << 39), INT64_DATA, "\x01"));
     ASSERT_FAILS(TENON_INVALID_INPUT, "negative size", PB(INT8, INTS(-1, -1), RAW_DATA, "a"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "past the limit", PB(INT8, INTS(1LL << 32, 1LL << 32), RAW_DATA, ""));
-    ASSERT_FAILS(TENON_UNSUPPORTED, "float16", PB(FLOAT16, NO_INTS, RAW_DATA, "ab"));
+    ASSERT_FAILS(TENON_UNSUPPORTED, "bfloat16", PB(BFLOAT16, NO_INTS, RAW_DATA, "ab"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "external data", tensor_from(ctx, "t.pb", BYTES("\x10\x01\x70\x01")));
     ASSERT_FAILS(TENON_INVALID_INPUT, "no element type", tensor_from(ctx, "t.pb", BYTES("")));
     ASSERT_FAILS(TENON_UNSUPPORTED, "ends in .npy or .pb", tensor_from(ctx, "t.txt", BYTES("1")));
@@ -115,6 +116,7 @@ TEST(npy_versions_and_orders)
 {
     for (uint8_t version = 1; version <= 3; version++)
         ASSERT_TENSOR(NPY(version, HEADER("'<i2'", "False", "(2,)"), "\x01\x02\xff\xff"), INTS(2), NUMBERS(513, -1));
+    ASSERT_TENSOR(NPY(1, HEADER("'<f2'", "False", "()"), "\0\xc1"), NO_INTS, NUMBERS(-2.5));
     ASSERT_TENSOR(NPY(1, HEADER("'>f4'", "False", "()"), "\xc0\x20\0\0"), NO_INTS, NUMBERS(-2.5));
     ASSERT_TENSOR(NPY(1, HEADER("'|u1'", "True", "(2, 3, 2)"), "\0\1\2\3\4\5\6\7\10\11\12\13"), INTS(2, 3, 2),
                   NUMBERS(0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11));
@@ -125,7 +127,7 @@ TEST(npy_faults_are_named)
 {
     ASSERT_FAILS(TENON_INVALID_INPUT, "not a .npy file", tensor_from(ctx, "t.npy", BYTES("PK\3\4 an archive")));
     ASSERT_FAILS(TENON_UNSUPPORTED, "version 4.0", NPY(4, HEADER("'|u1'", "False", "()"), "a"));
-    ASSERT_FAILS(TENON_UNSUPPORTED, "\"<f2\"", NPY(1, HEADER("'<f2'", "False", "()"), "ab"));
+    ASSERT_FAILS(TENON_UNSUPPORTED, "\"<c8\"", NPY(1, HEADER("'<c8'", "False", "()"), "abcdefgh"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "structured", NPY(1, HEADER("[('a', '<f4')]", "False", "()"), "abcd"));
     ASSERT_FAILS(TENON_INVALID_INPUT, "expected a size", NPY(1, HEADER("'|u1'", "False", "(-1,)"), ""));
     ASSERT_FAILS(TENON_INVALID_INPUT, "expected a size",

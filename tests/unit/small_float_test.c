@@ -1,4 +1,4 @@
-/* bf16 and f8e4m3 against their definitions: every code, and both sides of every boundary between two of them. */
+/* Small floats against their definitions: every code, and both sides of every boundary between two of them. */
 #include <math.h>
 
 #include "codegen_c/driver/driver.h"
@@ -16,6 +16,7 @@ typedef struct Format {
     int sign, largest; /* codes */
 } Format;
 
+static const Format f16 = {"f16", DTYPE_F16, 10, 15, 0x8000, 0x7bff};
 static const Format bf16 = {"bf16", DTYPE_BF16, 7, 127, 0x8000, 0x7f7f};
 static const Format f8e4m3 = {"f8e4m3", DTYPE_F8E4M3, 3, 7, 0x80, 0x7e};
 
@@ -30,7 +31,8 @@ static double magnitude(const Format *format, int code)
 static double value_of(const Format *format, int code)
 {
     int size = code % format->sign;
-    double value = size <= format->largest ? magnitude(format, size) : size == 0x7f80 ? INFINITY : NAN;
+    bool is_infinite = size == format->largest + 1 && format->dtype != DTYPE_F8E4M3;
+    double value = size <= format->largest ? magnitude(format, size) : is_infinite ? INFINITY : NAN;
     return code >= format->sign ? -value : value;
 }
 
@@ -51,7 +53,7 @@ static Trial make_trial(Context *ctx, const Format *format)
     Trial trial = {tensor_new(ctx, format->dtype, INTS(count)), tensor_new(ctx, DTYPE_F32, INTS(4LL * count)),
                    NEW_ARRAY(ctx, double, 4LL * count)};
     for (int code = 0; code < count; code++) {
-        if (format->dtype == DTYPE_BF16)
+        if (dtype_bytes(format->dtype) == 2)
             ((uint16_t *)trial.codes->data)[code] = (uint16_t)code;
         else
             ((uint8_t *)trial.codes->data)[code] = (uint8_t)code;
@@ -81,7 +83,7 @@ static void check_outputs(const Format *format, const Trial *trial, TensorVector
             ck_abort_msg("%s: the code %#x has the wrong value", format->name, (unsigned)code);
     for (int i = 0; i < trial->reals->count; i++) {
         const void *data = outputs.at[1]->data;
-        int code = format->dtype == DTYPE_BF16 ? ((const uint16_t *)data)[i] : ((const uint8_t *)data)[i];
+        int code = dtype_bytes(format->dtype) == 2 ? ((const uint16_t *)data)[i] : ((const uint8_t *)data)[i];
         if (!is_same(value_of(format, code), trial->nearest[i]))
             ck_abort_msg("%s: %a became %#x", format->name, tensor_get(trial->reals, i).real, (unsigned)code);
     }
@@ -102,6 +104,12 @@ static void check_format(Context *ctx, const Format *format)
     Options options = {.target = target_find(ctx, "c"), .name = "conversions"};
     const Module *lowered = lower_model(ctx, &options, module);
     check_outputs(format, &trial, driver_run(ctx, &options, lowered, (TensorSets){&inputs, 1, 1}, 0).outputs.at[0]);
+}
+
+TEST(f16_converts_as_defined)
+{
+    ck_assert(value_of(&f16, 0x7bff) == 65504 && value_of(&f16, 0xc000) == -2 && value_of(&f16, 0x0001) == 0x1p-24);
+    check_format(ctx, &f16);
 }
 
 TEST(bf16_converts_as_defined)

@@ -40,6 +40,48 @@ static void refuse_leftovers(const Call *call)
                  node->outputs.at[i]);
 }
 
+static bool is_half(Nodes tensors, int position)
+{
+    return position >= 0 && position < tensors.count && tensors.at[position] &&
+           dtype_of(tensors.at[position]) == DTYPE_F16;
+}
+
+/* The position of the input whose element type a floating-point output has, or -1. */
+static int input_typed_like(const char *operator_name, int output)
+{
+    if (string_equal(operator_name, "LayerNormalization") && output > 0)
+        return -1;
+    if (string_equal(operator_name, "BatchNormalization") && output > 0)
+        return 3;
+    return string_equal(operator_name, "RMSNormalization") ? 1 : 0;
+}
+
+/* These do no arithmetic, or say for themselves which type it is done in. */
+static bool takes_halves(const char *operator_name)
+{
+    static const char *const names[] = {"Cast",  "CastLike",       "EyeLike",         "OneHot",
+                                        "Where", "QuantizeLinear", "DequantizeLinear"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (string_equal(operator_name, names[i]))
+            return true;
+    return false;
+}
+
+/* An operator works on float16 in f32 and rounds once, since the steps of a decomposition could overflow it. */
+static void build_outputs(Call *call, const Operator *entry)
+{
+    Context *ctx = call->ctx;
+    Nodes given = takes_halves(entry->name) ? NO_NODES : call->inputs;
+    for (int i = 0; i < given.count; i++)
+        if (is_half(given, i))
+            call->inputs = nodes_replace(ctx, call->inputs, i, make_convert(ctx, given.at[i], DTYPE_F32));
+    call->outputs[0] = entry->build(call);
+    for (int i = 0; i < call->node->outputs.count; i++)
+        if (call->outputs[i] && dtype_of(call->outputs[i]) == DTYPE_F32 &&
+            is_half(given, input_typed_like(entry->name, i)))
+            call->outputs[i] = make_convert(ctx, call->outputs[i], DTYPE_F16);
+}
+
 Nodes onnx_build_call(Call *call)
 {
     const Operator *operator= onnx_find_operator(call->node);
@@ -49,7 +91,7 @@ Nodes onnx_build_call(Call *call)
     call->attribute_taken = NEW_ARRAY(call->ctx, bool, call->node->attributes.count);
     if (call->opset < 6)
         skip_attribute(call, "consumed_inputs"); /* a hint about reusing memory */
-    call->outputs[0] = operator->build(call);
+    build_outputs(call, operator);
     refuse_leftovers(call);
     return (Nodes){call->outputs, call->node->outputs.count};
 }

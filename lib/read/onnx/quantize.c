@@ -38,6 +38,8 @@ static DType real_type_attribute(Call *call, const char *name)
     DType dtype = dtype_attribute(call, name, dtype_of(float_input(call, 1)));
     if (!dtype_is_float(dtype))
         fail(call->ctx, TENON_INVALID_INPUT, "\"%s\" must be a floating-point type", name);
+    if (dtype == DTYPE_F16)
+        fail(call->ctx, TENON_UNSUPPORTED, "quantisation in float16 is not supported; use float scales and a Cast");
     return dtype;
 }
 

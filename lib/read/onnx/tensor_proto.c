@@ -29,7 +29,7 @@ static const struct {
 } element_types[] = {
     {"float", DTYPE_F32},       {"uint8", DTYPE_U8},          {"int8", DTYPE_I8},       {"uint16", DTYPE_U16},
     {"int16", DTYPE_I16},       {"int32", DTYPE_I32},         {"int64", DTYPE_I64},     {"string", NO_DTYPE},
-    {"bool", DTYPE_BOOL},       {"float16", NO_DTYPE},        {"double", DTYPE_F64},    {"uint32", DTYPE_U32},
+    {"bool", DTYPE_BOOL},       {"float16", DTYPE_F16},       {"double", DTYPE_F64},    {"uint32", DTYPE_U32},
     {"uint64", DTYPE_U64},      {"complex64", NO_DTYPE},      {"complex128", NO_DTYPE}, {"bfloat16", NO_DTYPE},
     {"float8e4m3fn", NO_DTYPE}, {"float8e4m3fnuz", NO_DTYPE}, {"float8e5m2", NO_DTYPE}, {"float8e5m2fnuz", NO_DTYPE},
     {"uint4", NO_DTYPE},        {"int4", NO_DTYPE},           {"float4e2m1", NO_DTYPE}, {"float8e8m0", NO_DTYPE},
@@ -43,7 +43,7 @@ DType onnx_dtype_named(Context *ctx, const char *name)
         if (string_equal(element_types[i].name, name) && element_types[i].dtype != NO_DTYPE)
             return element_types[i].dtype;
     fail(ctx, TENON_UNSUPPORTED,
-         "the element type %.40s is not supported; use float, double, bool or integers of 8 to 64 bits", name);
+         "the element type %.40s is not supported; use float16, float, double, bool or integers of 8 to 64 bits", name);
 }
 
 DType onnx_dtype(Context *ctx, int64_t code)
@@ -63,7 +63,8 @@ const Tensor *onnx_tensor_of_bits(Context *ctx, DType dtype, Ints shape, Ints nu
              numbers.count < count ? "truncated" : "too long", ints_join(ctx, shape, ", "), count, numbers.count);
 
     /* Floats are stored as integers of their width, which keeps every bit of a NaN. */
-    Tensor *tensor = tensor_new(ctx, dtype == DTYPE_F32 ? DTYPE_U32 : dtype == DTYPE_F64 ? DTYPE_U64 : dtype, shape);
+    DType bits = dtype == DTYPE_F16 ? DTYPE_U16 : dtype == DTYPE_F32 ? DTYPE_U32 : DTYPE_U64;
+    Tensor *tensor = tensor_new(ctx, dtype_is_float(dtype) ? bits : dtype, shape);
     for (int i = 0; i < numbers.count; i++)
         tensor_set(tensor, i, (Scalar){.integer = numbers.at[i]});
     tensor->dtype = dtype;
@@ -84,7 +85,7 @@ static Ints listed_elements(Context *ctx, Bytes message, DType dtype)
 {
     int field = TENSOR_INT32_DATA;
     WireType type = WIRE_VARINT;
-    if (dtype_is_float(dtype)) {
+    if (dtype == DTYPE_F32 || dtype == DTYPE_F64) {
         field = dtype == DTYPE_F32 ? TENSOR_FLOAT_DATA : TENSOR_DOUBLE_DATA;
         type = dtype == DTYPE_F32 ? WIRE_FIXED32 : WIRE_FIXED64;
     } else if (dtype == DTYPE_I64) {
