@@ -43,6 +43,14 @@ need_models() {
     [ -d "${TENON_MODELS:-}" ] || skip "TENON_MODELS does not name a folder of models"
 }
 
+# Generated code needs OpenCL's headers and loader to build, and a driver to run.
+need_opencl() {
+    printf '%s\n' '#define CL_TARGET_OPENCL_VERSION 120' '#include <CL/cl.h>' \
+        'int main(void) { cl_uint count = 0; return clGetPlatformIDs(0, 0, &count) || !count; }' >opencl-probe.c
+    { cc opencl-probe.c -o opencl-probe -lOpenCL && ./opencl-probe; } || skip "OpenCL or a driver is not installed"
+    rm opencl-probe.c opencl-probe
+}
+
 # Usage: exits STATUS COMMAND...
 # Runs a command, whose output `says` then looks at.
 exits() {

@@ -4,6 +4,7 @@
 
 #include "codegen_c/emit/emit.h"
 #include "lower/device.h"
+#include "support/file.h"
 
 /*
  * Each device kernel is an OpenCL function of the same name. Integers of up to 32 bits reach it as an int or a uint,
@@ -21,5 +22,11 @@ DeviceProgram emit_device_program(Context *ctx, const Options *options, const Mo
 /* opencl_module.c. `uploaded` are the weights that kernels read. */
 void print_device_module(Emitter *emitter, DeviceProgram program, Nodes uploaded, Text *out);
 void describe_device_api(Emitter *emitter, Text *header);
+
+/* Claims the symbols that N_opencl.c defines; call it before naming the weights. */
+void reserve_device_names(Emitter *emitter);
+
+/* Adds tenon_opencl.h and the headers that N_opencl.c includes, but not tenon_ffi.h. */
+void add_device_runtime(Context *ctx, const Options *options, FileSet *files);
 
 #endif

@@ -2,6 +2,7 @@
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "lower/buffer_binding.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "support/number.h"
@@ -283,6 +284,8 @@ static void print_registration(Emitter *emitter, StringVector names, Text *out)
     const char *prefix = emitter->options->name;
     CFunction function = {NULL,
                           c_call(ctx, string_printf(ctx, "int %s_register", prefix), C_LIST(ctx, c_atom(ctx, "void")))};
+    if (has_device_kernels(emitter->module))
+        c_append(ctx, &function.body, pass_failure_on(emitter, c_atom(ctx, "tenon_cl_register() != 0")));
     c_append(ctx, &function.body, (CStatement){C_COMMENT, "ISO C has no cast from a function pointer to void *."});
     c_declare(ctx, &function.body, "const TVMFFISafeCallType function", c_atom(ctx, "run_packed"));
     c_declare(ctx, &function.body, "void *address", c_atom(ctx, "NULL"));

@@ -7,8 +7,19 @@
 #ifndef TENON_OPENCL_H
 #define TENON_OPENCL_H
 
-#include <stddef.h>
-#include <stdint.h>
+#ifdef TENON_CL_PRIVATE_FFI
+#ifdef TENON_FFI_H
+#error "include this before tenon_ffi.h, whose functions it renames"
+#endif
+#define TVMFFIEnvModLookupFromImports TENON_CL_NAME(cl_lookup)
+#define TVMFFIFunctionCall TENON_CL_NAME(cl_launch)
+#define TVMFFIHandleInitOnce TENON_CL_NAME(cl_init_once)
+#define TVMFFIErrorSetRaisedFromCStr TENON_CL_NAME(cl_raise)
+#define TVMFFIErrorMoveFromRaised TENON_CL_NAME(cl_take_error)
+#define TVMFFIObjectDecRef TENON_CL_NAME(cl_release)
+#endif
+
+#include "tenon_ffi.h"
 
 #define tenon_cl_begin TENON_CL_NAME(cl_begin)
 #define tenon_cl_end TENON_CL_NAME(cl_end)
@@ -17,6 +28,7 @@
 #define tenon_cl_weights TENON_CL_NAME(cl_weights)
 #define tenon_cl_upload TENON_CL_NAME(cl_upload)
 #define tenon_cl_download TENON_CL_NAME(cl_download)
+#define tenon_cl_register TENON_CL_NAME(cl_register)
 
 /* Memory on the device. Its first member is a cl_mem; never offset it. */
 typedef struct TenonClBuffer TenonClBuffer;
@@ -42,5 +54,35 @@ TenonClBuffer *tenon_cl_weights(const void *weights);
 /* Both have finished with the host's memory when they return. */
 int tenon_cl_upload(TenonClBuffer *to, const void *from, int64_t bytes);
 int tenon_cl_download(void *to, TenonClBuffer *from, int64_t bytes);
+
+/* In a system library: gives the module its launchers as an import. */
+int tenon_cl_register(void);
+
+static inline TVMFFIAny tenon_cl_pointer(TenonClBuffer *buffer)
+{
+    TVMFFIAny value = {.type_index = buffer != NULL ? kTVMFFIOpaquePtr : kTVMFFINone};
+    value.v_ptr = buffer;
+    return value;
+}
+
+static inline TVMFFIAny tenon_cl_integer(int64_t integer)
+{
+    return (TVMFFIAny){.type_index = kTVMFFIInt, .v_int64 = integer};
+}
+
+static inline TVMFFIAny tenon_cl_real(double real)
+{
+    return (TVMFFIAny){.type_index = kTVMFFIFloat, .v_float64 = real};
+}
+
+/*
+ * Launches a kernel, which is NULL if its lookup failed. After its own arguments come the extent of each axis of the
+ * launch, then the bytes of any dynamic local memory.
+ */
+static inline int tenon_cl_call(void *kernel, const TVMFFIAny *arguments, int count)
+{
+    TVMFFIAny result = {.type_index = kTVMFFINone};
+    return kernel != NULL ? TVMFFIFunctionCall(kernel, (TVMFFIAny *)arguments, count, &result) : -1;
+}
 
 #endif
