@@ -15,7 +15,7 @@ typedef struct Weights {
 typedef enum Dialect { DIALECT_C, DIALECT_OPENCL } Dialect;
 
 /* Where a buffer lives, in OpenCL C. To C they are all private. */
-typedef enum Space { SPACE_PRIVATE, SPACE_GLOBAL, SPACE_LOCAL } Space;
+typedef enum Space { SPACE_PRIVATE, SPACE_GLOBAL, SPACE_LOCAL, SPACE_IMAGE } Space;
 
 typedef struct Emitter {
     Context *ctx;
@@ -47,7 +47,7 @@ typedef struct Emitter {
     Map spaces;          /* a Space, by buffer */
     Nodes assertions;    /* of the device kernel in hand */
     const char *failure; /* the name of its failure record */
-    bool uses_double;
+    bool uses_double, uses_images;
 } Emitter;
 
 static inline bool is_opencl(const Emitter *emitter)
@@ -83,6 +83,7 @@ const char *opencl_literal(Context *ctx, DType dtype, Scalar value);
 Space space_of(const Emitter *emitter, const Node *buffer);
 void set_space(Emitter *emitter, const Node *buffer, Space space);
 const char *space_name(Space space); /* "global" */
+const CExpression *emit_image_access(Emitter *emitter, const Node *access);
 
 /* False for a statement that is the same as in C. */
 bool emit_opencl_statement(Emitter *emitter, const Node *statement, CStatements *into);

@@ -185,6 +185,8 @@ static const CExpression *emit_vector_access(Emitter *emitter, Element element, 
 
 static const CExpression *emit_load(Emitter *emitter, const Node *load)
 {
+    if (space_of(emitter, access_buffer(load)) == SPACE_IMAGE)
+        return emit_image_access(emitter, load);
     Element element = emit_element(emitter, load);
     if (element.stride)
         return emit_vector_access(emitter, element, load);
@@ -201,6 +203,8 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
 {
     Context *ctx = emitter->ctx;
     const Node *value = stored_value(store);
+    if (space_of(emitter, access_buffer(store)) == SPACE_IMAGE)
+        return emit_image_access(emitter, store);
     Element element = emit_element(emitter, store);
     if (element.stride)
         return emit_vector_access(emitter, element, store);

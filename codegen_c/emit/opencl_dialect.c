@@ -45,6 +45,25 @@ const char *space_name(Space space)
     return space == SPACE_GLOBAL ? "global" : space == SPACE_LOCAL ? "local" : "private";
 }
 
+const CExpression *emit_image_access(Emitter *emitter, const Node *access)
+{
+    Context *ctx = emitter->ctx;
+    Nodes indices = access_indices(access);
+    const CExpression *x = emit_value(emitter, indices.at[1]);
+    const CExpression *y = emit_value(emitter, indices.at[0]);
+    CExpressions arguments =
+        C_LIST(ctx, emit_pointer(emitter, access_buffer(access)), c_call(ctx, "(int2)", C_LIST(ctx, x, y)));
+    if (access->op == OP_STORE) {
+        PUSH(ctx, arguments, emit_value(emitter, stored_value(access)));
+        return c_call(ctx, "write_imagef", arguments);
+    }
+    const CExpression *texel = c_call(ctx, "read_imagef", arguments);
+    if (access->type->lanes > 1)
+        return texel;
+    const CExpression *channel = emit_value(emitter, LAST(indices));
+    return c_call(ctx, use_helper(emitter, "channel", access->type), C_LIST(ctx, texel, channel));
+}
+
 static const CExpression *emit_barrier(Context *ctx, const char *scope)
 {
     const char *fences = is_group_scope(scope)           ? "CLK_LOCAL_MEM_FENCE"

@@ -27,8 +27,10 @@ const Helper opencl_helpers[] = {
      "{\n"
      "    $E lanes[$N];\n"
      "    vstore$N(x, 0, lanes);\n"
-     "    for (int lane = 0; lane < count; lane++) {\n"
-     "        destination[lane] = lanes[lane];\n"
+     "    #pragma unroll\n"
+     "    for (int lane = 0; lane < $N; lane++) {\n"
+     "        if (lane < count)\n"
+     "            destination[lane] = lanes[lane];\n"
      "    }\n"
      "}\n"},
     {"gather", FOR_VECTORS,
@@ -48,8 +50,10 @@ const Helper opencl_helpers[] = {
      "{\n"
      "    $E lanes[$N];\n"
      "    vstore$N(x, 0, lanes);\n"
-     "    for (int lane = 0; lane < count; lane++) {\n"
-     "        destination[lane * stride] = lanes[lane];\n"
+     "    #pragma unroll\n"
+     "    for (int lane = 0; lane < $N; lane++) {\n"
+     "        if (lane < count)\n"
+     "            destination[lane * stride] = lanes[lane];\n"
      "    }\n"
      "}\n"},
     {"add_across", FOR_PAIRS,
@@ -101,6 +105,24 @@ const Helper opencl_helpers[] = {
      "static inline int $F(int$N mask)\n"
      "{\n"
      "    return any(mask);\n"
+     "}\n"},
+    {"channel", FOR_FLOATS,
+     "static inline $T $F($T4 texel, long channel)\n"
+     "{\n"
+     "    return channel == 0 ? texel.x : channel == 1 ? texel.y : channel == 2 ? texel.z : texel.w;\n"
+     "}\n"},
+    {"decode", FOR_F16,
+     "static inline float $F($T code)\n"
+     "{\n"
+     "    return vload_half(0, (const half *)&code);\n"
+     "}\n"},
+    {"encode", FOR_F16,
+     "/* Rounds to the nearest, and ties to even. */\n"
+     "static inline $T $F(float x)\n"
+     "{\n"
+     "    $T code;\n"
+     "    vstore_half_rte(x, 0, (half *)&code);\n"
+     "    return code;\n"
      "}\n"},
     {"fail_at", FOR_SIGNED,
      "/* The first work-item to fail tells the host which check it was, and the index at fault. */\n"

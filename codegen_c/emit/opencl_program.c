@@ -4,6 +4,7 @@
 #include "lower/plan.h"
 #include "lower/pragmas.h"
 #include "lower/simplify.h"
+#include "lower/textures.h"
 #include "support/number.h"
 
 static bool has_barriers(Context *ctx, const Node *statement)
@@ -78,6 +79,18 @@ static Map find_aliasing(Context *ctx, const Module *module)
     return aliasing;
 }
 
+static const char *image_type(Emitter *emitter, const Function *kernel, const Node *image)
+{
+    Context *ctx = emitter->ctx;
+    if (!uses_as_image(ctx, kernel->body, image))
+        fail(ctx, TENON_UNSUPPORTED,
+             "a kernel may only read the image \"%s\", or only write its whole texels; run ChooseImages", image->name);
+    emitter->uses_images = true;
+    set_space(emitter, image, SPACE_IMAGE);
+    Nodes accesses = find_accesses(ctx, kernel->body, image);
+    return accesses.count > 0 && accesses.at[0]->op == OP_STORE ? "__write_only image2d_t" : "__read_only image2d_t";
+}
+
 static const char *declare_argument(Emitter *emitter, const Function *kernel, const Node *argument, bool may_alias)
 {
     Context *ctx = emitter->ctx;
@@ -92,6 +105,8 @@ static const char *declare_argument(Emitter *emitter, const Function *kernel, co
             dtype = dtype_is_signed(dtype) || dtype == DTYPE_BOOL ? DTYPE_I32 : DTYPE_U32;
         return string_printf(ctx, "const %s %s", emit_element_type(emitter, dtype), name);
     }
+    if (is_image_parameter(ctx, kernel, argument))
+        return string_printf(ctx, "%s %s", image_type(emitter, kernel, argument), name);
     set_space(emitter, argument, SPACE_GLOBAL);
     map_put(ctx, &emitter->read_only, argument, is_input ? argument : NULL);
     return string_printf(ctx, "%s%s%s", emit_pointer_type(emitter, argument), may_alias ? "" : "restrict ", name);
@@ -188,8 +203,8 @@ static const char *kernel_comment(Emitter *emitter, const DeviceKernel *kernel)
         if (property && property->text)
             text_printf(&comment, "%s.\n", property->text);
     }
-    text_printf(&comment, "Work-groups: %s. Work-items in each: %s.",
-                extents_text(ctx, &kernel->launch, is_group_kind), extents_text(ctx, &kernel->launch, is_item_kind));
+    text_printf(&comment, "Work-groups: %s. Work-items in each: %s.", extents_text(ctx, &kernel->launch, is_group_kind),
+                extents_text(ctx, &kernel->launch, is_item_kind));
     return text_string(&comment);
 }
 
@@ -240,5 +255,5 @@ DeviceProgram emit_device_program(Context *ctx, const Options *options, const Mo
     if (emitter.uses_double)
         text_add(&file, "\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
     text_printf(&file, "%s%s", text_string(&emitter.helpers), text_string(&kernels));
-    return (DeviceProgram){text_string(&file), emitter.uses_double};
+    return (DeviceProgram){text_string(&file), emitter.uses_double, emitter.uses_images};
 }

@@ -47,7 +47,7 @@ bool buffer_escapes(Context *ctx, const Node *scope, const Node *buffer)
 static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statements)
 {
     for (int i = 0; i < statements.count; i++) {
-        if (statements.at[i]->op != OP_ALLOCATE)
+        if (statements.at[i]->op != OP_ALLOCATE || is_texture_scope(statements.at[i]->text))
             continue;
         const Node *buffer = statements.at[i]->in.at[0];
         const Node *scope = make_seq(ctx, nodes_from(statements, i + 1));

@@ -17,7 +17,7 @@ typedef struct Reshaping {
 
 /*
  * Asks `decide` about each allocation that is only loaded from and stored to. `scope` is the statements after it.
- * Axes of size 1 are left out of the new type.
+ * Axes of size 1 are left out of the new type. Textures keep their shape.
  */
 const Function *reshape_allocations(Context *ctx, const Function *kernel,
                                     Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope));

@@ -1,10 +1,11 @@
 /*
  * Gives each buffer that C will see as a pointer a one-axis view, and accesses it through that. The buffer keeps its
- * shape, for the function's comment. Local arrays keep their axes, as they do in C.
+ * shape, for the function's comment. Local arrays keep their axes, as they do in C, and so do images.
  *
  * A register tile gets further views that start at the tile. Its indices then read more easily, and become constants
  * once it is unrolled; without that, compilers keep a separate pointer for each row and run out of registers.
  */
+#include "ir/threads.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "pipeline/passes.h"
@@ -179,7 +180,7 @@ static const Node *enter(const Place *place, const Node *node)
 static const Node *leave(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
-    if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !is_local_array(ctx, node)))
+    if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !is_local_array(ctx, node) && !is_texture_scope(node->text)))
         return make_seq(ctx, NODES(node, declare_flat_view(ctx, place->state, node->in.at[0])));
     return is_access(node) ? flatten_access(ctx, &(Tile){place->state}, node) : node;
 }

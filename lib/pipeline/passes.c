@@ -41,6 +41,7 @@ static const Pass *const standard[] = {
     &inject_prefetch_pass,
 
     &bind_buffers_pass,
+    &texture_flatten_pass,
     &simplify_pass,
     &added_to_phase[1],
 
@@ -64,6 +65,7 @@ static const Pass *const standard[] = {
     &added_to_phase[3],
 
     /* Towards C. */
+    &choose_images_pass,
     &instrument_bound_checkers_pass,
     &flatten_buffers_pass, /* after the last Simplify, so that an index still shows one term for each axis */
     &narrow_data_type_pass, /* on the indices that C will compute */
