@@ -16,6 +16,7 @@ dist_man_MANS = man/tenon.1 man/tenon-rt.3
 # The whole compiler with its internal names visible, for the command and the tests.
 noinst_LTLIBRARIES = libcompiler.la
 libcompiler_la_SOURCES =
+libcompiler_la_LIBADD = $(OPENCL_LIBS)
 
 include lib/sources.am
 include runtime_c/sources.am

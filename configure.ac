@@ -23,6 +23,16 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SUBST([RUNTIME_LIBS], [$LIBS])
 LIBS=$common_libs
 
+# With OpenCL, tenon can ask which devices there are. It generates their code either way.
+AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [do not link with OpenCL, even if it is installed])])
+OPENCL_LIBS=
+AS_IF([test "$with_opencl" != no],
+      [AC_CHECK_HEADER([CL/cl.h], [AC_CHECK_LIB([OpenCL], [clGetPlatformIDs], [OPENCL_LIBS=-lOpenCL])], [],
+                       [#define CL_TARGET_OPENCL_VERSION 120])])
+AS_IF([test -n "$OPENCL_LIBS"], [AC_DEFINE([HAVE_OPENCL], [1], [Define to link with OpenCL.])],
+      [test "$with_opencl" = yes], [AC_MSG_ERROR([OpenCL is missing; on Debian it is in ocl-icd-opencl-dev])])
+AC_SUBST([OPENCL_LIBS])
+
 # Only the tests need Check, so it is looked up without making pkg-config's macros a build requirement.
 AC_MSG_CHECKING([for Check])
 if CHECK_LIBS=$(pkg-config --libs check 2>/dev/null); then

@@ -38,7 +38,7 @@ typedef struct Command {
 } Command;
 
 extern const Command compile_command, build_command, run_command, verify_command, bench_command, inspect_command,
-    opt_command, schedule_command;
+    opt_command, schedule_command, devices_command;
 
 Arguments parse_arguments(Context *ctx, const Command *command, StringVector words);
 void print_command_help(Context *ctx, const Command *command);

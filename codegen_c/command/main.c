@@ -6,8 +6,9 @@
 #include "support/suggest.h"
 #include "support/text.h"
 
-static const Command *const commands[] = {&compile_command, &build_command,   &run_command, &verify_command,
-                                          &bench_command,   &inspect_command, &opt_command, &schedule_command};
+static const Command *const commands[] = {&compile_command, &build_command,    &run_command,
+                                          &verify_command,  &bench_command,    &inspect_command,
+                                          &opt_command,     &schedule_command, &devices_command};
 
 typedef struct Invocation {
     int argc;

@@ -66,10 +66,18 @@ static void set_name(Context *ctx, Options *options, const char *value)
 
 static void set_target(Context *ctx, Options *options, const char *value)
 {
-    const Target *target = target_find(ctx, value);
+    options->asks_device = string_equal(value, "opencl"); /* but not yet, since --device may follow */
+    const Target *target = target_find(ctx, options->asks_device ? "opencl-gpu" : value);
     options->device_target = target->device ? target : NULL;
     options->target = target->device ? target_find(ctx, "c") : target;
     options->native = string_equal(value, "native");
+}
+
+static void set_device(Context *ctx, Options *options, const char *value)
+{
+    (void)options;
+    ctx->device_choice = value;
+    ctx->device_target = NULL;
 }
 
 static void set_entry(Context *ctx, Options *options, const char *value)
@@ -241,6 +249,7 @@ static void set_grad(Context *ctx, Options *options, const char *value)
 
 static const OptionKind option_kinds[] = {
     {"target", "T", "c, native, avx2, avx512, neon or opencl", set_target},
+    {"device", "CHOICE", "the OpenCL device, by its index or part of its name; see `tenon devices`", set_device},
     {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
     {"entry", "F", "the function of a .tn file to use", set_entry},
     {"dim", "NAME=N", "settle a symbolic size", set_dim},
@@ -324,6 +333,8 @@ void options_complete(Context *ctx, Options *options, const char *path, const ch
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
     if (!options->target)
         set_target(ctx, options, default_target);
+    if (options->asks_device)
+        options->device_target = target_find(ctx, "opencl");
     if (!options->name)
         options->name = identifier_from(ctx, path_stem(ctx, path));
     options->source_name = path_name(path);

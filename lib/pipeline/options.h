@@ -19,6 +19,7 @@ typedef struct Options {
     const Target *target;        /* of the host: a CPU */
     const Target *device_target; /* if --target names a device: that of the kernels that choose none */
     bool native;                 /* the target was asked for as "native", so builds may use all that this machine has */
+    bool asks_device;            /* it was asked for as "opencl", and options_complete sets device_target */
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool packed_api;

@@ -103,6 +103,7 @@ static const Device cpu_device = {.max_group_size = 256, .local_bytes = (int64_t
         .machine_flags = "",                                                                                          \
     }
 
+/* The GPU, then the CPUs from the narrowest. */
 static const Target device_targets[] = {
     {
         .name = "opencl-gpu",
@@ -142,12 +143,31 @@ static const Target *native_target(void)
     return &targets[best];
 }
 
+const Target *target_of_device(const FoundDevice *device)
+{
+    const Target *best = &device_targets[0];
+    for (int i = 1; device->is_cpu && i < COUNT_OF(device_targets); i++)
+        if (i == 1 || device_targets[i].vector_bytes <= device->float_lanes * (int)sizeof(float))
+            best = &device_targets[i];
+    return best;
+}
+
+static const Target *chosen_device_target(Context *ctx)
+{
+    if (!ctx->device_target) {
+        FoundDevices devices = find_devices(ctx, ctx->device_choice);
+        ctx->device_target =
+            devices.chosen >= 0 ? target_of_device(&devices.list.at[devices.chosen]) : &device_targets[0];
+    }
+    return ctx->device_target;
+}
+
 const Target *target_find(Context *ctx, const char *name)
 {
     if (string_equal(name, "native"))
         return native_target();
     if (string_equal(name, "opencl"))
-        return &device_targets[0];
+        return chosen_device_target(ctx);
     Text known = {ctx};
     for (int i = 0; i < COUNT_OF(targets); i++) {
         if (string_equal(name, targets[i].name))

@@ -2,7 +2,7 @@
 #ifndef TENON_PIPELINE_TARGET_H
 #define TENON_PIPELINE_TARGET_H
 
-#include "support/context.h"
+#include "pipeline/devices.h"
 
 /* The family of intrinsics that helpers may use. */
 typedef enum Instructions { INSTRUCTIONS_NONE, INSTRUCTIONS_AVX2, INSTRUCTIONS_AVX512 } Instructions;
@@ -40,6 +40,8 @@ typedef struct Target {
  * unknown name fails, listing the known ones.
  */
 const Target *target_find(Context *ctx, const char *name);
+
+const Target *target_of_device(const FoundDevice *device);
 
 bool host_has_architecture(const Target *target);
 bool host_can_run(const Target *target);

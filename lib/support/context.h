@@ -42,6 +42,9 @@ typedef struct TenonContext {
 
     struct Options *options; /* set through the public API */
 
+    const char *device_choice;          /* from --device, or NULL */
+    const struct Target *device_target; /* what "opencl" stands for with that choice, once the device has been asked */
+
     jmp_buf *on_failure;
     TenonStatus status;
     TenonStatus last_failure;   /* outlasts later successes, as the message does */

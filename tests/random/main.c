@@ -44,8 +44,9 @@ static void compare(Context *ctx, const Trial *trial, TensorVector actual)
 static void prepare(Context *ctx, void *argument)
 {
     Trial *trial = argument;
-    trial->options = (Options){.name = "network", .source_name = "network.tn"};
+    trial->options = (Options){0};
     options_set(ctx, &trial->options, "target", trial->target);
+    options_complete(ctx, &trial->options, "network.tn", "c");
     if (trial->seed % 4 == 3)
         options_set(ctx, &trial->options, "io-in-workspace", NULL);
     if (trial->seed % 3 == 2)

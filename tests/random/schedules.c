@@ -228,8 +228,9 @@ static void run_round(Context *ctx, void *argument)
     for (round->kernel = 0; round->kernel < KERNEL_COUNT; round->kernel++)
         schedule_randomly(ctx, round);
 
-    Options options = {.name = "kernels", .source_name = "kernels.tn"};
+    Options options = {0};
     options_set(ctx, &options, "target", round->target);
+    options_complete(ctx, &options, "kernels.tn", "c");
     options_set(ctx, &options, "threads", random_below(&round->random, 4) == 0 ? "2" : "1");
     options_set(ctx, &options, "config",
                 string_printf(ctx, "tir.InjectDoubleBuffer.split_loop=%d", random_below(&round->random, 3)));

@@ -138,6 +138,7 @@ static void check_compiled(Context *ctx, const Case *test, const Options *given,
     for (int i = 0; i < targets.count; i++) {
         Options *options = options_copy(ctx, given);
         options_set(ctx, options, "target", targets.at[i]);
+        options_complete(ctx, options, test->path, "c");
         const Module *lowered = lower_model(ctx, options, module);
         for (int first = 0; first < sizes.count; first++) {
             TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
