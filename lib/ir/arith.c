@@ -111,11 +111,6 @@ static bool divide_evenly(Context *ctx, const Facts *facts, const Sum *sum, int6
     return is_settled;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b == 0 ? imaxabs(a) : common_divisor(b, a % b);
-}
-
 static const Node *quotient_atom(Context *ctx, const Node *dividend, int64_t divisor)
 {
     if (dividend->op == OP_FLOOR_DIV && is_literal(dividend->in.at[1]) && dividend->in.at[1]->value.integer > 0)

@@ -85,6 +85,11 @@ static inline Nodes shape_of(const Node *node)
     return node->type->shape;
 }
 
+static inline int64_t element_bytes(const Node *buffer)
+{
+    return (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer));
+}
+
 static inline bool is_literal(const Node *node)
 {
     return node->op == OP_LITERAL;

@@ -18,6 +18,9 @@
 #define SCOPE_WARP "warp"                 /* one for each row of work-items that differ only in threadIdx.x */
 #define SCOPE_LOCAL "local"               /* one for each work-item */
 
+/* Of a barrier: it orders the accesses of one group to the memory that all groups share. */
+#define SCOPE_GLOBAL "global"
+
 /* Scopes of allocations outside any launch, which the host only hands on. */
 #define SCOPE_DEVICE "device"
 #define SCOPE_TEXTURE "global.texture"

@@ -110,11 +110,6 @@ const Node *bound_checks(Context *ctx, const Facts *facts, const Node *value)
     return make_seq(ctx, AS_NODES(checks.statements));
 }
 
-static int64_t element_bytes(const Node *buffer)
-{
-    return (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer));
-}
-
 /* Accesses through a view are checked against its own shape, so that has to fit in its base. */
 static void check_view(Checks *checks, const Node *view)
 {

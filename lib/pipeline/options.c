@@ -155,18 +155,30 @@ static void add_lower_pass(Context *ctx, Options *options, const char *value)
     PUSH(ctx, options->added_passes, (AddedPass){(int)min_int(phase, PHASE_COUNT - 1), added.value});
 }
 
+static void add_pass_names(Context *ctx, StringVector *names, const char *value)
+{
+    StringVector passes = string_split(ctx, value, ',');
+    for (int i = 0; i < passes.count; i++)
+        PUSH(ctx, *names, passes.at[i]);
+}
+
 static void set_config(Context *ctx, Options *options, const char *value)
 {
     Assignment config = split_assignment(ctx, value, strchr(value, '='), "--config KEY=VALUE");
     StringVector names = {0};
     PUSH(ctx, names, "tir.add_lower_pass");
-    if (string_equal(config.name, names.at[0])) {
-        add_lower_pass(ctx, options, config.value);
+    PUSH(ctx, names, "tir.disabled_pass");
+    bool adds = string_equal(config.name, names.at[0]);
+    if (adds || string_equal(config.name, names.at[1])) {
+        if (adds)
+            add_lower_pass(ctx, options, config.value);
+        else
+            add_pass_names(ctx, &options->disabled_passes, config.value);
         record(ctx, options, "config", value);
         return;
     }
     Text known = {ctx};
-    text_add(&known, names.at[0]);
+    text_printf(&known, "%s, %s", names.at[0], names.at[1]);
     for (int key = 0; key < CONFIG_COUNT; key++) {
         text_printf(&known, ", %s", config_keys[key].text);
         PUSH(ctx, names, config_keys[key].text);
@@ -195,13 +207,6 @@ static void set_simple(Context *ctx, Options *options, const char *value)
 {
     options->simple = true;
     record(ctx, options, "simple", value);
-}
-
-static void add_pass_names(Context *ctx, StringVector *names, const char *value)
-{
-    StringVector passes = string_split(ctx, value, ',');
-    for (int i = 0; i < passes.count; i++)
-        PUSH(ctx, *names, passes.at[i]);
 }
 
 static void set_print_after(Context *ctx, Options *options, const char *value)
@@ -321,6 +326,7 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.defaulted);
     UNSHARE(ctx, copy->user_passes);
     UNSHARE(ctx, copy->added_passes);
+    UNSHARE(ctx, copy->disabled_passes);
     UNSHARE(ctx, copy->print_after);
     UNSHARE(ctx, copy->print_diff);
     UNSHARE(ctx, copy->recorded);

@@ -31,6 +31,7 @@ typedef struct Options {
     bool simple;                            /* leaves LoopPartition out */
     VECTOR(const struct Pass *) user_passes;
     VECTOR(AddedPass) added_passes;
+    StringVector disabled_passes; /* by name */
 
     StringVector print_after, print_diff; /* pass names, or "all" */
     bool time_passes;

@@ -64,6 +64,9 @@ static const Pass *const standard[] = {
     &hoist_if_then_else_pass,
     &added_to_phase[3],
 
+    /* Work-items that share memory. */
+    &thread_sync_pass,
+
     /* Towards C. */
     &choose_images_pass,
     &instrument_bound_checkers_pass,
@@ -86,11 +89,19 @@ static const Pass *const standard[] = {
 };
 /* clang-format on */
 
+static bool is_left_out(Context *ctx, const Options *options, const Pass *pass)
+{
+    bool is_disabled = false;
+    for (int i = 0; i < options->disabled_passes.count; i++)
+        is_disabled |= find_pass(ctx, options, options->disabled_passes.at[i]) == pass;
+    return is_disabled || (options->simple && pass == &loop_partition_pass);
+}
+
 PassList configured_passes(Context *ctx, const Options *options)
 {
     PassList passes = {0};
     for (int i = 0; i < COUNT_OF(standard); i++) {
-        if (standard[i]->name && !(options->simple && standard[i] == &loop_partition_pass))
+        if (standard[i]->name && !is_left_out(ctx, options, standard[i]))
             PUSH(ctx, passes, standard[i]);
         for (int j = 0; j < options->added_passes.count; j++)
             if (standard[i] == &added_to_phase[options->added_passes.at[j].phase])
@@ -115,6 +126,9 @@ PassList all_passes(Context *ctx, const Options *options)
             PUSH(ctx, passes, standard[i]);
     }
     PUSH(ctx, passes, &storage_flatten_pass);
+    PUSH(ctx, passes, &thread_sync_shared_pass);
+    PUSH(ctx, passes, &thread_sync_dynamic_pass);
+    PUSH(ctx, passes, &thread_sync_warp_pass);
     for (int i = 0; i < options->user_passes.count; i++)
         PUSH(ctx, passes, options->user_passes.at[i]);
     return passes;

@@ -42,6 +42,10 @@ extern const Pass inject_double_buffer_pass;
 extern const Pass unroll_pass;
 extern const Pass rewrite_unsafe_select_pass;
 extern const Pass hoist_if_then_else_pass;
+extern const Pass thread_sync_pass;
+extern const Pass thread_sync_shared_pass;  /* in thread_sync.c */
+extern const Pass thread_sync_dynamic_pass; /* likewise */
+extern const Pass thread_sync_warp_pass;    /* likewise */
 extern const Pass instrument_bound_checkers_pass;
 extern const Pass flatten_buffers_pass;
 extern const Pass narrow_data_type_pass;

@@ -29,7 +29,7 @@ PassList parse_pass_list(Context *ctx, const Options *options, const char *names
 /* What compilation runs. It leaves loops only, with the entry's memory planned (lower/plan.h). */
 PassList standard_passes(Context *ctx);
 
-/* The same, as --simple and tir.add_lower_pass change it. */
+/* The same, as --simple, tir.disabled_pass and tir.add_lower_pass change it. */
 PassList configured_passes(Context *ctx, const Options *options);
 
 /* Runs the passes in turn, verifying the module after each. */

@@ -36,6 +36,12 @@ static inline int64_t round_up(int64_t a, int64_t multiple)
     return ceil_div(a, multiple) * multiple;
 }
 
+/* The greatest, which is never negative. */
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? max_int(a, -a) : common_divisor(b, a % b);
+}
+
 /* These fail with a clear error on overflow, for sizes that come from a file. */
 int64_t checked_add(Context *ctx, int64_t a, int64_t b);
 int64_t checked_mul(Context *ctx, int64_t a, int64_t b);
