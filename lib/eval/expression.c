@@ -3,7 +3,7 @@
 
 #include "eval/frame.h"
 #include "eval/scalar.h"
-#include "ir/build.h"
+#include "ir/reduction.h"
 #include "support/number.h"
 
 #define FOREVER INT64_MAX
@@ -116,6 +116,14 @@ void check_element(Frame *frame, Cell *prefetch)
     locate(frame, prefetch, 1, 1, positions);
 }
 
+void write_element(Frame *frame, Cell *load, Scalar value)
+{
+    int64_t positions[MAX_LANES];
+    if (locate(frame, load, 1, 1, positions) > 0)
+        buffer_write(load->in[0]->buffer, positions[0], value);
+    frame->moment++;
+}
+
 /* The cells of a fold's reducer, or none. Its left variables, which come first, hold the totals. */
 typedef struct Components {
     Cell **cells;
@@ -201,6 +209,23 @@ static Scalar apply_reducer(Frame *frame, Cell *fold)
     for (int i = 0; i < reducer.count; i++)
         set_variable(frame, reducer.cells[reducer.count + i], cell_value(frame, fold->in[i == 0 ? 1 : 3 + 2 * i]));
     return set_totals(frame, reducer, 2 * reducer.count);
+}
+
+void combine_into(Frame *frame, Cell *allreduce, Scalar *totals, const Scalar *terms)
+{
+    Allreduce parts = allreduce_parts(allreduce->node);
+    if (!parts.combiner.reducer) {
+        *totals = scalar_apply(parts.combiner.op, dtype_of(parts.elements.at[0]), *totals, *terms);
+        return;
+    }
+    int count = parts.elements.count;
+    Cell **reducer = allreduce->in[count]->in;
+    for (int i = 0; i < count; i++) {
+        set_variable(frame, reducer[i], &totals[i]);
+        set_variable(frame, reducer[count + i], &terms[i]);
+    }
+    for (int i = 0; i < count; i++)
+        totals[i] = *cell_value(frame, reducer[2 * count + i]);
 }
 
 /* Combines the terms for each value of the fold's variables, from the one that is operand `next` on. */

@@ -47,6 +47,8 @@ void set_index(Frame *frame, Cell *variable, int64_t index);
 void check_element(Frame *frame, Cell *prefetch);
 int locate_store(Frame *frame, Cell *store_or_stage, int64_t *positions); /* of its active lanes, which it counts */
 void store_value(Frame *frame, Cell *store_or_stage, const Scalar *lanes);
+void write_element(Frame *frame, Cell *load, Scalar value);
+void combine_into(Frame *frame, Cell *allreduce, Scalar *totals, const Scalar *terms); /* one of each per component */
 Scalar eval_scalar(Frame *frame, const Node *expression);
 
 /* A buffer of a tensor's type, with the sizes that hold now and no storage. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "eval/frame.h"
+#include "ir/reduction.h"
 #include "ir/threads.h"
 
 static void allocate(Frame *frame, Cell *variable)
@@ -170,6 +171,8 @@ void run_statement(Frame *frame, Cell *statement)
         buffer_copy(dense_buffer(frame, in[0]), dense_buffer(frame, in[1]));
         frame->moment++;
         break;
+    case OP_ALLREDUCE:
+        fail(frame->ctx, TENON_INVALID_INPUT, ALLREDUCE_NEEDS_LAUNCH);
     case OP_LOOKUP:
     case OP_CALL_PACKED:
         fail_on_extern(frame->ctx, node->text);

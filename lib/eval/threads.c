@@ -11,6 +11,8 @@
 #include "eval/frame.h"
 #include "ir/arith.h"
 #include "ir/block.h"
+#include "ir/reduction.h"
+#include "ir/rewrite.h"
 #include "ir/threads.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -30,6 +32,7 @@ typedef struct Binding {
     size_t size;
     char *copies;
     Buffer *storage; /* of an allocation: a buffer for each item, which is empty if it shares another's */
+    bool is_private; /* whether it is an allocation that no items share */
 } Binding;
 
 typedef struct Grid {
@@ -38,6 +41,7 @@ typedef struct Grid {
     int item_count;
     int running; /* the axes of the bound loops around the current statement */
     VECTOR(Binding) bindings;
+    Map reduced_axes; /* by block: a counter that holds the axes that its reduce variables depend on */
 } Grid;
 
 /* The items that reach a statement. An item's number is its position, with the first axis varying fastest. */
@@ -149,6 +153,7 @@ static void run_allocation(Grid *grid, Cell *allocation, Items items)
     int axes = distinguishing_axes(grid, allocation->node->text);
     bind_variable(grid, variable);
     Buffer *storage = LAST(grid->bindings).storage = for_each_item(grid, sizeof(Buffer));
+    LAST(grid->bindings).is_private = axes == ALL_AXES;
     for (int i = 0; i < items.count; i++) {
         give_turn(grid, items.at[i]);
         Buffer *buffer = &storage[first_alike(grid, items.at[i], axes)];
@@ -245,6 +250,45 @@ static void run_loop(Grid *grid, Cell *loop, Items items)
     block_free(grid->frame->ctx, inside.at);
 }
 
+static bool is_own_total(Grid *grid, const Binding *binding, Nodes stores)
+{
+    for (int i = 0; i < stores.count && binding->is_private; i++)
+        if (cell_of(grid->frame, access_buffer(stores.at[i]))->buffer == binding->place)
+            return true;
+    return false;
+}
+
+/* Each item's own copy of a total takes in the terms of all, so those along the other axes get what `item` has. */
+static void share_totals(Grid *grid, const Binding *allocation, int item, int axes)
+{
+    for (int other = 0; other < grid->item_count; other++) {
+        Buffer *copy = &allocation->storage[other];
+        if (other != item && copy->data && first_alike(grid, other, axes) == first_alike(grid, item, axes))
+            buffer_copy(copy, &allocation->storage[item]);
+    }
+}
+
+/* The items along the axes that a block reduces over update the same elements, so they take turns. */
+static void run_reduction(Grid *grid, Cell *block, Items items, int axes)
+{
+    Frame *frame = grid->frame;
+    int promises = frame->promises.count;
+    Nodes stores = find_nodes(frame->ctx, block->node, OP_STORE);
+    Items turn = {for_each_item(grid, sizeof(int))};
+    for (int position = 0; position < grid->item_count; position++) {
+        turn.count = 0;
+        for (int i = 0; i < items.count && first_alike(grid, position, axes) == position; i++)
+            if (first_alike(grid, items.at[i], axes) == position)
+                turn.at[turn.count++] = items.at[i];
+        run_together(grid, block->in[1], turn);
+        frame->promises.count = promises;
+        for (int i = 0; i < grid->bindings.count && turn.count > 0; i++)
+            for (int j = 0; j < turn.count && is_own_total(grid, &grid->bindings.at[i], stores); j++)
+                share_totals(grid, &grid->bindings.at[i], turn.at[j], ALL_AXES & ~axes);
+    }
+    block_free(frame->ctx, turn.at);
+}
+
 static void run_block(Grid *grid, Cell *block, Items items)
 {
     Frame *frame = grid->frame;
@@ -260,7 +304,11 @@ static void run_block(Grid *grid, Cell *block, Items items)
         frame->runs_init = enter_block(frame, block);
         keep(grid, inside.at[i], grid->bindings.count - bindings);
     }
-    run_together(grid, block->in[1], inside);
+    int reduced_axes = *map_counter(frame->ctx, &grid->reduced_axes, block->node);
+    if (reduced_axes)
+        run_reduction(grid, block, inside, reduced_axes);
+    else
+        run_together(grid, block->in[1], inside);
     frame->runs_init = outer_runs_init;
     frame->promises.count = promises;
     block_free(frame->ctx, inside.at);
@@ -292,8 +340,8 @@ static void run_promises(Grid *grid, Cell *promise, Items items)
     }
 }
 
-/* It has nothing to wait for here, but a device would wait for ever for the items that pass it by. */
-static void check_barrier(Grid *grid, Items items)
+/* A barrier has nothing to wait for here, but a device would wait for ever for the items that pass it by. */
+static void check_all_arrive(Grid *grid, const Node *statement, Items items)
 {
     int *arrivals = for_each_item(grid, sizeof *arrivals);
     for (int i = 0; i < items.count; i++)
@@ -301,9 +349,34 @@ static void check_barrier(Grid *grid, Items items)
     int group_size = grid->item_count / (first_alike(grid, grid->item_count - 1, GROUP_AXES) + 1);
     for (int group = 0; group < grid->item_count; group++)
         if (arrivals[group] != 0 && arrivals[group] != group_size)
-            fail(grid->frame->ctx, TENON_INVALID_INPUT, "only %d of the %d work-items of a group reach this barrier",
-                 arrivals[group], group_size);
+            fail(grid->frame->ctx, TENON_INVALID_INPUT, "only %d of the %d work-items of a group reach this %s",
+                 arrivals[group], group_size, op_text(statement->op));
     block_free(grid->frame->ctx, arrivals);
+}
+
+/* The first item of each slice collects its totals. */
+static void run_allreduce(Grid *grid, Cell *allreduce, Items items)
+{
+    Allreduce parts = allreduce_parts(allreduce->node);
+    int kept_axes = ALL_AXES;
+    for (int i = 0; i < parts.dimensions.count; i++)
+        kept_axes &= ~(1 << (LOOP_THREAD_X - LOOP_BLOCK_X + parts.dimensions.at[i]));
+    Scalar(*values)[MAX_COMPONENTS] = for_each_item(grid, sizeof *values);
+    for (int i = 0; i < items.count; i++) {
+        int item = items.at[i];
+        give_turn(grid, item);
+        for (int component = 0; component < parts.elements.count; component++)
+            values[item][component] = *cell_value(grid->frame, allreduce->in[component]);
+        if (first_alike(grid, item, kept_axes) != item)
+            combine_into(grid->frame, allreduce, values[first_alike(grid, item, kept_axes)], values[item]);
+    }
+    for (int i = 0; i < items.count; i++) {
+        const Scalar *totals = values[first_alike(grid, items.at[i], kept_axes)];
+        give_turn(grid, items.at[i]);
+        for (int component = 0; component < parts.elements.count; component++)
+            write_element(grid->frame, allreduce->in[component], totals[component]);
+    }
+    block_free(grid->frame->ctx, values);
 }
 
 /* A callee runs for one item after another, so items that are copies of each other would repeat its effect. */
@@ -362,7 +435,11 @@ static void run_together(Grid *grid, Cell *statement, Items items)
         run_promises(grid, statement, items);
         break;
     case OP_BARRIER:
-        check_barrier(grid, items);
+        check_all_arrive(grid, node, items);
+        break;
+    case OP_ALLREDUCE:
+        check_all_arrive(grid, node, items);
+        run_allreduce(grid, statement, items);
         break;
     case OP_INVOKE:
         run_invoke(grid, statement, items);
@@ -412,6 +489,36 @@ static void measure(Grid *grid, const Node *statement, LoopVector *around, int64
     around->count--;
 }
 
+/* `axes` has a counter for each variable, which holds the axes that it depends on. */
+static int axes_in(Context *ctx, Map *axes, const Node *expression)
+{
+    int found = 0;
+    Nodes variables = find_nodes(ctx, expression, OP_VAR);
+    for (int i = 0; i < variables.count; i++)
+        found |= *map_counter(ctx, axes, variables.at[i]);
+    return found;
+}
+
+static void find_reduced_axes(Grid *grid, const Node *launch)
+{
+    Context *ctx = grid->frame->ctx;
+    Map axes = {0};
+    Nodes parts = subnodes(ctx, launch);
+    for (int i = 0; i < parts.count; i++) {
+        const Node *part = parts.at[i];
+        if (is_bound_loop(part) || part->op == OP_LET) {
+            int found = part->op == OP_LET ? axes_in(ctx, &axes, part->in.at[1]) : 1 << axis_of(part);
+            *map_counter(ctx, &axes, part->in.at[0]) = found;
+        }
+        Block block = part->op == OP_BLOCK ? block_parts(ctx, part) : (Block){0};
+        for (int j = 0; j < block.vars.count; j++) {
+            int found = axes_in(ctx, &axes, block.vars.at[j].value);
+            *map_counter(ctx, &axes, block.vars.at[j].var) = found;
+            *map_counter(ctx, &grid->reduced_axes, part) |= block.vars.at[j].reduces ? found : 0;
+        }
+    }
+}
+
 static Grid grid_for(Frame *frame, const Node *launch)
 {
     Grid grid = {.frame = frame, .item_count = 1};
@@ -427,6 +534,7 @@ static Grid grid_for(Frame *frame, const Node *launch)
                  MAX_ITEMS);
         grid.item_count *= (int)grid.extents[axis];
     }
+    find_reduced_axes(&grid, launch);
     return grid;
 }
 

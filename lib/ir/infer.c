@@ -3,6 +3,7 @@
 
 #include "ir/block.h"
 #include "ir/build.h"
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -211,10 +212,7 @@ static const Type *type_stage(Context *ctx, const Node *node)
 
 void require_combiner(Context *ctx, const Node *draft, DType dtype)
 {
-    Op combiner = (Op)node_int(draft, ATTR_COMBINER);
-    bool arithmetic = combiner == OP_ADD || combiner == OP_MUL || combiner == OP_MIN || combiner == OP_MAX;
-    bool logical = combiner == OP_AND || combiner == OP_OR;
-    require(ctx, draft, (arithmetic && dtype != DTYPE_BOOL) || (logical && !dtype_is_float(dtype)),
+    require(ctx, draft, is_combiner((Op)node_int(draft, ATTR_COMBINER), dtype),
             "add, mul, min or max on numbers, or and or or on booleans or integers, as its combiner");
 }
 
@@ -264,6 +262,26 @@ static const Type *type_fold(Context *ctx, const Node *node)
     if (!has_reducer)
         require_combiner(ctx, node, dtype_of(initial));
     return initial->type;
+}
+
+static const Type *type_allreduce(Context *ctx, const Node *node)
+{
+    Allreduce parts = allreduce_parts(node);
+    const Node *reducer = parts.combiner.reducer;
+    require(ctx, node, parts.elements.count > 0 && (!reducer || reducer->op == OP_REDUCER), "elements and a combiner");
+    if (!reducer)
+        require_combiner(ctx, node, dtype_of(parts.elements.at[0]));
+    Nodes like = reducer ? reducer_parts(reducer).left : (Nodes){parts.elements.at, 1};
+    require(ctx, node, parts.elements.count == like.count, "one element for each component");
+    for (int i = 0; i < like.count; i++)
+        require(ctx, node, parts.elements.at[i]->op == OP_LOAD && is_plain(parts.elements.at[i], dtype_of(like.at[i])),
+                "a scalar element of each component's type");
+    for (int i = 0; i < parts.dimensions.count; i++)
+        require(ctx, node,
+                parts.dimensions.at[i] > (i > 0 ? parts.dimensions.at[i - 1] : -1) && parts.dimensions.at[i] < 3,
+                "threadIdx axes, in the order x, y, z");
+    require(ctx, node, parts.dimensions.count > 0, "a threadIdx axis");
+    return statement_type(ctx);
 }
 
 static const Type *type_extern_stage(Context *ctx, const Node *node)

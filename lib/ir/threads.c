@@ -17,6 +17,15 @@ bool has_bound_loops(Context *ctx, const Node *statement)
     return false;
 }
 
+bool has_meeting(Context *ctx, const Node *statement)
+{
+    Nodes parts = subnodes(ctx, statement);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->op == OP_BARRIER || parts.at[i]->op == OP_ALLREDUCE)
+            return true;
+    return false;
+}
+
 bool is_group_scope(const char *scope)
 {
     return string_equal(scope, SCOPE_SHARED) || string_equal(scope, SCOPE_SHARED_DYNAMIC) ||
@@ -45,6 +54,12 @@ const Node *make_launch(Context *ctx, const Launch *launch)
         body = make_for(ctx, loop);
     }
     return body;
+}
+
+const Node *in_one_group(Context *ctx, const Node *body)
+{
+    return make_for(ctx,
+                    (Loop){make_index_var(ctx, "group"), make_index(ctx, 0), make_index(ctx, 1), body, LOOP_BLOCK_X});
 }
 
 Nodes item_variables(Context *ctx, const Launch *launch)

@@ -50,6 +50,9 @@ static inline int bound_dimension(LoopKind kind)
 bool is_bound_loop(const Node *node);
 bool has_bound_loops(Context *ctx, const Node *statement);
 
+/* Whether a statement holds a barrier or an all-reduce, which all the items of a group must reach together. */
+bool has_meeting(Context *ctx, const Node *statement);
+
 /* Whether several work-items reach one buffer of this scope, which may be NULL. */
 bool is_group_scope(const char *scope);
 bool is_texture_scope(const char *scope);
@@ -62,6 +65,9 @@ typedef struct Launch {
 
 Launch launch_parts(Context *ctx, const Node *outermost_bound_loop);
 const Node *make_launch(Context *ctx, const Launch *launch);
+
+/* A launch of one work-group, which makes the threadIdx loops in `body` parts of one launch. */
+const Node *in_one_group(Context *ctx, const Node *body);
 
 /* The variables of its threadIdx loops. */
 Nodes item_variables(Context *ctx, const Launch *launch);

@@ -5,6 +5,7 @@
 #include "ir/arith.h"
 #include "ir/block.h"
 #include "ir/call.h"
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -404,6 +405,26 @@ static void check_region(Verifier *v, const Node *node)
         bind(v, node->in.at[0])->read_only = read_only;
 }
 
+static void check_allreduce(Verifier *v, const Node *node)
+{
+    Allreduce allreduce = allreduce_parts(node);
+    if (allreduce.combiner.reducer)
+        check_reducer(v, allreduce.combiner.reducer);
+    check_expressions(v, allreduce.elements);
+    for (int i = 0; i < allreduce.elements.count; i++)
+        check_writable(v, access_buffer(allreduce.elements.at[i]));
+}
+
+static void check_pragma(Verifier *v, const Node *node)
+{
+    if (!string_equal(node->text, PRAGMA_REDUCER))
+        check_operands(v, node->in, node->in.count);
+    else if (node->in.count == 1 && node->in.at[0]->op == OP_REDUCER)
+        check_reducer(v, node->in.at[0]);
+    else
+        refuse(v, "the pragma %s takes one reducer", node->text);
+}
+
 static void check_block_statement(Verifier *v, const Node *node)
 {
     Block block = block_parts(v->ctx, node);
@@ -483,8 +504,13 @@ static void check_statement(Verifier *v, const Node *node)
     case OP_LOOKUP:
         check_expressions(v, node->in);
         break;
-    case OP_PREFETCH:
+    case OP_ALLREDUCE:
+        check_allreduce(v, node);
+        break;
     case OP_PRAGMA:
+        check_pragma(v, node);
+        break;
+    case OP_PREFETCH:
     case OP_CALL_PACKED:
         check_operands(v, node->in, node->in.count - node_int(node, ATTR_OUTPUTS));
         break;

@@ -32,7 +32,11 @@ static const Node *storage_of(Nodes views, const Node *buffer)
 
 bool uses_alias(Context *ctx, const Function *kernel, Loop loop, const Node *buffer)
 {
-    Nodes views = find_nodes(ctx, kernel->body, OP_VIEW);
+    Nodes parts = subnodes(ctx, kernel->body);
+    Nodes views = NO_NODES;
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->op == OP_VIEW || parts.at[i]->op == OP_MATCH)
+            views = nodes_join(ctx, views, NODES(parts.at[i]));
     Nodes variables = find_nodes(ctx, loop.body, OP_VAR);
     for (int i = 0; i < variables.count; i++)
         if (variables.at[i] != buffer && storage_of(views, variables.at[i]) == storage_of(views, buffer))

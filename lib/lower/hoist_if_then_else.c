@@ -2,8 +2,8 @@
  * Turns a loop around a branch into a branch around loops, if the condition is the same in every iteration. The branch
  * must be the loop's whole body, so no statement is copied: the code grows only by a loop's header for each arm.
  */
-#include "ir/build.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "pipeline/passes.h"
 
 /* Unrolled loops stay together, as the register tiles that they are; the C compiler moves their conditions. */
@@ -11,7 +11,7 @@ static bool may_leave(Context *ctx, const Options *options, Loop loop)
 {
     bool kind_allows =
         loop.kind == LOOP_SERIAL || (loop.kind == LOOP_PARALLEL && config_value(options, CONFIG_HOIST_BLOCK_SCOPE));
-    return kind_allows && find_nodes(ctx, loop.body, OP_BARRIER).count == 0;
+    return kind_allows && !has_meeting(ctx, loop.body);
 }
 
 /* Memory may change in the loop, and may not be there to read if the loop never runs. */

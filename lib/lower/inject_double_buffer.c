@@ -38,7 +38,7 @@ static bool can_run_early(const Pipeline *pipeline)
     for (int i = 0; i < parts.count; i++) {
         const Node *part = parts.at[i];
         bool is_in_fill = nodes_find(filling, part) >= 0;
-        if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED ||
+        if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED || part->op == OP_ALLREDUCE ||
             (is_in_fill && part->op == OP_ASSERT))
             return false;
         if ((!is_declaration(part) && part->op != OP_STORE) || part->in.at[0] == pipeline->buffer)

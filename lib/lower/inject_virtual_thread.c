@@ -3,6 +3,7 @@
  * A local buffer gets a copy for each iteration if its contents depend on the loop, and under cthread always.
  */
 #include "ir/arith.h"
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "lower/dependence.h"
 #include "pipeline/passes.h"
@@ -39,8 +40,9 @@ static bool spread_dependence(Injector *injector, const Node *statement, bool is
     for (int i = 0; i < statement->in.count; i++)
         if (statement->in.at[i]->type->kind != TYPE_STATEMENT && statement->op != OP_ALLOCATE)
             is_controlled |= depends(injector, statement->in.at[i]);
-    if (is_controlled && (statement->op == OP_STORE || statement->op == OP_LET))
-        found = mark_dependent(injector, statement->in.at[0]);
+    Nodes set = statement->op == OP_LET ? (Nodes){statement->in.at, 1} : updated_buffers(injector->ctx, statement);
+    for (int i = 0; i < set.count && is_controlled; i++)
+        found |= mark_dependent(injector, set.at[i]);
     for (int i = 0; i < statement->in.count; i++) {
         const Node *part = statement->in.at[i];
         if (part->type->kind == TYPE_STATEMENT)
@@ -104,7 +106,7 @@ static bool can_interleave(const Injector *injector, const Function *kernel)
     Nodes parts = subnodes(ctx, injector->loop.body);
     for (int i = 0; i < parts.count; i++) {
         const Node *part = parts.at[i];
-        const Node *written = part->op == OP_STORE ? access_buffer(part) : NULL;
+        Nodes written = updated_buffers(ctx, part);
         if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED)
             return false;
         if (part->op == OP_ALLOCATE &&
@@ -112,9 +114,11 @@ static bool can_interleave(const Injector *injector, const Function *kernel)
             (contains(ctx, shape_product(ctx, shape_of(part->in.at[0])), injector->loop.var) ||
              rank_of(part->in.at[0]) == MAX_RANK))
             return false;
-        if (written && !map_get(&injector->locals, written) &&
-            (!iterations_keep_apart(ctx, injector->loop, written) || uses_alias(ctx, kernel, injector->loop, written)))
-            return false;
+        for (int j = 0; j < written.count; j++)
+            if (!map_get(&injector->locals, written.at[j]) &&
+                (!iterations_keep_apart(ctx, injector->loop, written.at[j]) ||
+                 uses_alias(ctx, kernel, injector->loop, written.at[j])))
+                return false;
     }
     return true;
 }

@@ -3,7 +3,7 @@
  * f32 and rounded back, so that all that is left of the type is moving it and converting it to and from f32. C then
  * stores it as an unsigned integer. No conversion is dropped, so the results are the interpreter's.
  */
-#include "ir/build.h"
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
@@ -16,8 +16,8 @@ typedef struct TypeSet {
 static Rule rule_for(const Node *node)
 {
     static const Rule rules[OP_COUNT] = {
-        [OP_VAR] = RULE_MOVE,    [OP_LITERAL] = RULE_MOVE, [OP_LOAD] = RULE_MOVE,
-        [OP_SELECT] = RULE_MOVE, [OP_COND] = RULE_MOVE,    [OP_CONVERT] = RULE_CONVERT,
+        [OP_VAR] = RULE_MOVE,  [OP_LITERAL] = RULE_MOVE,    [OP_LOAD] = RULE_MOVE,    [OP_SELECT] = RULE_MOVE,
+        [OP_COND] = RULE_MOVE, [OP_CONVERT] = RULE_CONVERT, [OP_REDUCER] = RULE_MOVE,
     };
     if (node->type->lanes > 1)
         return RULE_MISSING;
@@ -50,6 +50,10 @@ static const Node *in_f32(Context *ctx, const Node *node)
 static const Node *legalize_scalar(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
+    /* A built-in combiner would become arithmetic only after this pass. */
+    if (node->op == OP_ALLREDUCE && !allreduce_parts(node).combiner.reducer &&
+        type_in_set(rewriter->state, node->in.at[0]))
+        return rewrite_operands(rewriter, with_explicit_reducer(ctx, node));
     const Type *type = node->type->kind == TYPE_SCALAR ? type_in_set(rewriter->state, node) : NULL;
     if (!type)
         return node;

@@ -170,6 +170,9 @@ static const Node *partition_loop(const Place *place, const Node *node)
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
     if (!loop.var || loop.kind == LOOP_UNROLLED || is_bound_kind(loop.kind))
         return NULL;
+    /* Where the pieces end may differ between work-items, and they must all reach the same all-reduce. */
+    if (has_meeting(ctx, loop.body) && (!is_literal(loop.begin) || !is_literal(loop.end)))
+        return NULL;
     bool is_hinted = pragma_number(ctx, loop, PRAGMA_PARTITION_HINT, 0) != 0;
     if (is_hinted)
         loop.body =

@@ -31,6 +31,7 @@ static const Pass *const standard[] = {
     &added_to_phase[0],
 
     /* Phase 1: from blocks and special types to plain loops. */
+    &lower_cross_thread_reduction_pass,
     &lower_init_block_pass,
     &plan_allocations_pass,
     &convert_blocks_pass,
@@ -65,6 +66,7 @@ static const Pass *const standard[] = {
     &added_to_phase[3],
 
     /* Work-items that share memory. */
+    &lower_thread_allreduce_pass,
     &thread_sync_pass,
 
     /* Towards C. */

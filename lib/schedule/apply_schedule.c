@@ -1,8 +1,10 @@
 /* Turns a tensor expression into the loops that its schedule describes. */
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
-#include "schedule/nest.h"
+#include "schedule/fold_update.h"
 
 typedef struct Builder {
     Context *ctx;
@@ -129,43 +131,8 @@ static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *c
     return make_all(ctx, AS_NODES(reading));
 }
 
-static const Node *store_components(Context *ctx, Nodes buffers, Nodes element, Nodes values)
-{
-    NodeVector stores = {0};
-    for (int i = 0; i < buffers.count; i++)
-        PUSH(ctx, stores, make_store(ctx, buffers.at[i], element, values.at[i]));
-    return make_seq(ctx, AS_NODES(stores));
-}
-
-/* Combines one term into the totals. Several components are all read before any is written. */
-static const Node *fold_update(Context *ctx, const Nest *nest, Nodes element, const Fold *fold)
-{
-    Nodes buffers = stage_buffers(ctx, nest->stage);
-    Nodes terms = nodes_join(ctx, NODES(fold->term), fold->other_terms);
-    NodeVector operands = {0};
-    for (int i = 0; i < buffers.count; i++)
-        PUSH(ctx, operands, make_load(ctx, buffers.at[i], element));
-    for (int i = 0; i < terms.count; i++)
-        PUSH(ctx, operands, in_loop_terms(ctx, nest, terms.at[i]));
-    if (!fold->reducer)
-        return make_store(ctx, buffers.at[0], element, make_op(ctx, fold->combiner, AS_NODES(operands)));
-
-    Reducer reducer = reducer_parts(fold->reducer);
-    Nodes variables = nodes_join(ctx, reducer.left, reducer.right);
-    NodeVector statements = {0}, totals = {0};
-    for (int i = 0; i < variables.count && buffers.count > 1; i++) {
-        const Node *name = make_var(ctx, variables.at[i]->name, variables.at[i]->type);
-        PUSH(ctx, statements, make_binary(ctx, OP_LET, name, operands.at[i]));
-        operands.at[i] = name;
-    }
-    for (int i = 0; i < buffers.count; i++)
-        PUSH(ctx, totals, substitute(ctx, reducer.combined.at[i], variables, AS_NODES(operands)));
-    PUSH(ctx, statements, store_components(ctx, buffers, element, AS_NODES(totals)));
-    return make_seq(ctx, AS_NODES(statements));
-}
-
 /* The elements are set to the initial value just before the first reducing loop, in loops of their own. */
-static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element, Fold fold)
+static const Node *build_fold(Builder *builder, const Nest *nest, Fold fold)
 {
     Context *ctx = builder->ctx;
     int first = nest->loops_before_fold;
@@ -184,12 +151,14 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Nodes element,
 
     const Node *first_value = in_loop_terms(ctx, nest, fold.initial);
     Nodes values = fold.reducer ? reducer_parts(fold.reducer).identity : (Nodes){&first_value, 1};
-    const Node *start = store_components(ctx, stage_buffers(ctx, nest->stage), element, values);
+    const Node *start = store_elements(ctx, fold_elements(ctx, nest), values);
     start = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count, AS_NODES(initial), true}, start);
-    const Node *update = fold_update(ctx, nest, element, &fold);
+    const Node *update = fold_update(ctx, nest, &fold);
     update = wrap_in_loops(builder, nest, (Wrapping){first, nest->loops.count - nest->tile_loops, AS_NODES(inner)},
                            make_if(ctx, reading, nest->tile ? nest->tile : update));
     const Node *both = make_seq(ctx, NODES(clone_statement(ctx, start), update));
+    if (needs_own_group(nest))
+        both = in_one_group(ctx, both);
     return wrap_in_loops(builder, nest, (Wrapping){0, first, AS_NODES(outer)}, both);
 }
 
@@ -202,7 +171,7 @@ static const Node *build_stage(Builder *builder, const Nest *nest)
         return value;
     Nodes element = {nest->positions.at, rank_of(buffer)};
     if (value->op == OP_FOLD)
-        return build_fold(builder, nest, element, fold_parts(ctx, value));
+        return build_fold(builder, nest, fold_parts(ctx, value));
     const Node *store = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, value));
     return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count - nest->tile_loops, AS_NODES(nest->guards)},
                          nest->tile ? nest->tile : store);

@@ -1,5 +1,5 @@
 /* Parsing a kernel of loops. Each statement's parser starts after its keyword, which is `start`. */
-#include "ir/build.h"
+#include "ir/reduction.h"
 #include "text/parser.h"
 
 static const Node *parse_statement(Parser *parser);
@@ -156,7 +156,14 @@ static const Node *parse_call_packed(Parser *parser, const Token *start)
 static const Node *parse_pragma(Parser *parser, const Token *start)
 {
     const char *key = expect_name(parser, "the pragma's name")->text;
-    Nodes operands = is_token(parser->token, "(") ? parse_invoke_arguments(parser, NO_NODES) : NO_NODES;
+    Nodes operands = NO_NODES;
+    if (string_equal(key, PRAGMA_REDUCER)) {
+        expect_token(parser, "(");
+        operands = nodes_copy(parser->ctx, NODES(parse_reducer_name(parser)));
+        expect_token(parser, ")");
+    } else if (is_token(parser->token, "(")) {
+        operands = parse_invoke_arguments(parser, NO_NODES);
+    }
     return build_statement(parser, start, (Node){.op = OP_PRAGMA, .in = operands, .text = key});
 }
 
@@ -211,17 +218,29 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const char *keyword;
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
-        {"for", parse_for},           {"if", parse_if},
-        {"let", parse_let_statement}, {"allocate", parse_allocate},
-        {"view", parse_view},         {"block", parse_block_statement},
-        {"init", parse_init},         {"reads", parse_promise},
-        {"writes", parse_promise},    {"match", parse_match},
-        {"assert", parse_assert},     {"invoke", parse_invoke},
-        {"note", parse_note},         {"const", parse_const_statement},
-        {"acquire", parse_allocate},  {"lookup", parse_lookup},
-        {"barrier", parse_barrier},   {"pragma", parse_pragma},
-        {"prefetch", parse_prefetch}, {"call_packed", parse_call_packed},
-        {"upload", parse_transfer},   {"download", parse_transfer},
+        {"for", parse_for},
+        {"if", parse_if},
+        {"let", parse_let_statement},
+        {"allocate", parse_allocate},
+        {"view", parse_view},
+        {"block", parse_block_statement},
+        {"init", parse_init},
+        {"reads", parse_promise},
+        {"writes", parse_promise},
+        {"match", parse_match},
+        {"assert", parse_assert},
+        {"invoke", parse_invoke},
+        {"note", parse_note},
+        {"const", parse_const_statement},
+        {"acquire", parse_allocate},
+        {"lookup", parse_lookup},
+        {"barrier", parse_barrier},
+        {"pragma", parse_pragma},
+        {"prefetch", parse_prefetch},
+        {"call_packed", parse_call_packed},
+        {"upload", parse_transfer},
+        {"download", parse_transfer},
+        {"allreduce", parse_allreduce},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))

@@ -1,5 +1,6 @@
-/* Parsing the declaration of a reducer. */
-#include "ir/build.h"
+/* Parsing the declaration of a reducer, and the statements that name one. */
+#include "ir/reduction.h"
+#include "ir/threads.h"
 #include "text/parser.h"
 
 Nodes parse_components(Parser *parser, Nodes like)
@@ -75,4 +76,48 @@ void parse_reducer(Parser *parser)
     expect_token(parser, ";");
     point_at(parser, name);
     map_put_name(parser->ctx, &parser->reducers, name->text, make_reducer(parser->ctx, reducer));
+}
+
+const Node *parse_reducer_name(Parser *parser)
+{
+    const Token *name = expect_name(parser, "a reducer");
+    const Node *reducer = map_get_name(&parser->reducers, name->text);
+    if (!reducer)
+        fail_at(parser, name, "no reducer named '%s' is defined above", name->text);
+    return reducer;
+}
+
+static Combiner parse_combiner(Parser *parser)
+{
+    bool is_hidden = is_name(parser->token) && map_get_name(&parser->reducers, parser->token->text);
+    for (Op op = 0; op < OP_COUNT && !is_hidden; op++)
+        if (fold_word(op) && accept_token(parser, fold_word(op)))
+            return (Combiner){op};
+    if (!is_hidden)
+        fail_expected(parser, "sum, product, min, max, all, any or a reducer that is defined above");
+    return (Combiner){OP_REDUCER, parse_reducer_name(parser)};
+}
+
+const Node *parse_allreduce(Parser *parser, const Token *start)
+{
+    Context *ctx = parser->ctx;
+    Combiner combiner = parse_combiner(parser);
+    NodeVector elements = {0};
+    expect_token(parser, "(");
+    while (more_items(parser, ")", elements.count)) {
+        const Node *buffer = parse_buffer(parser);
+        Nodes indices = parse_indices(parser);
+        PUSH(ctx, elements, make_load(ctx, buffer, indices));
+    }
+    expect_token(parser, "over");
+    IntVector dimensions = {0};
+    do {
+        const Token *tag = parser->token;
+        LoopKind kind = parse_loop_kind(parser);
+        if (!is_item_kind(kind))
+            fail_at(parser, tag, "an allreduce is over threadIdx.x, threadIdx.y or threadIdx.z");
+        PUSH(ctx, dimensions, bound_dimension(kind));
+    } while (accept_token(parser, ","));
+    point_at(parser, start);
+    return make_allreduce(ctx, (Allreduce){combiner, AS_NODES(elements), AS_INTS(dimensions)});
 }

@@ -107,7 +107,9 @@ bool at_fold(const Parser *parser);
 Nodes parse_invoke_arguments(Parser *parser, Nodes parameters); /* in brackets; there may be more than `parameters` */
 
 /* parse_reducer.c */
-void parse_reducer(Parser *parser);                 /* what follows "reducer" */
+void parse_reducer(Parser *parser); /* what follows "reducer" */
+const Node *parse_reducer_name(Parser *parser);
+const Node *parse_allreduce(Parser *parser, const Token *start); /* what follows "allreduce", which is `start` */
 Nodes parse_components(Parser *parser, Nodes like); /* a value of the type of each; in brackets if there are several */
 
 #endif

@@ -81,7 +81,7 @@ static void start_function(Printer *printer, const Function *function)
 
 static void print_function(Printer *printer, const Module *module, const Function *function)
 {
-    if (function->form == FORM_STAGES)
+    if (function->form & (FORM_STAGES | FORM_LOOPS))
         print_reducers(printer, function);
     start_function(printer, function);
     print_annotations(printer, module, function);

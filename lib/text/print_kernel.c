@@ -252,6 +252,8 @@ static void print_arguments(Printer *printer, Nodes arguments)
         put_separator(printer, i);
         if (is_tensor(arguments.at[i]))
             print_name(printer, arguments.at[i]);
+        else if (arguments.at[i]->op == OP_REDUCER)
+            put(printer, map_get(&printer->reducer_names, arguments.at[i]));
         else
             print_expression(printer, arguments.at[i], ANY_DTYPE, BINDS_LOOSEST);
     }
@@ -336,6 +338,9 @@ static void print_keyword_statement(Printer *printer, const Node *node)
         print_name(printer, node->in.at[0]);
         put(printer, " = ");
         print_name(printer, node->in.at[1]);
+        break;
+    case OP_ALLREDUCE:
+        print_allreduce(printer, node);
         break;
     case OP_CALL_PACKED:
         print_call_packed(printer, node);

@@ -1,5 +1,5 @@
-/* Printing the declarations of reducers, which the IR keeps inside the folds that use them. */
-#include "ir/build.h"
+/* Printing the declarations of reducers, which the IR keeps inside the folds and statements that use them. */
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "text/printer.h"
 
@@ -66,4 +66,21 @@ void print_reducers(Printer *printer, const Function *kernel)
     for (int i = 0; i < reducers.count; i++)
         if (!map_get(&printer->reducer_names, reducers.at[i]))
             print_reducer(printer, reducers.at[i]);
+}
+
+void print_allreduce(Printer *printer, const Node *allreduce)
+{
+    Allreduce parts = allreduce_parts(allreduce);
+    Combiner combiner = parts.combiner;
+    put(printer, combiner.reducer ? map_get(&printer->reducer_names, combiner.reducer) : fold_word(combiner.op));
+    put(printer, "(");
+    for (int i = 0; i < parts.elements.count; i++) {
+        put_separator(printer, i);
+        print_expression(printer, parts.elements.at[i], ANY_DTYPE, BINDS_LOOSEST);
+    }
+    put(printer, ") over ");
+    for (int i = 0; i < parts.dimensions.count; i++) {
+        put_separator(printer, i);
+        put(printer, loop_kind_text((LoopKind)(LOOP_THREAD_X + parts.dimensions.at[i])));
+    }
 }

@@ -52,6 +52,7 @@ void print_data(Printer *printer);
 
 /* print_reducer.c */
 void print_reducers(Printer *printer, const Function *kernel); /* declares those that are new */
+void print_allreduce(Printer *printer, const Node *allreduce); /* what follows its keyword */
 void print_components(Printer *printer, Nodes values, Precedence loosest);
 
 /* print_graph.c, print_kernel.c */
