@@ -1,9 +1,12 @@
 /* The public functions that compile. Those that manage the context are in lib/support/context.c. */
 #include "config.h"
 
+#include <limits.h>
+
 #include "codegen_c/generate.h"
 #include "codegen_c/lower_model.h"
 #include "ir/verify.h"
+#include "pipeline/heterogeneous.h"
 #include "pipeline/user_pass.h"
 #include "read/specialize.h"
 #include "support/text.h"
@@ -23,6 +26,19 @@ typedef struct Translation {
     const Module *module;
     const char *text;
 } Translation;
+
+/* A text, and the module that it may call. */
+typedef struct Extension {
+    const char *text;
+    const Module *imported, *result;
+} Extension;
+
+typedef struct Merger {
+    const char *const *targets;
+    const Module *const *modules;
+    size_t count;
+    const Module *result;
+} Merger;
 
 const char *tenon_version(void)
 {
@@ -78,6 +94,43 @@ const TenonModule *tenon_module_parse(TenonContext *context, const char *text)
     return translation.module;
 }
 
+static void parse_with(Context *ctx, void *argument)
+{
+    Extension *extension = argument;
+    require_handle(ctx, extension->imported, "a module");
+    require_handle(ctx, extension->text, "a module's text");
+    Bytes source = string_bytes(string_printf(ctx, "%s", extension->text));
+    extension->result = parse_module_with(ctx, "text", source, extension->imported);
+}
+
+const TenonModule *tenon_module_parse_with(TenonContext *context, const char *text, const TenonModule *imported)
+{
+    Extension extension = {text, imported};
+    protect(context, parse_with, &extension);
+    return extension.result;
+}
+
+static void merge(Context *ctx, void *argument)
+{
+    Merger *merger = argument;
+    if (!merger->targets || !merger->modules || merger->count == 0 || merger->count > INT_MAX)
+        fail(ctx, TENON_BAD_USAGE, "tenon_module_merge needs at least one module, and a target for each");
+    Part *parts = NEW_ARRAY(ctx, Part, merger->count);
+    for (size_t i = 0; i < merger->count; i++) {
+        require_handle(ctx, merger->modules[i], "a module");
+        parts[i] = (Part){merger->targets[i] ? target_find(ctx, merger->targets[i]) : NULL, merger->modules[i]};
+    }
+    merger->result = merge_modules(ctx, parts, (int)merger->count);
+}
+
+const TenonModule *tenon_module_merge(TenonContext *context, const char *const *targets,
+                                      const TenonModule *const *modules, size_t count)
+{
+    Merger merger = {targets, modules, count};
+    protect(context, merge, &merger);
+    return merger.result;
+}
+
 static void print(Context *ctx, void *argument)
 {
     Translation *translation = argument;
@@ -95,9 +148,11 @@ const char *tenon_module_text(TenonContext *context, const TenonModule *module)
 /* The module as the options settle it. */
 static const Module *take_module(Context *ctx, Options *options, const Module *given)
 {
+    if (options->kernel_files.count > 0)
+        fail(ctx, TENON_BAD_USAGE, "the option with is for tenon_compile; join modules with tenon_module_merge");
     const Module *module = specialize_module(ctx, given, &options->read);
     verify_module(ctx, module, TENON_INVALID_INPUT);
-    options_complete(ctx, options, module->entry, "c");
+    options_complete(ctx, options, module->entry, default_host(ctx, module, "c"));
     return module;
 }
 

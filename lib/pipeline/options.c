@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "pipeline/heterogeneous.h"
 #include "pipeline/user_pass.h"
 #include "schedule/layer_schedule.h"
 #include "support/number.h"
 #include "support/suggest.h"
 #include "support/text.h"
+#include "text/tn.h"
 
 /* Names go into every symbol, and generated lines must stay short. */
 enum { MAX_NAME_LENGTH = 40 };
@@ -69,6 +71,7 @@ static void set_target(Context *ctx, Options *options, const char *value)
     options->asks_device = string_equal(value, "opencl"); /* but not yet, since --device may follow */
     const Target *target = target_find(ctx, options->asks_device ? "opencl-gpu" : value);
     options->device_target = target->device ? target : NULL;
+    options->cpu_target = target->device ? NULL : target;
     options->target = target->device ? target_find(ctx, "c") : target;
     options->native = string_equal(value, "native");
 }
@@ -78,6 +81,22 @@ static void set_device(Context *ctx, Options *options, const char *value)
     (void)options;
     ctx->device_choice = value;
     ctx->device_target = NULL;
+}
+
+static void set_host(Context *ctx, Options *options, const char *value)
+{
+    if (target_find(ctx, value)->device)
+        fail(ctx, TENON_BAD_USAGE, "--host is a CPU, such as c or native; for a device, use --target %s", value);
+    options->host = value;
+}
+
+/* The file is read with the model, since what "opencl" means depends on a --device that may follow. */
+static void set_with(Context *ctx, Options *options, const char *value)
+{
+    Assignment with = split_assignment(ctx, value, strchr(value, '='), "--with TARGET=FILE.tn");
+    if (!string_equal(path_extension(ctx, with.value), ".tn"))
+        fail(ctx, TENON_BAD_USAGE, "--with takes a .tn file of kernels, not \"%s\"", with.value);
+    PUSH(ctx, options->kernel_files, (KernelFile){with.name, with.value});
 }
 
 static void set_entry(Context *ctx, Options *options, const char *value)
@@ -255,6 +274,8 @@ static void set_grad(Context *ctx, Options *options, const char *value)
 static const OptionKind option_kinds[] = {
     {"target", "T", "c, native, avx2, avx512, neon or opencl", set_target},
     {"device", "CHOICE", "the OpenCL device, by its index or part of its name; see `tenon devices`", set_device},
+    {"host", "T", "the CPU that runs the C code, when --target is a device", set_host},
+    {"with", "T=FILE.tn", "add the kernels of this file, compiled for the target T, for the model to call", set_with},
     {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
     {"entry", "F", "the function of a .tn file to use", set_entry},
     {"dim", "NAME=N", "settle a symbolic size", set_dim},
@@ -324,6 +345,7 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.dims);
     UNSHARE(ctx, copy->read.inputs);
     UNSHARE(ctx, copy->read.defaulted);
+    UNSHARE(ctx, copy->kernel_files);
     UNSHARE(ctx, copy->user_passes);
     UNSHARE(ctx, copy->added_passes);
     UNSHARE(ctx, copy->disabled_passes);
@@ -333,21 +355,52 @@ Options *options_copy(Context *ctx, const Options *options)
     return copy;
 }
 
+/* Code for c runs on any host. Filter refuses a kernel that is bound to another host than the chosen one. */
+static void choose_host(Context *ctx, Options *options, const char *fallback)
+{
+    const Target *asked = options->cpu_target;
+    if (asked && !options->host)
+        return;
+    const char *name = options->host ? options->host : fallback;
+    options->target = target_find(ctx, name);
+    options->native = string_equal(name, "native") || (options->native && asked == options->target);
+    if (asked && asked != options->target && asked->architecture)
+        fail(ctx, TENON_BAD_USAGE, "--target %s and --host %s are two different hosts; leave one of them out",
+             asked->name, options->target->name);
+    if (kernel_target(options) != options->target)
+        record(ctx, options, "host", options->target->name);
+}
+
 void options_complete(Context *ctx, Options *options, const char *path, const char *default_target)
 {
     if (options->packed_api && options->io_in_workspace)
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
-    if (!options->target)
-        set_target(ctx, options, default_target);
     if (options->asks_device)
         options->device_target = target_find(ctx, "opencl");
+    choose_host(ctx, options, default_target);
     if (!options->name)
         options->name = identifier_from(ctx, path_stem(ctx, path));
     options->source_name = path_name(path);
 }
 
+/* One module, or NULL if there are no files. Each may call the functions of those before it. */
+static const Module *read_kernel_files(Context *ctx, Options *options)
+{
+    const Module *merged = NULL;
+    for (int i = 0; i < options->kernel_files.count; i++) {
+        KernelFile file = options->kernel_files.at[i];
+        const Target *target = target_find(ctx, file.target);
+        Part parts[] = {{target, parse_module_with(ctx, file.path, read_file(ctx, file.path), merged)}, {NULL, merged}};
+        merged = merge_modules(ctx, parts, merged ? 2 : 1);
+        record(ctx, options, "with", string_printf(ctx, "%s=%s", target->name, path_name(file.path)));
+    }
+    return merged;
+}
+
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
 {
-    options_complete(ctx, options, path, default_target);
-    return read_model(ctx, path, &options->read);
+    options->read.imported = read_kernel_files(ctx, options);
+    const Module *module = read_model(ctx, path, &options->read);
+    options_complete(ctx, options, path, default_host(ctx, module, default_target));
+    return module;
 }

@@ -14,10 +14,18 @@ typedef struct AddedPass {
     const char *name;
 } AddedPass;
 
+/* What --with asks for. */
+typedef struct KernelFile {
+    const char *target, *path;
+} KernelFile;
+
 typedef struct Options {
     ReadOptions read;
+    VECTOR(KernelFile) kernel_files;
     const Target *target;        /* of the host: a CPU */
     const Target *device_target; /* if --target names a device: that of the kernels that choose none */
+    const Target *cpu_target;    /* likewise if it names a CPU: the host itself, or c */
+    const char *host;            /* as --host gave it, or NULL */
     bool native;                 /* the target was asked for as "native", so builds may use all that this machine has */
     bool asks_device;            /* it was asked for as "opencl", and options_complete sets device_target */
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
@@ -63,7 +71,9 @@ int64_t config_value(const Options *options, ConfigKey key);
 /* What --target named. */
 static inline const Target *kernel_target(const Options *options)
 {
-    return options->device_target ? options->device_target : options->target;
+    if (options->device_target)
+        return options->device_target;
+    return options->cpu_target ? options->cpu_target : options->target;
 }
 
 /* Those that the public API sets. */
@@ -72,10 +82,10 @@ Options *context_options(Context *ctx);
 /* A copy that may be given more settings, and read a model, without changing the original. */
 Options *options_copy(Context *ctx, const Options *options);
 
-/* Gives the name and the target their defaults if they are not set. */
+/* Gives the name and the host their defaults if they are not set. */
 void options_complete(Context *ctx, Options *options, const char *path, const char *default_target);
 
-/* Does that, and reads the model. */
+/* Reads the model, and does that. A CPU that its kernels are bound to comes before `default_target`. */
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target);
 
 #endif

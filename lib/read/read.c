@@ -24,10 +24,12 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
     const char *extension = path_extension(ctx, path);
     const Origin *outer = enter_file(ctx, path);
     const Module *module;
+    if (options->imported && !string_equal(extension, ".tn"))
+        fail(ctx, TENON_BAD_USAGE, "--with needs a model in a .tn file, since no other can call its kernels");
     if (string_equal(extension, ".onnx"))
         module = import_onnx(ctx, file, options);
     else if (string_equal(extension, ".tn"))
-        module = specialize_module(ctx, parse_module(ctx, path, file), options);
+        module = specialize_module(ctx, parse_module_with(ctx, path, file, options->imported), options);
     else
         fail(ctx, TENON_UNSUPPORTED, "this model format is not supported; a model's name ends in .onnx or .tn");
     verify_module(ctx, module, TENON_INVALID_INPUT);

@@ -25,7 +25,8 @@ typedef struct InputSetting {
 } InputSetting;
 
 typedef struct ReadOptions {
-    const char *entry; /* or NULL */
+    const char *entry;      /* or NULL */
+    const Module *imported; /* --with: what a .tn file may call; or NULL */
     VECTOR(DimSetting) dims;
     VECTOR(InputSetting) inputs;
     bool default_sizes;     /* a size that nothing settles becomes 1, instead of staying symbolic */

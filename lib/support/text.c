@@ -125,3 +125,10 @@ bool is_letter(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
+
+const char *place_text(Context *ctx, const Origin *origin)
+{
+    if (!origin || !origin->file || origin->line == 0)
+        return "";
+    return string_printf(ctx, " at %s:%d:%d", origin->file, origin->line, origin->column);
+}

@@ -35,4 +35,7 @@ const char *string_upper(Context *ctx, const char *string);
 bool is_digit(char c);
 bool is_letter(char c);
 
+/* For a message: " at FILE:LINE:COLUMN", or nothing if the origin, which may be NULL, is no place in a text. */
+const char *place_text(Context *ctx, const Origin *origin);
+
 #endif

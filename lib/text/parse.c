@@ -187,8 +187,10 @@ static const Token *parse_function_name(Parser *parser)
     const Token *name = expect_name(parser, "the function's name");
     if (!is_identifier(name->text))
         fail_at(parser, name, "a function's name has only letters, digits and '_', and starts with no digit");
-    if (map_get_name(&parser->functions, name->text))
-        fail_at(parser, name, "a function named '%s' is already defined", name->text);
+    const Function *earlier = map_get_name(&parser->functions, name->text);
+    if (earlier)
+        fail_at(parser, name, "a function named '%s' is already defined%s", name->text,
+                place_text(parser->ctx, earlier->origin));
     return name;
 }
 
@@ -205,6 +207,13 @@ static void parse_linkage(Parser *parser, Function *function)
     function->symbol = symbol->kind == TOKEN_STRING && is_name(symbol + 1) ? parser->token++->text : symbol->text;
     if (function->form == FORM_C && symbol->kind == TOKEN_STRING && !is_identifier(symbol->text))
         fail_at(parser, symbol, "a C function's name has only letters, digits and '_', and starts with no digit");
+}
+
+static void add_function(Parser *parser, Module *module, const Function *function)
+{
+    map_put_name(parser->ctx, &parser->functions, function->name, function);
+    PUSH(parser->ctx, parser->function_names, function->name);
+    PUSH(parser->ctx, module->functions, function);
 }
 
 static void parse_function(Parser *parser, Module *module)
@@ -231,9 +240,7 @@ static void parse_function(Parser *parser, Module *module)
     parser->sources = NULL;
     if (entry)
         module->entry = function->name;
-    map_put_name(parser->ctx, &parser->functions, function->name, function);
-    PUSH(parser->ctx, parser->function_names, function->name);
-    PUSH(parser->ctx, module->functions, function);
+    add_function(parser, module, function);
 }
 
 /* What follows "arena". Its name becomes part of a macro's, so case does not tell two apart. */
@@ -247,7 +254,8 @@ static void parse_arena(Parser *parser, Module *module)
         fail_at(parser, name, "'%s' is a built-in scope, so it cannot name an arena", name->text);
     for (int i = 0; i < module->arenas.count; i++)
         if (string_equal(string_upper(ctx, module->arenas.at[i].name), string_upper(ctx, name->text)))
-            fail_at(parser, name, "an arena named '%s' is already declared", module->arenas.at[i].name);
+            fail_at(parser, name, "an arena named '%s' is already declared%s", module->arenas.at[i].name,
+                    place_text(ctx, module->arenas.at[i].origin));
     expect_token(parser, ":");
     const Token *size = parser->token;
     int64_t bytes = expect_integer(parser);
@@ -260,12 +268,22 @@ static void parse_arena(Parser *parser, Module *module)
 
 const Module *parse_module(Context *ctx, const char *path, Bytes source)
 {
+    return parse_module_with(ctx, path, source, NULL);
+}
+
+const Module *parse_module_with(Context *ctx, const char *path, Bytes source, const Module *imported)
+{
     const Origin *outer = ctx->origin;
     Parser parser = start_parser(ctx, path, source);
     collect_data(&parser);
 
     Module *module = NEW(ctx, Module);
-    while (parser.token->kind != TOKEN_END || module->functions.count == 0) {
+    int first_own = imported ? imported->functions.count : 0;
+    for (int i = 0; i < first_own; i++)
+        add_function(&parser, module, imported->functions.at[i]);
+    for (int i = 0; imported && i < imported->arenas.count; i++)
+        PUSH(ctx, module->arenas, imported->arenas.at[i]);
+    while (parser.token->kind != TOKEN_END || module->functions.count == first_own) {
         if (accept_token(&parser, "data"))
             skip_data(&parser);
         else if (accept_token(&parser, "reducer"))
@@ -275,8 +293,9 @@ const Module *parse_module(Context *ctx, const char *path, Bytes source)
         else
             parse_function(&parser, module);
     }
+    Module own = {.functions = {module->functions.at + first_own, module->functions.count - first_own}};
     if (!module->entry)
-        module->entry = default_entry(module);
+        module->entry = default_entry(&own);
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;

@@ -11,6 +11,9 @@ const char *print_module(Context *ctx, const Module *module);
 /* The verified module that `source` describes. `path` is for errors. */
 const Module *parse_module(Context *ctx, const char *path, Bytes source);
 
+/* Likewise, with the functions and arenas of `imported`, if any, in scope. They come first in the result. */
+const Module *parse_module_with(Context *ctx, const char *path, Bytes source, const Module *imported);
+
 /* The steps in `source`, which is written as between the braces of a schedule. */
 Schedule parse_steps(Context *ctx, const char *path, Bytes source);
 

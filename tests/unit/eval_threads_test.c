@@ -94,3 +94,11 @@ TEST(a_whole_group_must_reach_a_barrier)
     ASSERT_GIVES(NUMBERS(1), string_printf(ctx, body, "b"));
     ASSERT_FAILS(TENON_INVALID_INPUT, "only 1 of the 3 work-items", run(ctx, 1, string_printf(ctx, body, "t")));
 }
+
+TEST(a_transfer_copies_a_whole_buffer_and_which_parts_are_written)
+{
+    const char *body = "allocate d: f32[8] in device;  %s  for t in 0..2 threadIdx.x { d[t] = 0.0; }  download y = d;";
+    ASSERT_GIVES(NUMBERS(0, 0, 3, 4, 5, 6, 7, 8),
+                 string_printf(ctx, body, "view all: f32[8] = x at 0;  upload d = all;"));
+    ASSERT_FAILS(TENON_INVALID_INPUT, "element 2 of y is never written", run(ctx, 8, string_printf(ctx, body, "")));
+}

@@ -2,6 +2,8 @@
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -57,6 +59,17 @@ TenonStatus tenon_status(const TenonContext *context);
 /* From .tn text, and back to it. */
 const TenonModule *tenon_module_parse(TenonContext *context, const char *text);
 const char *tenon_module_text(TenonContext *context, const TenonModule *module);
+
+/* Parses text that may call the functions of `imported`. The result holds those too. */
+const TenonModule *tenon_module_parse_with(TenonContext *context, const char *text, const TenonModule *imported);
+
+/*
+ * One module from `count` of them, in order, with the entry of the first. The kernels of each that choose no target get
+ * the one that `targets` names for it; NULL there leaves them to the option "target". An imported function counts once,
+ * with the module that defined it. Two definitions of one name are an error.
+ */
+const TenonModule *tenon_module_merge(TenonContext *context, const char *const *targets,
+                                      const TenonModule *const *modules, size_t count);
 
 /* Like tenon_compile. The option "name" defaults to the name of the module's entry. */
 TenonStatus tenon_compile_module(TenonContext *context, const TenonModule *module, const char *folder);
