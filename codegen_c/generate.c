@@ -1,7 +1,7 @@
 #include "codegen_c/generate.h"
 
 #include "codegen_c/driver/runtime_sources.h"
-#include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
 #include "config.h"
 #include "lower/plan.h"
@@ -77,7 +77,7 @@ static void use_runtime_header(Context *ctx, const Options *options, FileSet *fi
     FileSet all = runtime_sources(ctx);
     const char *copy = string_printf(ctx, "tenon_%s", name);
     if (string_equal(path_stem(ctx, copy), options->name))
-        fail(ctx, TENON_BAD_USAGE, "the packed API needs the file %s; choose another --name", copy);
+        fail(ctx, TENON_BAD_USAGE, "the runtime needs the file %s; choose another --name", copy);
     for (int i = 0; i < all.count; i++)
         if (string_equal(all.at[i].name, name))
             PUSH(ctx, *files, (OutputFile){copy, all.at[i].contents});
@@ -90,9 +90,17 @@ static void reserve_names(Emitter *emitter)
     Context *ctx = emitter->ctx;
     for (int i = 0; i < COUNT_OF(suffixes); i++)
         claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, suffixes[i]));
-    for (int i = 0; i < emitter->module->functions.count; i++)
-        if (emitter->module->functions.at[i]->form == FORM_C)
-            claim_name(ctx, &emitter->file_scope, emitter->module->functions.at[i]->symbol);
+    if (has_device_kernels(emitter->module)) {
+        reserve_device_names(emitter);
+        claim_name(ctx, &emitter->file_scope, DEVICE_ENTRY);
+    }
+    for (int i = 0; i < emitter->module->functions.count; i++) {
+        const Function *function = emitter->module->functions.at[i];
+        if (function->form == FORM_C)
+            claim_name(ctx, &emitter->file_scope, function->symbol);
+        if (is_device_kernel(function))
+            claim_lookup_names(emitter, function->name);
+    }
 }
 
 static void print_callees(Emitter *emitter, Text *out)
@@ -106,6 +114,8 @@ static void print_callees(Emitter *emitter, Text *out)
         if (function->form == FORM_C) {
             text_add(out, "\n");
             c_print_statement(out, &(CStatement){C_SIMPLE, "defined elsewhere", emit_prototype(emitter, function)}, 0);
+        } else if (is_device_kernel(function)) {
+            text_printf(out, "\nKERNEL(%s)\n", function->name);
         } else if (is_layer(emitter, function)) {
             CFunction layer = emit_layer(emitter, function);
             text_add(out, "\n");
@@ -127,10 +137,56 @@ static void print_entry(Emitter *emitter, Text *out, Text *header)
         text_add(out, "\n");
         c_print_function(out, &workspace);
     }
+    if (has_device_kernels(emitter->module)) {
+        CFunction wrapper = wrap_device_entry(emitter, &entry);
+        text_add(out, "\n");
+        c_print_function(out, &entry);
+        entry = wrapper;
+    }
     text_add(out, "\n");
     c_print_function(out, &entry);
     if (packed_wrapper(emitter->module))
         print_wrapper(emitter, packed_wrapper(emitter->module), out);
+}
+
+/* `support` gets the runtime's headers that they name. */
+static void print_includes(const Emitter *emitter, FileSet *support, Text *code)
+{
+    Context *ctx = emitter->ctx;
+    const Options *options = emitter->options;
+    bool has_device = has_device_kernels(emitter->module);
+    text_printf(code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
+                emitter->uses_intrinsics ? "#include <immintrin.h>\n" : "",
+                options->packed_api || has_device ? "\n" : "");
+    if (emitter->lookup_stems.entries)
+        text_printf(
+            code,
+            "#if defined(%s_SYSTEM_LIB) && !defined(TENON_TENSOR_POINTERS)\n#define TENON_TENSOR_POINTERS 1\n#endif\n",
+            string_upper(ctx, options->name));
+    if (has_device) {
+        text_printf(code, "#define TENON_CL_NAME(name) %s_##name\n%s#include \"tenon_opencl.h\"\n", options->name,
+                    options->packed_api ? "" : "#define TENON_CL_PRIVATE_FFI\n");
+        add_device_runtime(ctx, options, support);
+    }
+    if (options->packed_api || has_device)
+        use_runtime_header(ctx, options, support, "ffi.h", code);
+    if (options->packed_api)
+        use_runtime_header(ctx, options, support, "packed.h", code);
+    if (emitter->lookup_stems.entries || has_device)
+        use_runtime_header(ctx, options, support, "lookup.h", code);
+}
+
+static void add_device_files(Emitter *emitter, FileSet *files)
+{
+    Context *ctx = emitter->ctx;
+    DeviceProgram program =
+        emit_device_program(ctx, emitter->options, emitter->module, start_file(emitter, "The kernels"));
+    Text source = {ctx};
+    text_add(&source, program.source);
+    add_file(ctx, files, emitter->options, ".cl", &source);
+    Text tables = start_file(emitter, "The OpenCL runtime");
+    print_device_module(emitter, program, AS_NODES(emitter->uploaded), &tables);
+    add_file(ctx, files, emitter->options, "_opencl.c", &tables);
 }
 
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
@@ -148,22 +204,12 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
 
     FileSet support = {0};
     Text code = start_file(&emitter, "The code");
-    text_printf(&code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
-                emitter.uses_intrinsics ? "#include <immintrin.h>\n" : "", options->packed_api ? "\n" : "");
-    if (emitter.lookup_stems.entries)
-        text_printf(
-            &code,
-            "#if defined(%s_SYSTEM_LIB) && !defined(TENON_TENSOR_POINTERS)\n#define TENON_TENSOR_POINTERS 1\n#endif\n",
-            string_upper(ctx, options->name));
-    if (options->packed_api) {
-        use_runtime_header(ctx, options, &support, "ffi.h", &code);
-        use_runtime_header(ctx, options, &support, "packed.h", &code);
-    }
-    if (emitter.lookup_stems.entries)
-        use_runtime_header(ctx, options, &support, "lookup.h", &code);
+    print_includes(&emitter, &support, &code);
     print_macros(&emitter, &code);
     if (options->packed_api)
         print_library_context(&emitter, &code);
+    if (has_device_kernels(lowered))
+        print_launch_macros(&emitter, &code);
     print_weight_declarations(&emitter, &code);
     text_printf(&code, "%s%s", text_string(&emitter.helpers), text_string(&functions));
 
@@ -175,6 +221,8 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     add_file(ctx, &files, options, ".h", &header);
     add_file(ctx, &files, options, ".c", &code);
     add_file(ctx, &files, options, "_weights.c", &weights);
+    if (has_device_kernels(lowered))
+        add_device_files(&emitter, &files);
     for (int i = 0; i < support.count; i++)
         PUSH(ctx, files, support.at[i]);
     return files;

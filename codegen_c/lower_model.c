@@ -4,5 +4,6 @@
 
 const Module *lower_model(Context *ctx, const Options *options, const Module *model)
 {
+    ctx->warning = NULL;
     return run_passes(ctx, options, model, configured_passes(ctx, options));
 }

@@ -62,6 +62,14 @@ exits() {
     [ "$status" -eq "$expected_status" ] || fail "the exit status is $status, not $expected_status"
 }
 
+# Runs a command under Oclgrind, which exits with 0 whatever it reports.
+runs_clean() {
+    rm -f oclgrind.log
+    exits 0 oclgrind --data-races --log "$PWD/oclgrind.log" "$@"
+    [ -f oclgrind.log ] || fail "nothing ran on Oclgrind"
+    [ ! -s oclgrind.log ] || fail "Oclgrind reports: $(head -n 20 oclgrind.log)"
+}
+
 says() {
     for phrase; do
         cat stdout stderr | grep -qF -- "$phrase" || fail "the output lacks: $phrase"

@@ -23,12 +23,12 @@ static int bench(Context *ctx, Arguments *arguments)
         printf(
             "{\"target\": \"%s\", \"emulated\": %s, \"median_seconds\": %s, \"fastest_seconds\": %s, \"calls\": %.0f, "
             "\"multiply_adds\": %" PRId64 ", \"workspace_bytes\": %" PRId64 ", \"weight_bytes\": %" PRId64 "}\n",
-            options->target->name, emulated ? "true" : "false", json_real(ctx, timing.median_seconds),
+            kernel_target(options)->name, emulated ? "true" : "false", json_real(ctx, timing.median_seconds),
             json_real(ctx, timing.fastest_seconds), timing.calls, costs.multiply_adds, costs.workspace_bytes,
             costs.weight_bytes);
         return EXIT_DONE;
     }
-    printf("target:    %s%s\n", options->target->name,
+    printf("target:    %s%s\n", kernel_target(options)->name,
            emulated ? " (emulated, so the times are not a real chip's)" : "");
     printf("median:    %s over %.0f calls\n", duration_text(ctx, timing.median_seconds), timing.calls);
     printf("fastest:   %s\n", duration_text(ctx, timing.fastest_seconds));

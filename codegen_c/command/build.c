@@ -14,7 +14,7 @@ static int build(Context *ctx, Arguments *arguments)
     print_message("", driver_build_library(ctx, options, lower_model(ctx, options, model), library));
 
     if (arguments->flags & FLAG_JSON)
-        printf("{\"name\": \"%s\", \"target\": \"%s\", \"files\": [%s]}\n", options->name, options->target->name,
+        printf("{\"name\": \"%s\", \"target\": \"%s\", \"files\": [%s]}\n", options->name, kernel_target(options)->name,
                json_string(ctx, library));
     else
         printf("wrote %s, which exports %s_run%s\n", printable(ctx, library), options->name,

@@ -16,7 +16,7 @@ static int compile(Context *ctx, Arguments *arguments)
 
     if (arguments->flags & FLAG_JSON) {
         printf("{\"name\": \"%s\", \"target\": \"%s\", \"machine_flags\": \"%s\", \"files\": [", options->name,
-               options->target->name, options->target->machine_flags);
+               kernel_target(options)->name, options->target->machine_flags);
         for (int i = 0; i < files.count; i++)
             printf("%s%s", comma_before(i), json_string(ctx, path_join(ctx, folder, files.at[i].name)));
         printf("]}\n");

@@ -44,8 +44,8 @@ static void print_layers(Context *ctx, const Costs *costs)
 
 static void print_text(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
 {
-    printf("%s for target %s (%s)\n", printable(ctx, options->source_name), options->target->name,
-           options->target->description);
+    printf("%s for target %s (%s)\n", printable(ctx, options->source_name), kernel_target(options)->name,
+           kernel_target(options)->description);
     print_tensors(ctx, "inputs", entry->inputs);
     print_tensors(ctx, "outputs", entry->outputs);
     print_layers(ctx, costs);
@@ -73,7 +73,7 @@ static void print_layer_json(Context *ctx, const LayerCost *layer)
 
 static void print_json(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
 {
-    printf("{\n  \"name\": \"%s\",\n  \"target\": \"%s\",\n", options->name, options->target->name);
+    printf("{\n  \"name\": \"%s\",\n  \"target\": \"%s\",\n", options->name, kernel_target(options)->name);
     print_tensors_json(ctx, "inputs", entry->inputs);
     print_tensors_json(ctx, "outputs", entry->outputs);
     printf("  \"layers\": [");

@@ -88,6 +88,8 @@ int main(int argc, char **argv)
     }
     Invocation invocation = {argc, argv};
     TenonStatus status = protect(ctx, dispatch, &invocation);
+    if (tenon_warning(ctx))
+        print_message("tenon: warning: ", tenon_warning(ctx));
     if (status != TENON_OK) {
         print_message("tenon: ", tenon_error(ctx));
         invocation.exit_status = exit_status_of(status);

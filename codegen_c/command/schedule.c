@@ -23,7 +23,7 @@ static int schedule(Context *ctx, Arguments *arguments)
     const LayerSchedule *only = arguments->layer ? require_layer(ctx, &layers, arguments->layer) : NULL;
     Text file = {ctx};
     text_printf(&file, "# Schedules for --target %s. Edit them, and pass this file to --schedule.\n",
-                arguments->options.target->name);
+                kernel_target(&arguments->options)->name);
     for (int i = 0; i < layers.count; i++)
         if (!only || only == &layers.at[i])
             text_printf(&file, "\n%s", print_layer_schedule(ctx, &layers.at[i]));

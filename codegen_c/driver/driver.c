@@ -11,6 +11,7 @@
 #include "ir/graph_build.h"
 #include "ir/type.h"
 #include "lower/buffer_binding.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "runtime_c/harness/harness.h"
 #include "support/text.h"
@@ -18,6 +19,7 @@
 typedef struct Job {
     const Options *options;
     const Function *entry;
+    bool uses_device;
     CallSizes sizes; /* from the first set of inputs */
     FileSet sources;
     Text messages;
@@ -100,7 +102,7 @@ static const char *compile_and_link(Context *ctx, const Workshop *workshop, Job 
 {
     const char *product = path_join(ctx, workshop_folder(workshop), "product");
     add_sources(ctx, &command, workshop_folder(workshop), &job->sources);
-    add_words(ctx, &command, "-lm -o");
+    add_words(ctx, &command, job->uses_device ? "-lOpenCL -lm -o" : "-lm -o");
     PUSH(ctx, command, product);
     const char *compiler = string_printf(ctx, "the C compiler \"%s\" (set CC to use another)", command.at[0]);
     check_outcome(ctx, job, workshop_run(ctx, workshop, command), compiler);
@@ -114,6 +116,8 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
     Job *job = argument;
     StringVector command = compiler_command(ctx, workshop, job->options);
     add_words(ctx, &command, "-shared -fPIC");
+    if (job->uses_device && job->options->packed_api)
+        PUSH(ctx, command, "-Wl,-z,nodelete"); /* the packed runtime keeps addresses inside it */
     write_file(ctx, job->library_path, read_file(ctx, compile_and_link(ctx, workshop, job, command)));
 }
 
@@ -123,8 +127,8 @@ static const char *build_program(Context *ctx, const Workshop *workshop, Job *jo
     if (!host_has_architecture(job->options->target))
         PUSH(ctx, command, "-static"); /* so that the emulator needs no libraries */
     FileSet harness = runtime_sources(ctx);
-    const char *main_text =
-        harness_main(ctx, job->options, job->entry, &job->sizes, job->inputs.count, job->milliseconds);
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->uses_device, &job->sizes,
+                                         job->inputs.count, job->milliseconds);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     add_sources(ctx, &command, path_join(ctx, workshop_folder(workshop), "harness"), &harness);
     return compile_and_link(ctx, workshop, job, command);
@@ -209,7 +213,8 @@ static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
 
 static Job new_job(Context *ctx, const Options *options, const Module *lowered)
 {
-    return (Job){options, module_entry(lowered), .sources = generate_c(ctx, options, lowered), .messages = {ctx}};
+    return (Job){options, module_entry(lowered), has_device_kernels(lowered),
+                 .sources = generate_c(ctx, options, lowered), .messages = {ctx}};
 }
 
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)

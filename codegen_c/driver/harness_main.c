@@ -42,8 +42,8 @@ static void add_tensors(Text *text, const Options *options, const CallSizes *siz
     }
 }
 
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, const CallSizes *sizes,
-                         int set_count, int milliseconds)
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, bool uses_device,
+                         const CallSizes *sizes, int set_count, int milliseconds)
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
@@ -61,6 +61,9 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
     text_add(&text, ");\n");
     if (config_value(options, CONFIG_BOUND_CHECKS))
         text_printf(&text, "    if (status == 2)\n        fprintf(stderr, \"%%s\\n\", %s_error(workspace));\n",
+                    options->name);
+    if (uses_device)
+        text_printf(&text, "    if (status == -1)\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n",
                     options->name);
     text_add(&text, "    return status;\n}\n\n");
 
@@ -80,10 +83,18 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 "        .run = run, .tensors = layout, .input_count = %d, .output_count = %d,\n"
                 "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
                 "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
-                "    };\n"
-                "    return argc == 2 ? tenon_rt_harness_main(&harness, argv[1]) : TENON_RT_HARNESS_FAILED;\n"
-                "}\n",
+                "    };\n",
                 entry->inputs.count, entry->outputs.count, bytes, macro, options->io_in_workspace, set_count,
                 milliseconds);
+    if (uses_device)
+        text_printf(&text,
+                    "    if (%s_open() != 0) {\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n"
+                    "        return TENON_RT_HARNESS_FAILED;\n    }\n",
+                    options->name, options->name);
+    text_add(&text,
+             "    int status = argc == 2 ? tenon_rt_harness_main(&harness, argv[1]) : TENON_RT_HARNESS_FAILED;\n");
+    if (uses_device)
+        text_printf(&text, "    %s_close();\n", options->name);
+    text_add(&text, "    return status;\n}\n");
     return text_string(&text);
 }

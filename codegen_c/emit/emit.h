@@ -43,6 +43,11 @@ typedef struct Emitter {
     Map lookup_stems;   /* by packed function: how the names of its lookup start */
     Map handles;        /* by packed function: the variable that holds it */
 
+    Map buffer_numbers; /* by buffer on a device: a counter holding its number in the runtime */
+    int image_count;
+    NodeVector uploaded; /* the weights that a device reads */
+    Map upload_counts;   /* by their symbols */
+
     Dialect dialect;
     Map spaces;          /* a Space, by buffer */
     Nodes assertions;    /* of the device kernel in hand */
@@ -61,6 +66,8 @@ typedef struct Callee {
     bool can_fail;  /* it returns a status */
     bool may_alias; /* it is called from a kernel, with pointers that the memory plan knows nothing about */
     NodeVector invokes;
+    bool uses_device;
+    int buffer_count; /* on the device, those of its callees included */
 } Callee;
 
 /* expression.c */
@@ -95,8 +102,10 @@ CFunction emit_layer(Emitter *emitter, const Function *function);
 const CExpression *emit_prototype(Emitter *emitter, const Function *c_function);
 CFunction emit_entry(Emitter *emitter);
 const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" */
+const char *tensor_fallback_name(Context *ctx, const Node *declaration);
 
 /* statement.c */
+CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const Node *invoke);
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
 const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *qualifier); /* its declarator */
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);

@@ -1,7 +1,7 @@
 /* The function of each layer, and the entry point that calls them in turn. */
 #include <inttypes.h>
 
-#include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/launch.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
@@ -12,16 +12,20 @@ static const char *callee_name(Emitter *emitter, const Function *function)
     Context *ctx = emitter->ctx;
     if (function->form == FORM_C)
         return function->symbol;
+    if (is_device_kernel(function))
+        return function->name;
     /* A layer's name ends in its sizes. A user's could be any word, such as one of the C library's. */
     const char *name = function_property(function, PROPERTY_SUMMARY)
                            ? function->name
-                           : string_printf(ctx, "%s_kernel", clean_name(ctx, function->name, "unnamed"));
+                           : string_printf(ctx, "%s_%s", clean_name(ctx, function->name, "unnamed"),
+                                           holds_device_memory(emitter, function) ? "launcher" : "kernel");
     return is_layer(emitter, function) ? claim_name(ctx, &emitter->file_scope, name) : NULL;
 }
 
 bool is_layer(const Emitter *emitter, const Function *function)
 {
-    return function->form == FORM_LOOPS && function != emitter->entry && function != packed_wrapper(emitter->module);
+    return function->form == FORM_LOOPS && function != emitter->entry && function != packed_wrapper(emitter->module) &&
+           !is_device_kernel(function);
 }
 
 void find_callees(Emitter *emitter)
@@ -37,6 +41,7 @@ void find_callees(Emitter *emitter)
             PUSH(ctx, callee->invokes, invokes.at[j]);
             callee->may_alias |= function != emitter->entry || !config_value(emitter->options, CONFIG_NOALIAS);
         }
+        note_device_use(emitter, self);
         map_put_name(ctx, &emitter->functions, function->name, self);
     }
 }
@@ -98,7 +103,7 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     if (function->scratch.count > 0)
         text_printf(&comment, "Works in %s.\n", buffers_text(emitter, function->scratch));
     const Property *layout = function_property(function, PROPERTY_LAYOUT);
-    if (layout && layout->text)
+    if (layout && layout->text && !holds_device_memory(emitter, function))
         text_printf(&comment, "%s.\n", layout->text);
     describe_sources(&comment, callee);
     return text_string(&comment);
@@ -116,10 +121,12 @@ static CExpressions declare_parameters(Emitter *emitter, const Function *functio
             map_put(ctx, &emitter->read_only, var, var);
         const char *type = emit_type(emitter, var->type);
         const char *name = declare_variable(emitter, var, !is_tensor(var) ? "size" : is_input ? "input" : "output");
-        PUSH(ctx, parameters,
-             c_atom(ctx, is_tensor(var)
-                             ? string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name)
-                             : string_printf(ctx, "%s %s", type, name)));
+        const char *declarator = string_printf(ctx, "%s %s", type, name);
+        if (is_tensor(var) && holds_device_memory(emitter, function))
+            declarator = string_printf(ctx, "TenonClBuffer *%s", name);
+        else if (is_tensor(var))
+            declarator = string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name);
+        PUSH(ctx, parameters, c_atom(ctx, declarator));
     }
     return parameters;
 }
@@ -174,9 +181,15 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
     CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters)};
     mark_unused(emitter, function->body, buffers, &layer.body);
-    emit_statement(emitter, function->body, &layer.body);
+    const Node *body = function->body;
+    const Callee *only = body->op == OP_INVOKE ? map_get_name(&emitter->functions, body->text) : NULL;
+    bool is_one_launch = only && is_device_kernel(only->function);
+    if (!is_one_launch)
+        emit_statement(emitter, body, &layer.body);
     if (callee->can_fail)
-        c_append(ctx, &layer.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
+        c_append(ctx, &layer.body,
+                 (CStatement){C_RETURN,
+                              .expression = is_one_launch ? emit_device_call(emitter, only, body) : c_integer(ctx, 0)});
     emitter->scope = NULL;
     return layer;
 }
@@ -208,16 +221,21 @@ static void declare_bases(Emitter *emitter, Nodes statements, const char *bases[
     }
 }
 
+const char *tensor_fallback_name(Context *ctx, const Node *declaration)
+{
+    const Origin *last = declaration->origin;
+    while (last && last->next)
+        last = last->next;
+    return clean_name(ctx, last ? last->kind : NULL, "tensor");
+}
+
 static CStatement place_tensor(Emitter *emitter, const Node *view, const char *const bases[DTYPE_COUNT])
 {
     Context *ctx = emitter->ctx;
     const Node *buffer = view->in.at[0];
     DType dtype = dtype_of(buffer);
     const Node *offset = view->in.at[2];
-    const Origin *last = view->origin;
-    while (last && last->next)
-        last = last->next;
-    const char *name = declare_variable(emitter, buffer, clean_name(ctx, last ? last->kind : NULL, "tensor"));
+    const char *name = declare_variable(emitter, buffer, tensor_fallback_name(ctx, view));
 
     const CExpression *start =
         view->in.at[1] == emitter->entry->scratch.at[0]
@@ -238,7 +256,7 @@ static void emit_layer_calls(Emitter *emitter, Nodes statements, const char *con
 {
     for (int i = 0; i < statements.count; i++) {
         const Node *statement = statements.at[i];
-        if (into->count > 0 && statement->op != OP_BARRIER && (i == 0 || statements.at[i - 1]->op != OP_VIEW))
+        if (into->count > 0 && statement->op != OP_BARRIER && (i == 0 || !is_declaration(statements.at[i - 1])))
             c_append(emitter->ctx, into, (CStatement){C_BLANK_LINE});
         if (is_placement(emitter, statement))
             c_append(emitter->ctx, into, place_tensor(emitter, statement, bases));

@@ -1,7 +1,7 @@
 /* The header, which is also the generated code's manual. */
 #include <inttypes.h>
 
-#include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/device.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
@@ -124,6 +124,9 @@ static const char *manual_text(Emitter *emitter)
     const Callee *self = map_get_name(&emitter->functions, entry->name);
     Text manual = {ctx};
     text_add(&manual, "Runs the model once. Returns 0");
+    if (self->uses_device && !emitter->options->packed_api)
+        text_printf(&manual,
+                    "; or -1 if the device failed, or a check that ran on it, and %s_device_error then says why", name);
     if (self->can_fail || size_variables(ctx, entry).count > 0)
         text_add(&manual, emitter->options->packed_api ? ", or -1 with an error raised in the packed runtime"
                                                        : ", or 1 if a check failed, such as on a size or an index");
@@ -157,7 +160,10 @@ static const char *manual_text(Emitter *emitter)
                             "workspace; elements are read and written in the order of the schedule."
                           : "They need only their element's alignment. An output must not overlap another tensor, and "
                             "no tensor may overlap the workspace.");
-    text_add(&manual, "\nThere is no other state, so calls with separate workspaces may run at the same time.");
+    text_add(&manual, self->uses_device
+                          ? "\nThey are in the host's memory, and are copied to and from the device. Calls with "
+                            "separate workspaces may run at the same time."
+                          : "\nThere is no other state, so calls with separate workspaces may run at the same time.");
     return text_string(&manual);
 }
 
@@ -203,6 +209,8 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
     c_print_statement(out, &(CStatement){C_SIMPLE, .expression = entry->signature}, 0);
     if (leaves_messages(emitter->options))
         print_error_function(emitter, out);
+    if (has_device_kernels(emitter->module))
+        describe_device_api(emitter, out);
     if (emitter->options->packed_api)
         describe_packed_api(emitter, out);
     text_add(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");

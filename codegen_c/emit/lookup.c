@@ -4,14 +4,13 @@
 #include "ir/rewrite.h"
 
 /* `$S` is the stem of this callee's names, and `$C` the library's context. */
-static const char lookup_template[] =
-    "static int $S_search(void **function)\n"
-    "{\n"
-    "    return tenon_is_loaded($C) ?\n"
-    "        TVMFFIEnvModLookupFromImports($C, $S_name, function) : -1;\n"
-    "}\n"
-    "\n"
-    "#if TENON_ATOMICS\n"
+static const char search_template[] = "static int $S_search(void **function)\n"
+                                      "{\n"
+                                      "    return tenon_is_loaded($C) ?\n"
+                                      "        TVMFFIEnvModLookupFromImports($C, $S_name, function) : -1;\n"
+                                      "}\n";
+
+static const char atomic_template[] =
     "static _Atomic(void *) $S_slot;\n"
     "static once_flag $S_once = ONCE_FLAG_INIT;\n"
     "\n"
@@ -44,28 +43,60 @@ static const char lookup_template[] =
     "    }\n"
     "    atomic_store_explicit(&$S_slot, function, memory_order_release);\n"
     "    return function;\n"
-    "}\n"
-    "#else\n"
-    "static void *$S_find(void)\n"
-    "{\n"
-    "    static void *slot;\n"
-    "    return TVMFFIHandleInitOnce(&slot, $S_search) == 0 ? slot : NULL;\n"
-    "}\n"
-    "#endif\n";
+    "}\n";
 
-/* A stem under which all the names that the template makes are free. */
-static const char *claim_stem(Emitter *emitter, const char *callee)
+static const char plain_template[] = "static void *$S_find(void)\n"
+                                     "{\n"
+                                     "    static void *slot;\n"
+                                     "    return TVMFFIHandleInitOnce(&slot, $S_search) == 0 ? slot : NULL;\n"
+                                     "}\n";
+
+static void print_template(Text *out, const char *template, const char *stem, const char *line_end)
+{
+    for (const char *c = template; *c; c++) {
+        if (*c == '$')
+            text_add(out, *++c == 'S' ? stem : LIBRARY_CONTEXT);
+        else if (*c == '\n' && c[1] != '\0')
+            text_add(out, line_end);
+        else
+            text_append(out, c, 1);
+    }
+}
+
+/* The same lookup as a macro, since a model has many kernels. */
+void print_kernel_lookup_macro(Emitter *emitter, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    if (!emitter->options->packed_api)
+        text_add(out, "\n/* The private runtime knows only this model's kernels, so any address will do. */\n"
+                      "static char library_context;\n#define " LIBRARY_CONTEXT " &library_context\n");
+    text_add(out, "\n/* Defines a function that finds the kernel of this name on first use, and remembers it. */\n");
+    for (int is_plain = 0; is_plain < 2; is_plain++) {
+        text_printf(out, "%s\n#define KERNEL(name) \\\n    ", is_plain ? "#else" : "#if TENON_ATOMICS");
+        const char *template = string_printf(ctx, "static const char $S_name[] = #name;\n%s%s", search_template,
+                                             is_plain ? plain_template : atomic_template);
+        print_template(out, template, "name##", " \\\n    ");
+    }
+    text_add(out, "#endif\n");
+}
+
+bool claim_lookup_names(Emitter *emitter, const char *stem)
 {
     static const char *const suffixes[] = {"name", "search", "slot", "once", "initialize", "find"};
+    bool were_free = true;
+    for (int i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *name = string_printf(emitter->ctx, "%s_%s", stem, suffixes[i]);
+        were_free &= string_equal(claim_name(emitter->ctx, &emitter->file_scope, name), name);
+    }
+    return were_free;
+}
+
+static const char *claim_stem(Emitter *emitter, const char *callee)
+{
     Context *ctx = emitter->ctx;
     for (;;) {
         const char *stem = claim_name(ctx, &emitter->file_scope, clean_name(ctx, callee, "callee"));
-        bool is_free = true;
-        for (int i = 0; i < COUNT_OF(suffixes); i++) {
-            const char *name = string_printf(ctx, "%s_%s", stem, suffixes[i]);
-            is_free &= string_equal(claim_name(ctx, &emitter->file_scope, name), name);
-        }
-        if (is_free)
+        if (claim_lookup_names(emitter, stem))
             return stem;
     }
 }
@@ -85,12 +116,10 @@ static void print_lookup(Emitter *emitter, const char *callee, Text *out)
         c_binary(ctx, c_atom(ctx, string_printf(ctx, "static const char %s_name[]", stem)), "=", c_string(ctx, callee));
     c_print_statement(out, &(CStatement){C_SIMPLE, .expression = name}, 0);
     text_add(out, "\n");
-    for (const char *c = lookup_template; *c; c++) {
-        if (*c != '$')
-            text_append(out, c, 1);
-        else
-            text_add(out, *++c == 'S' ? stem : LIBRARY_CONTEXT);
-    }
+    print_template(out,
+                   string_printf(ctx, "%s\n#if TENON_ATOMICS\n%s#else\n%s#endif\n", search_template, atomic_template,
+                                 plain_template),
+                   stem, "\n");
 }
 
 void print_lookups(Emitter *emitter, Text *out)

@@ -19,6 +19,8 @@ const CExpression *pack_scalar(Emitter *emitter, const CExpression *slot, DType 
 const CExpression *unpack_scalar(Emitter *emitter, const char *value, DType dtype);
 
 /* lookup.c */
+bool claim_lookup_names(Emitter *emitter, const char *stem); /* false if any was taken */
+void print_kernel_lookup_macro(Emitter *emitter, Text *out);
 void print_lookups(Emitter *emitter, Text *out);
 void emit_lookup(Emitter *emitter, const Node *lookup, CStatements *into);
 CStatement emit_packed_call(Emitter *emitter, const Node *call);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
@@ -198,10 +199,9 @@ static CStatement emit_assertion(Emitter *emitter, const Node *assertion)
 }
 
 /* A C function gets exactly what its prototype lists; any sizes that it needs are among those. */
-static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
+CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const Node *invoke)
 {
     Context *ctx = emitter->ctx;
-    const Callee *callee = map_get_name(&emitter->functions, invoke->text);
     const Function *function = callee->function;
     bool returns = function->form == FORM_C && function->returns_scalar;
     CExpressions arguments = {0};
@@ -218,8 +218,15 @@ static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
     }
     if (callee->can_fail && emitter->message)
         PUSH(ctx, arguments, c_atom(ctx, emitter->message));
-    const CExpression *call = c_call(ctx, callee->name, arguments);
-    if (returns)
+    return arguments;
+}
+
+static CStatement emit_invoke(Emitter *emitter, const Node *invoke)
+{
+    Context *ctx = emitter->ctx;
+    const Callee *callee = map_get_name(&emitter->functions, invoke->text);
+    const CExpression *call = c_call(ctx, callee->name, emit_invoke_arguments(emitter, callee, invoke));
+    if (callee->function->form == FORM_C && callee->function->returns_scalar)
         call = c_binary(ctx, emit_only_element(emitter, LAST(invoke->in)), "=", call);
     return callee->can_fail ? pass_failure_on(emitter, c_binary(ctx, call, "!=", c_integer(ctx, 0)))
                             : (CStatement){C_SIMPLE, .expression = call};
@@ -324,7 +331,7 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    if (is_opencl(emitter) && emit_opencl_statement(emitter, statement, into))
+    if ((is_opencl(emitter) ? emit_opencl_statement : emit_device_statement)(emitter, statement, into))
         return;
     if (statement->op == OP_SEQ) {
         emit_sequence(emitter, statement->in, into);

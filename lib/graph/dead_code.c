@@ -10,13 +10,9 @@ static const Module *drop_dead_functions(Context *ctx, const Options *options, c
     for (int i = module->functions.count - 1; i >= 0; i--) {
         if (!map_get_name(&reached, module->functions.at[i]->name))
             continue;
-        Nodes calls = calls_in(ctx, module->functions.at[i]);
-        for (int j = 0; j < calls.count; j++)
-            map_put_name(ctx, &reached, calls.at[j]->text, module);
-        Schedule schedule = module->functions.at[i]->schedule;
-        for (int j = 0; j < schedule.count; j++)
-            for (int k = 1; k < schedule.at[j].names.count && schedule.at[j].kind == STEP_TENSORIZE; k++)
-                map_put_name(ctx, &reached, schedule.at[j].names.at[k], module);
+        StringVector callees = callee_names(ctx, module->functions.at[i]);
+        for (int j = 0; j < callees.count; j++)
+            map_put_name(ctx, &reached, callees.at[j], module);
     }
 
     Module *live = NEW(ctx, Module);

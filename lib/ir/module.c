@@ -145,5 +145,5 @@ bool is_device_scope(const char *scope)
     for (int i = 0; scope && i < COUNT_OF(families); i++)
         if (string_starts_with(scope, families[i]))
             return true;
-    return string_equal(scope, "shared") || string_equal(scope, "warp");
+    return string_equal(scope, "shared") || string_equal(scope, "warp") || string_equal(scope, "device");
 }

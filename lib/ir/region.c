@@ -4,9 +4,42 @@
 #include "ir/block.h"
 #include "ir/rewrite.h"
 
-/* The least or greatest value of `index`, or NULL if it is not linear in the loops' variables. */
+/* Replaces each term that is not linear in the loops' variables, as those of a fused loop are, by its fixed limit. */
+static const Node *bound_curved_terms(Context *ctx, const Node *index, const LoopVector *loops, bool greatest)
+{
+    const Facts *facts = NULL;
+    for (int i = 0; i < loops->count; i++)
+        facts = assume_loop(ctx, facts, loops->at[i].var, loops->at[i].begin, loops->at[i].end);
+    Sum whole = sum_of(ctx, NULL, index);
+    Sum rest = {.constant = whole.constant};
+    for (int i = 0; i < whole.terms.count; i++) {
+        Term term = whole.terms.at[i];
+        bool is_curved = false;
+        for (int j = 0; j < loops->count && term.atom->op != OP_VAR; j++)
+            is_curved |= contains(ctx, term.atom, loops->at[j].var);
+        Range range = is_curved ? sum_range(ctx, facts, &(Sum){{&term, 1}}) : (Range){0};
+        if (is_curved && range_is_bounded(range))
+            sum_add(ctx, &rest, &(Sum){.constant = greatest ? range.high : range.low}, 1);
+        else
+            PUSH(ctx, rest.terms, term);
+    }
+    return sum_node(ctx, &rest);
+}
+
+static bool is_linear(Context *ctx, const Node *index, const LoopVector *loops)
+{
+    int64_t stride = 0;
+    for (int i = 0; i < loops->count; i++)
+        if (!index_stride(ctx, index, loops->at[i].var, &stride))
+            return false;
+    return true;
+}
+
+/* A value that `index` does not go below, or above; or NULL if there is none to be found. */
 static const Node *extreme(Context *ctx, const Node *index, const LoopVector *loops, bool greatest)
 {
+    if (!is_linear(ctx, index, loops))
+        index = bound_curved_terms(ctx, index, loops, greatest);
     for (int i = loops->count - 1; i >= 0; i--) {
         Loop loop = loops->at[i];
         int64_t stride = 0;

@@ -209,3 +209,16 @@ Map count_uses(Context *ctx, const Function *graph)
         ++*map_counter(ctx, &uses, graph->results.at[i]);
     return uses;
 }
+
+StringVector callee_names(Context *ctx, const Function *function)
+{
+    StringVector names = {0};
+    Nodes calls = calls_in(ctx, function);
+    for (int i = 0; i < calls.count; i++)
+        PUSH(ctx, names, calls.at[i]->text);
+    Schedule schedule = function->schedule;
+    for (int i = 0; i < schedule.count; i++)
+        for (int k = 1; k < schedule.at[i].names.count && schedule.at[i].kind == STEP_TENSORIZE; k++)
+            PUSH(ctx, names, schedule.at[i].names.at[k]);
+    return names;
+}

@@ -33,6 +33,7 @@ typedef struct Change {
 typedef struct Reshaper {
     Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope);
     Map changes; /* by old buffer */
+    const Node *launch; /* the last that was entered */
 } Reshaper;
 
 bool buffer_escapes(Context *ctx, const Node *scope, const Node *buffer)
@@ -44,6 +45,25 @@ bool buffer_escapes(Context *ctx, const Node *scope, const Node *buffer)
     return false;
 }
 
+/* The scope of a buffer that work-items share, as all of them run it: inside their loops, and whatever they name. */
+static const Node *scope_of_group(Context *ctx, const Node *launch, const Node *allocation, const Node *scope)
+{
+    Nodes parts = subnodes(ctx, launch);
+    for (int i = parts.count - 1; i >= 0; i--) {
+        const Node *part = parts.at[i];
+        if (part->op == OP_LET && !contains(ctx, scope, part))
+            scope = make_seq(ctx, NODES(part, scope));
+        if (part->op != OP_FOR || !contains(ctx, part, allocation))
+            continue;
+        Loop loop = loop_parts(part);
+        bool is_sharing = string_equal(allocation->text, SCOPE_WARP) ? loop.kind == LOOP_THREAD_X : is_item_kind(loop.kind);
+        loop.body = scope;
+        if (is_sharing || !is_literal(loop.begin))
+            scope = make_for(ctx, loop);
+    }
+    return scope;
+}
+
 static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statements)
 {
     for (int i = 0; i < statements.count; i++) {
@@ -51,6 +71,8 @@ static void decide_in_sequence(Context *ctx, Reshaper *reshaper, Nodes statement
             continue;
         const Node *buffer = statements.at[i]->in.at[0];
         const Node *scope = make_seq(ctx, nodes_from(statements, i + 1));
+        if (reshaper->launch && is_group_scope(statements.at[i]->text))
+            scope = scope_of_group(ctx, reshaper->launch, statements.at[i], scope);
         Reshaping reshaping =
             buffer_escapes(ctx, scope, buffer) ? (Reshaping){0} : reshaper->decide(ctx, buffer, scope);
         bool must_hold_scalars = statements.at[i]->text && !is_local_array(ctx, statements.at[i]);
@@ -68,6 +90,8 @@ static const Node *apply_changes(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     Reshaper *reshaper = rewriter->state;
+    if (is_bound_loop(node) && !(reshaper->launch && contains(ctx, reshaper->launch, node)))
+        reshaper->launch = node;
     if (node->op == OP_SEQ)
         decide_in_sequence(ctx, reshaper, node->in);
     const Change *change = is_access(node) || node->op == OP_ALLOCATE || (node->op == OP_PRAGMA && node->in.count > 0)

@@ -1,4 +1,9 @@
-/* Records in each kernel the target that it is scheduled and vectorized for, unless its author chose one. */
+/*
+ * Records in each kernel the target that it is scheduled and vectorized for, unless its author chose one. A kernel that
+ * calls a function on the host stays there itself.
+ */
+#include "ir/rewrite.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 
@@ -10,12 +15,46 @@ const Target *function_target(Context *ctx, const Options *options, const Functi
     return bound ? target_find(ctx, bound->text) : kernel_target(options);
 }
 
-static const Function *bind_target(Context *ctx, const Options *options, const Function *kernel)
+/* `earlier` has the kernel's callees, with their targets. */
+static bool needs_host(Context *ctx, const Options *options, const Module *earlier, const Function *kernel)
 {
+    StringVector callees = callee_names(ctx, kernel);
+    for (int i = 0; i < callees.count; i++) {
+        const Function *callee = module_find(earlier, callees.at[i]);
+        if (callee && !is_for_device(ctx, options, callee))
+            return true;
+    }
+    return find_nodes(ctx, kernel->body, OP_CALL_PACKED).count > 0;
+}
+
+static const Function *bind_kernel(Context *ctx, const Options *options, const Module *earlier, const Function *kernel)
+{
+    const Target *target = function_target(ctx, options, kernel);
+    bool is_free = !function_property(kernel, PROPERTY_TARGET) && !has_bound_loops(ctx, kernel->body);
+    if (target->device && is_free && needs_host(ctx, options, earlier, kernel))
+        target = options->target;
     Function *bound = function_copy(ctx, kernel);
-    function_set_property(ctx, bound, (Property){PROPERTY_TARGET, function_target(ctx, options, kernel)->name});
+    function_set_property(ctx, bound, (Property){PROPERTY_TARGET, target->name});
+    if (target->device && kernel->form == FORM_LOOPS && !function_property(kernel, PROPERTY_SUMMARY))
+        function_set_property(ctx, bound, (Property){PROPERTY_MAY_READ_OUTPUTS, .number = true});
+    return bound;
+}
+
+static const Module *bind_target(Context *ctx, const Options *options, const Module *module)
+{
+    const Origin *origin = ctx->origin;
+    Module *bound = NEW(ctx, Module);
+    bound->entry = module->entry;
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        ctx->origin = function->origin;
+        if (function->form & (FORM_STAGES | FORM_LOOPS))
+            function = bind_kernel(ctx, options, bound, function);
+        PUSH(ctx, bound->functions, function);
+    }
+    ctx->origin = origin;
     return bound;
 }
 
 const Pass bind_target_pass = {"BindTarget", "record the target that each kernel is compiled for",
-                               FORM_STAGES | FORM_LOOPS, .on_function = bind_target};
+                               .on_module = bind_target};

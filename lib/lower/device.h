@@ -13,6 +13,12 @@
 
 #define PROPERTY_IS_DEVICE_KERNEL "is_device_kernel"
 
+/* Of a kernel for a device that was written as loops, and so may read its outputs or leave parts of them alone. */
+#define PROPERTY_MAY_READ_OUTPUTS "may_read_outputs"
+
+/* Of a function that BridgeDevices adds. */
+#define PROPERTY_IS_BRIDGE "is_bridge"
+
 /* `pragma image(parameter)`, in a device kernel's body: that [height, width, 4] parameter is an image. */
 #define PRAGMA_IMAGE "image"
 

@@ -8,7 +8,7 @@
 static const Function *cause_to_drop(Context *ctx, const Options *options, const Function *function, const Map *causes)
 {
     const Target *target = function_target(ctx, options, function);
-    bool runs_anywhere = target->architecture == NULL;
+    bool runs_anywhere = target->architecture == NULL; /* ISO C, or a device */
     if (target != options->target && !runs_anywhere)
         return function;
     Nodes calls = causes->entries ? calls_in(ctx, function) : NO_NODES;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "lower/blocks.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/pools.h"
 #include "pipeline/passes.h"
@@ -22,7 +23,7 @@ static void check_scope(Context *ctx, const Module *module, const Node *allocati
 {
     const char *scope = allocation->text;
     const Node *buffer = allocation->in.at[0];
-    if (is_workspace_scope(scope))
+    if (is_workspace_scope(scope) || string_equal(scope, SCOPE_DEVICE))
         return;
     ctx->origin = allocation->origin;
     bool is_local = string_equal(scope, "local");
@@ -114,7 +115,8 @@ static const Module *lower_arenas(Context *ctx, const Options *options, const Mo
     const Origin *origin = ctx->origin;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
-        Nodes allocations = function->form == FORM_LOOPS ? find_nodes(ctx, function->body, OP_ALLOCATE) : NO_NODES;
+        bool is_on_host = function->form == FORM_LOOPS && !is_for_device(ctx, options, function);
+        Nodes allocations = is_on_host ? find_nodes(ctx, function->body, OP_ALLOCATE) : NO_NODES;
         for (int j = 0; j < allocations.count; j++)
             check_scope(ctx, module, allocations.at[j]);
     }

@@ -3,6 +3,7 @@
  *
  * The entry becomes loops with one scratch buffer, the workspace: u8[bytes]. Its body is a sequence of views of the
  * workspace, each just before its first use, and one invoke for each layer, whose origins are the model's nodes.
+ * A tensor on a device has an allocation in place of the view, and uploads and downloads lie between the invokes.
  * LowerDeviceStorageAccessInfo adds a scratch buffer for each arena, with views of it in the same manner.
  */
 #ifndef TENON_LOWER_PLAN_H

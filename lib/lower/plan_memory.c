@@ -2,12 +2,14 @@
  * Orders the entry's layers and gives every intermediate tensor, and every kernel's scratch, a place in one workspace.
  * With threads, layers that do not depend on each other share a step, and a barrier separates the steps.
  * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
+ * A tensor stays where it is made, on the host or on a device, and is copied once if the other side needs it.
  */
 #include <stdlib.h>
 
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/pools.h"
 #include "lower/simplify.h"
@@ -19,11 +21,12 @@
 /* What holds an argument: a parameter of the entry, a constant, a scalar, or a part of the workspace. */
 typedef struct Storage {
     Tenant tenant;
-    bool is_intermediate, is_declared;
+    bool is_intermediate, is_declared, is_on_device;
+    struct Storage *twin; /* its copy on the other side, or NULL */
 } Storage;
 
 typedef struct Invocation {
-    const Function *callee;
+    const Function *callee; /* NULL for a copy from the second argument to the first */
     const Origin *origin;
     int time;
     VECTOR(Storage *) arguments;
@@ -90,6 +93,47 @@ static Storage *new_storage(Planner *planner, const Node *buffer, bool is_interm
     return storage;
 }
 
+/* For what a step writes first. */
+static Storage *new_intermediate(Planner *planner, const Node *buffer, bool is_on_device)
+{
+    if (!is_on_device)
+        return new_storage(planner, buffer, true);
+    Storage *storage = NEW(planner->ctx, Storage);
+    *storage = (Storage){{buffer}, .is_intermediate = true, .is_on_device = true};
+    return storage;
+}
+
+static void plan_copy(Planner *planner, Storage *to, Storage *from, const Origin *origin)
+{
+    Invocation step = {.origin = origin, .time = planner->now};
+    PUSH(planner->ctx, step.arguments, to);
+    PUSH(planner->ctx, step.arguments, from);
+    PUSH(planner->ctx, planner->steps, step);
+    to->tenant.lifetime.last = from->tenant.lifetime.last = planner->now;
+}
+
+static Storage *new_twin(Planner *planner, Storage *storage)
+{
+    Context *ctx = planner->ctx;
+    const Node *buffer = storage->tenant.buffer;
+    const char *side = storage->is_on_device ? "host" : "device";
+    const char *name = buffer->name ? string_printf(ctx, "%s_on_%s", buffer->name, side) : NULL;
+    storage->twin = new_intermediate(planner, make_var(ctx, name, buffer->type), !storage->is_on_device);
+    storage->twin->twin = storage;
+    return storage->twin;
+}
+
+/* An argument where a step needs it. Weights are on both sides, and scalars are passed by the host. */
+static Storage *fetch(Planner *planner, Storage *storage, const Invocation *step, const Node *parameter)
+{
+    bool is_needed_on_device = is_tensor(parameter) && is_for_device(planner->ctx, planner->options, step->callee);
+    if (storage->is_on_device == is_needed_on_device || storage->tenant.buffer->op == OP_CONSTANT)
+        return storage;
+    if (!storage->twin)
+        plan_copy(planner, new_twin(planner, storage), storage, step->origin);
+    return storage->twin;
+}
+
 static Storage *storage_of(Planner *planner, const Node *tensor)
 {
     tensor = without_reshapes(tensor);
@@ -106,7 +150,9 @@ static int dying_input(Planner *planner, const Function *callee, const Node *cal
     const Property *allowed = function_property(callee, PROPERTY_OVERWRITABLE_INPUTS);
     for (int i = 0; allowed && i < call->in.count && i < OVERWRITABLE_INPUT_BITS; i++) {
         const Node *tensor = without_reshapes(call->in.at[i]);
-        if (((uint64_t)allowed->number >> i & 1U) && storage_of(planner, tensor)->is_intermediate &&
+        const Storage *storage = storage_of(planner, tensor);
+        bool is_intermediate = storage->is_intermediate && (!storage->twin || storage->twin->is_intermediate);
+        if (((uint64_t)allowed->number >> i & 1U) && is_intermediate &&
             *map_counter(planner->ctx, &planner->last_uses, tensor) == planner->now &&
             *map_counter(planner->ctx, &planner->last_readers, tensor) == 1)
             return i;
@@ -124,7 +170,8 @@ static void finish_step(Planner *planner, Invocation step)
     CallSizes sizes = call_sizes(ctx, step.callee, AS_NODES(buffers));
     for (int i = 0; i < step.callee->scratch.count; i++)
         PUSH(ctx, step.arguments,
-             new_storage(planner, scratch_in_caller(ctx, &sizes, step.callee->scratch.at[i]), true));
+             new_intermediate(planner, scratch_in_caller(ctx, &sizes, step.callee->scratch.at[i]),
+                              is_for_device(ctx, planner->options, step.callee)));
     for (int i = 0; i < step.arguments.count; i++)
         step.arguments.at[i]->tenant.lifetime.last = planner->now;
     step.time = planner->now;
@@ -137,23 +184,32 @@ static void plan_call(Planner *planner, const Node *call)
     Invocation step = {map_get_name(&planner->functions, call->text), call->origin};
     if (!step.callee)
         fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs calls of kernels only; run InlineCalls before it");
-    Storage *result = map_get(&planner->storages, call);
-    int overwritten = result ? -1 : dying_input(planner, step.callee, call);
-    for (int i = 0; i < call->in.count; i++)
-        if (i != overwritten)
-            PUSH(ctx, step.arguments, storage_of(planner, call->in.at[i]));
+    bool is_on_device = is_for_device(ctx, planner->options, step.callee);
+    Storage *output = map_get(&planner->storages, call); /* of the entry */
+    int overwritten = output ? -1 : dying_input(planner, step.callee, call);
+    Storage *result = NULL;
+    for (int i = 0; i < call->in.count; i++) {
+        Storage *argument = fetch(planner, storage_of(planner, call->in.at[i]), &step, step.callee->inputs.at[i]);
+        if (i == overwritten)
+            result = argument;
+        else
+            PUSH(ctx, step.arguments, argument);
+    }
 
-    if (overwritten >= 0) {
+    if (result) {
         step.callee = in_place_variant(planner, step.callee, overwritten);
-        result = storage_of(planner, call->in.at[overwritten]);
-    } else if (result) {
-        result->tenant.lifetime.first = planner->now;
+        result->twin = NULL;
+    } else if (output) {
+        output->tenant.lifetime.first = planner->now;
+        result = is_on_device ? new_twin(planner, output) : output;
     } else {
-        result = new_storage(planner, make_var(ctx, call->name, call->type), true);
+        result = new_intermediate(planner, make_var(ctx, call->name, call->type), is_on_device);
     }
     map_put(ctx, &planner->storages, call, result);
     PUSH(ctx, step.arguments, result);
     finish_step(planner, step);
+    if (output && is_on_device)
+        plan_copy(planner, output, result, call->origin);
 }
 
 typedef struct Ranked {
@@ -230,9 +286,16 @@ static void plan_kernel_call(Planner *planner, const Function *kernel)
 {
     Nodes parameters = nodes_join(planner->ctx, kernel->inputs, kernel->outputs);
     Invocation step = {kernel, kernel->origin};
-    for (int i = 0; i < parameters.count; i++)
-        PUSH(planner->ctx, step.arguments, storage_of(planner, parameters.at[i]));
+    bool is_on_device = is_for_device(planner->ctx, planner->options, kernel);
+    for (int i = 0; i < parameters.count; i++) {
+        Storage *storage = storage_of(planner, parameters.at[i]);
+        if (is_on_device && i >= kernel->inputs.count && !function_property(kernel, PROPERTY_MAY_READ_OUTPUTS))
+            new_twin(planner, storage);
+        PUSH(planner->ctx, step.arguments, fetch(planner, storage, &step, parameters.at[i]));
+    }
     finish_step(planner, step);
+    for (int i = kernel->inputs.count; i < parameters.count && is_on_device; i++)
+        plan_copy(planner, step.arguments.at[i]->twin, step.arguments.at[i], kernel->origin);
 }
 
 /* A size such as n - 2 must not come out negative. */
@@ -273,11 +336,16 @@ static const Node *entry_body(Planner *planner, const Facts *facts, const Node *
             Storage *storage = step->arguments.at[j];
             if (storage->is_intermediate && !storage->is_declared)
                 PUSH(ctx, statements,
-                     make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
+                     storage->is_on_device
+                         ? make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(storage->tenant.buffer))
+                         : make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
             storage->is_declared = true;
             PUSH(ctx, buffers, storage->tenant.buffer);
         }
-        PUSH(ctx, statements, make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers)));
+        PUSH(ctx, statements,
+             step->callee
+                 ? make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers))
+                 : make_op(ctx, step->arguments.at[0]->is_on_device ? OP_UPLOAD : OP_DOWNLOAD, AS_NODES(buffers)));
     }
     ctx->origin = origin;
     return make_op(ctx, OP_SEQ, AS_NODES(statements));
@@ -339,8 +407,9 @@ static const Module *plan_memory(Context *ctx, const Options *options, const Mod
         const Function *function = module->functions.at[i];
         if (function->form == FORM_LOOPS) {
             function = function == source ? with_explicit_sizes(ctx, function) : function;
-            function = share_large_allocations(ctx, options, function);
-            add_function(&planner, lift_scratch(ctx, function, &planner.functions));
+            if (!is_for_device(ctx, options, function))
+                function = lift_scratch(ctx, share_large_allocations(ctx, options, function), &planner.functions);
+            add_function(&planner, function);
         } else if (function->form & FORM_EXTERN) {
             add_function(&planner, function);
         }

@@ -11,8 +11,6 @@
 #include "text/tn.h"
 
 /* Names go into every symbol, and generated lines must stay short. */
-enum { MAX_NAME_LENGTH = 40 };
-
 typedef struct Assignment {
     const char *name, *value;
 } Assignment;
@@ -36,24 +34,6 @@ static int64_t parse_size(Context *ctx, const char *key, const char *text)
 static void record(Context *ctx, Options *options, const char *key, const char *value)
 {
     PUSH(ctx, options->recorded, string_printf(ctx, "--%s%s%s", key, value ? " " : "", value ? value : ""));
-}
-
-static bool is_word_character(char c)
-{
-    return is_letter(c) || is_digit(c) || c == '_';
-}
-
-/* Any text as an identifier. One that starts with an underscore would give macros that C reserves. */
-static const char *identifier_from(Context *ctx, const char *text)
-{
-    while (*text && !is_letter(*text) && !is_digit(*text))
-        text++;
-    Text name = {ctx};
-    if (!is_letter(*text))
-        text_add(&name, *text ? "model_" : "model");
-    for (; *text && name.length < MAX_NAME_LENGTH; text++)
-        text_append(&name, is_word_character(*text) ? text : "_", 1);
-    return text_string(&name);
 }
 
 static void set_name(Context *ctx, Options *options, const char *value)

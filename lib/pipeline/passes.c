@@ -41,7 +41,10 @@ static const Pass *const standard[] = {
     &lower_custom_datatypes_pass,
     &inject_prefetch_pass,
 
+    &bridge_devices_pass,
     &bind_buffers_pass,
+    &bind_default_threads_pass,
+    &unify_thread_binding_pass,
     &texture_flatten_pass,
     &simplify_pass,
     &added_to_phase[1],
@@ -65,6 +68,8 @@ static const Pass *const standard[] = {
     &hoist_if_then_else_pass,
     &added_to_phase[3],
 
+    /* Launches on a device. */
+    &verify_memory_pass,
     /* Work-items that share memory. */
     &lower_thread_allreduce_pass,
     &thread_sync_pass,
@@ -82,6 +87,7 @@ static const Pass *const standard[] = {
     &plan_memory_pass,
     &dead_code_pass, /* drops the layers that are only used in place */
     &skip_assert_pass,
+    &split_host_device_pass,
     &lower_arenas_pass,
     &form_team_pass,
     &annotate_entry_pass,

@@ -14,13 +14,21 @@ typedef struct Builder {
 
 static const Node *build_stage(Builder *builder, const Nest *nest);
 
-/* How many of the nest's loops must have started before `condition` can be tested. */
-static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
+/* How many of the nest's loops must have started before `condition` has a value. */
+static int depth_of_variables(Context *ctx, const Nest *nest, const Node *condition)
 {
     int depth = nest->loops.count;
     while (depth > 0 && !contains(ctx, condition, nest->loops.at[depth - 1].var))
         depth--;
     return depth;
+}
+
+/* And before it can be tested: no work-item may drop out until the items have done their joint work. */
+static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
+{
+    int depth = depth_of_variables(ctx, nest, condition);
+    bool must_wait = nest->joint_loops > 0 && depth <= nest->joint_loops && differs_between_items(ctx, nest, condition);
+    return must_wait ? nest->joint_loops + 1 : depth;
 }
 
 static const Node *allocate(Context *ctx, const Node *buffer, Storage storage)
@@ -66,7 +74,7 @@ static const Node *guard_at(Context *ctx, const Nest *nest, Wrapping wrapping, i
 {
     NodeVector due = {0};
     for (int i = 0; i < wrapping.conditions.count; i++) {
-        int earliest = depth_of(ctx, nest, wrapping.conditions.at[i]);
+        int earliest = (wrapping.is_initial ? depth_of_variables : depth_of)(ctx, nest, wrapping.conditions.at[i]);
         if (earliest == depth || (earliest < depth && depth == wrapping.from))
             PUSH(ctx, due, wrapping.conditions.at[i]);
     }
@@ -76,6 +84,7 @@ static const Node *guard_at(Context *ctx, const Nest *nest, Wrapping wrapping, i
 static const Node *wrap_in_loops(Builder *builder, const Nest *nest, Wrapping wrapping, const Node *body)
 {
     Context *ctx = builder->ctx;
+    body = guard_at(ctx, nest, wrapping, wrapping.to + 1, body);
     for (int depth = wrapping.to; depth > wrapping.from; depth--) {
         Loop loop = nest->loops.at[depth - 1];
         if (wrapping.is_initial && nodes_find(AS_NODES(nest->reducing), loop.var) >= 0)

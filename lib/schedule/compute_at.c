@@ -3,7 +3,10 @@
 #include "ir/rewrite.h"
 #include "schedule/primitives.h"
 
-/* The loops that run between the start of one iteration of the host's loop `at` and the reader's innermost body. */
+/*
+ * The loops that run between the start of one iteration of the host's loop `at` and the reader's innermost body, after
+ * those further out whose iterations share the guest.
+ */
 static LoopVector loops_within(Context *ctx, const Nest *host, int at, const Nest *reader, const Nest *guest)
 {
     LoopVector reversed = {0};
@@ -17,7 +20,7 @@ static LoopVector loops_within(Context *ctx, const Nest *host, int at, const Nes
     if (!nest || last < at)
         fail(ctx, TENON_INVALID_INPUT, "\"%s\" also reads \"%s\", and does not run inside that loop; place it first",
              stage_name(reader), stage_name(guest));
-    LoopVector loops = {0};
+    LoopVector loops = sharing_loops(ctx, guest);
     for (int i = at + 1; i <= last; i++)
         PUSH(ctx, loops, host->loops.at[i]);
     for (int i = reversed.count - 1; i >= 0; i--)
@@ -76,6 +79,8 @@ void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
     Nest *host = find_nest(scheduler, step->names.at[0]);
     int at = find_loop(ctx, host, step->names.at[1]);
     check_placement(scheduler, guest, host, at);
+    guest->host = host;
+    guest->host_loop = host->loops.at[at].var;
     const Span *spans = needed_spans(scheduler, guest, host, at);
 
     for (int axis = 0; axis < rank_of(access_buffer(guest->stage)); axis++) {
@@ -87,7 +92,5 @@ void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
         guest->positions = nodes_replace(ctx, guest->positions, axis, position);
         loop->end = extent.length;
     }
-    guest->host = host;
-    guest->host_loop = host->loops.at[at].var;
     host->has_guests = true;
 }

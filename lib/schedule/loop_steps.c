@@ -3,6 +3,7 @@
 
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "schedule/primitives.h"
 #include "support/text.h"
 
@@ -126,14 +127,14 @@ void step_tile(Scheduler *scheduler, Nest *nest, const Step *step)
     step_reorder(scheduler, nest, &(Step){.names = {names + 2, 4}});
 }
 
-static Loop *set_kind(Context *ctx, Nest *nest, const Step *step, LoopKind kind)
+Loop *set_loop_kind(Context *ctx, Nest *nest, const Step *step, LoopKind kind)
 {
     Loop *loop = &nest->loops.at[find_loop(ctx, nest, step->names.at[0])];
     bool needs_length = kind == LOOP_UNROLLED || kind == LOOP_VTHREAD || kind == LOOP_CTHREAD;
     if (needs_length && !is_literal(loop->end))
         fail(ctx, TENON_INVALID_INPUT, "loop \"%s\" has no fixed length, so split it before %s", loop->var->name,
              kind == LOOP_UNROLLED ? "unrolling" : "binding");
-    if (kind != LOOP_UNROLLED && kind != LOOP_VECTORIZED && is_reducing(nest, loop->var))
+    if (kind != LOOP_UNROLLED && kind != LOOP_VECTORIZED && !is_item_kind(kind) && is_reducing(nest, loop->var))
         fail(ctx, TENON_INVALID_INPUT,
              "every iteration of \"%s\" updates the same element, so threads would race; use rfactor first",
              loop->var->name);
@@ -145,12 +146,12 @@ static Loop *set_kind(Context *ctx, Nest *nest, const Step *step, LoopKind kind)
 
 void step_unroll(Scheduler *scheduler, Nest *nest, const Step *step)
 {
-    set_kind(scheduler->ctx, nest, step, LOOP_UNROLLED);
+    set_loop_kind(scheduler->ctx, nest, step, LOOP_UNROLLED);
 }
 
 void step_vectorize(Scheduler *scheduler, Nest *nest, const Step *step)
 {
-    Loop *loop = set_kind(scheduler->ctx, nest, step, LOOP_VECTORIZED);
+    Loop *loop = set_loop_kind(scheduler->ctx, nest, step, LOOP_VECTORIZED);
     if (step->number < 0 || step->number == 1 || step->number > MAX_LANES || (step->number & (step->number - 1)) != 0)
         fail(scheduler->ctx, TENON_INVALID_INPUT, "the width of a vector is a power of two from 2 to %d", MAX_LANES);
     loop->lanes = (int)step->number;
@@ -158,17 +159,7 @@ void step_vectorize(Scheduler *scheduler, Nest *nest, const Step *step)
 
 void step_parallel(Scheduler *scheduler, Nest *nest, const Step *step)
 {
-    set_kind(scheduler->ctx, nest, step, LOOP_PARALLEL);
-}
-
-void step_bind(Scheduler *scheduler, Nest *nest, const Step *step)
-{
-    const char *thread = step->names.at[1];
-    if (!string_equal(thread, "vthread") && !string_equal(thread, "cthread"))
-        fail(scheduler->ctx, TENON_UNSUPPORTED,
-             "on a CPU a loop can only be bound to vthread or cthread, not \"%s\"; for real threads use parallel",
-             thread);
-    set_kind(scheduler->ctx, nest, step, *thread == 'v' ? LOOP_VTHREAD : LOOP_CTHREAD);
+    set_loop_kind(scheduler->ctx, nest, step, LOOP_PARALLEL);
 }
 
 static void add_pragma(Context *ctx, Nest *nest, const char *loop, const Node *pragma)

@@ -26,6 +26,7 @@ typedef struct Nest {
     const Node *initial_loop; /* where decompose_reduction put a fold's initial values, or NULL */
     const Origin *initial_origin;
     int loops_before_fold; /* once the schedule is complete: those that run around the initial values too */
+    int joint_loops;       /* likewise: those that every work-item must run, since the items work together there */
 
     const Node *tile; /* the statement that replaces the last `tile_loops` loops, or NULL */
     int tile_loops;
@@ -44,6 +45,8 @@ bool is_reducing(const Nest *nest, const Node *var);
 
 /* The position among a nest's loops of the one with this variable, or -1. */
 int loop_position(const Nest *nest, const Node *var);
+
+bool differs_between_items(Context *ctx, const Nest *nest, const Node *condition);
 
 /* An expression of the stage, in terms of its loops. */
 const Node *in_loop_terms(Context *ctx, const Nest *nest, const Node *expression);

@@ -183,6 +183,7 @@ Nests schedule_nests(Context *ctx, const Module *module, const Function *kernel)
     for (int i = 0; i < scheduler.nests.count; i++)
         scheduler.nests.at[i]->loops_before_fold =
             count_loops_before_fold(ctx, &scheduler.nests, scheduler.nests.at[i]);
+    settle_threads(ctx, scheduler.nests);
     ctx->origin = origin;
     return scheduler.nests;
 }

@@ -45,6 +45,11 @@ void tenon_context_free(TenonContext *context)
     free(context);
 }
 
+const char *tenon_warning(const TenonContext *context)
+{
+    return context->warning;
+}
+
 const char *tenon_error(const TenonContext *context)
 {
     return context->error;

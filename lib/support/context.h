@@ -42,6 +42,7 @@ typedef struct TenonContext {
 
     struct Options *options; /* set through the public API */
 
+    const char *warning; /* about the last compilation, or NULL */
     const char *device_choice;          /* from --device, or NULL */
     const struct Target *device_target; /* what "opencl" stands for with that choice, once the device has been asked */
 

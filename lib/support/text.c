@@ -132,3 +132,15 @@ const char *place_text(Context *ctx, const Origin *origin)
         return "";
     return string_printf(ctx, " at %s:%d:%d", origin->file, origin->line, origin->column);
 }
+
+const char *identifier_from(Context *ctx, const char *text)
+{
+    while (*text && !is_letter(*text) && !is_digit(*text))
+        text++;
+    Text name = {ctx};
+    if (!is_letter(*text))
+        text_add(&name, *text ? "model_" : "model");
+    for (; *text && name.length < MAX_NAME_LENGTH; text++)
+        text_append(&name, is_letter(*text) || is_digit(*text) ? text : "_", 1);
+    return text_string(&name);
+}

@@ -38,4 +38,8 @@ bool is_letter(char c);
 /* For a message: " at FILE:LINE:COLUMN", or nothing if the origin, which may be NULL, is no place in a text. */
 const char *place_text(Context *ctx, const Origin *origin);
 
+/* Any text as an identifier. None starts with an underscore, which would give macros that C reserves. */
+enum { MAX_NAME_LENGTH = 40 };
+const char *identifier_from(Context *ctx, const char *text);
+
 #endif

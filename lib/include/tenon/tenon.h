@@ -28,6 +28,9 @@ void tenon_context_free(TenonContext *context);
 /* The message of the last failure, valid until the next call on this context. */
 const char *tenon_error(const TenonContext *context);
 
+/* What the last compilation has to warn of, or NULL. It lasts until the context is freed. */
+const char *tenon_warning(const TenonContext *context);
+
 /* The library's version, such as "0.1.0". */
 const char *tenon_version(void);
 

@@ -1,0 +1,168 @@
+/*
+ * Makes any kernel fit for a device. The kernels that it invokes are inlined, since OpenCL C cannot pass a pointer of
+ * unknown address space. If it binds no loop itself, its parallel loops become work-groups of one item, and the rest of
+ * its work goes to a single item.
+ */
+#include "ir/call.h"
+#include "ir/rewrite.h"
+#include "lower/blocks.h"
+#include "lower/device.h"
+#include "pipeline/passes.h"
+
+typedef struct Inliner {
+    Map unbound, bound; /* by name: the device kernels so far, before and after their default binding */
+    bool is_in_launch;
+} Inliner;
+
+static const Node *inlined_body(Context *ctx, const Function *callee, const Node *invoke)
+{
+    CallSizes sizes = call_sizes(ctx, callee, invoke->in);
+    Nodes parameters = function_parameters(ctx, callee);
+    Nodes from = implicit_sizes(ctx, callee);
+    Nodes to = shape_in_caller(ctx, &sizes, from);
+    NodeVector statements = {0};
+    for (int i = 0; i < parameters.count; i++) {
+        const Node *parameter = parameters.at[i];
+        const Node *argument = invoke->in.at[i];
+        if (is_tensor(parameter)) {
+            const Node *view = scratch_in_caller(ctx, &sizes, parameter);
+            if (view->type != argument->type)
+                PUSH(ctx, statements, make_op(ctx, OP_VIEW, NODES(view, argument, make_index(ctx, 0))));
+            argument = view->type != argument->type ? view : argument;
+        } else if (is_tensor(argument) || find_nodes(ctx, argument, OP_LOAD).count > 0) {
+            const Node *value = is_tensor(argument) ? load_only_element(ctx, argument) : argument;
+            argument = make_var(ctx, parameter->name, parameter->type);
+            PUSH(ctx, statements, make_binary(ctx, OP_LET, argument, value));
+        }
+        from = nodes_join(ctx, from, NODES(parameter));
+        to = nodes_join(ctx, to, NODES(argument));
+    }
+    PUSH(ctx, statements, clone_substituting(ctx, callee->body, from, to));
+    return make_seq(ctx, AS_NODES(statements));
+}
+
+/* Copies of a statement may share an invoke, and each needs variables of its own, so no result is remembered. */
+static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *node)
+{
+    if (node->type->kind != TYPE_STATEMENT)
+        return node;
+    if (node->op == OP_INVOKE) {
+        const Function *callee = map_get_name(inliner.is_in_launch ? &inliner.unbound : &inliner.bound, node->text);
+        ctx->origin = node->origin ? node->origin : ctx->origin;
+        if (!callee)
+            fail(ctx, TENON_INVALID_INPUT,
+                 "a kernel on a device cannot call \"%s\", which runs on the host; call both from a graph", node->text);
+        return inlined_body(ctx, callee, node);
+    }
+    inliner.is_in_launch |= is_bound_loop(node);
+    NodeVector parts = {0};
+    for (int i = 0; i < node->in.count; i++)
+        PUSH(ctx, parts, inline_invokes(ctx, inliner, node->in.at[i]));
+    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
+}
+
+static const Node *on_one_item(Context *ctx, Nodes statements)
+{
+    const Node *body = make_seq(ctx, statements);
+    Loop once = {make_index_var(ctx, "group"), make_index(ctx, 0), make_index(ctx, 1), body, LOOP_BLOCK_X};
+    return is_nothing(body) ? body : make_for(ctx, once);
+}
+
+static bool has_threads(Context *ctx, const Node *statement)
+{
+    Nodes loops = find_nodes(ctx, statement, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        if (is_bound_loop(loops.at[i]) || loop_parts(loops.at[i]).kind == LOOP_PARALLEL)
+            return true;
+    return false;
+}
+
+/* Whether the host can do a statement's own part, leaving aside the statements inside it. */
+static bool suits_host(Context *ctx, const Node *statement)
+{
+    for (int i = 0; i < statement->in.count; i++)
+        if (statement->in.at[i]->type->kind == TYPE_SCALAR && find_nodes(ctx, statement->in.at[i], OP_LOAD).count > 0)
+            return false;
+    return statement->op != OP_STORE && (statement->op != OP_ALLOCATE || statement->in.at[0]->type->lanes == 1);
+}
+
+static const Node *bind_statement(Context *ctx, const Node *statement);
+
+/* Declarations go to the host, where every launch can see them. Each run of serial statements is one launch. */
+static const Node *bind_sequence(Context *ctx, Nodes statements)
+{
+    NodeVector bound = {0};
+    NodeVector serial = {0};
+    for (int i = 0; i < statements.count; i++) {
+        const Node *next = statements.at[i];
+        if (!has_threads(ctx, make_seq(ctx, nodes_from(statements, i))) ||
+            (is_declaration(next) && !suits_host(ctx, next))) {
+            Nodes rest = nodes_join(ctx, AS_NODES(serial), nodes_from(statements, i));
+            return make_seq(ctx, nodes_join(ctx, AS_NODES(bound), NODES(on_one_item(ctx, rest))));
+        }
+        if (has_threads(ctx, next)) {
+            PUSH(ctx, bound, on_one_item(ctx, AS_NODES(serial)));
+            PUSH(ctx, bound, bind_statement(ctx, next));
+            serial = (NodeVector){0};
+        } else {
+            PUSH(ctx, *(is_declaration(next) || next->op == OP_PRAGMA ? &bound : &serial), next);
+        }
+    }
+    return make_seq(ctx, AS_NODES(bound));
+}
+
+static const Node *bind_statement(Context *ctx, const Node *statement)
+{
+    if (is_bound_loop(statement))
+        return statement;
+    if (!has_threads(ctx, statement) || !suits_host(ctx, statement))
+        return on_one_item(ctx, NODES(statement));
+    if (statement->op == OP_SEQ)
+        return bind_sequence(ctx, statement->in);
+    if (statement->op == OP_IF)
+        return node_with(ctx, statement,
+                         NODES(statement->in.at[0], bind_statement(ctx, statement->in.at[1]),
+                               bind_statement(ctx, statement->in.at[2])));
+    if (statement->op != OP_FOR)
+        fail(ctx, TENON_BAD_USAGE, "BindDefaultThreads needs plain loops; run LowerOpaqueBlock before it");
+    Loop loop = loop_parts(statement);
+    if (loop.kind == LOOP_PARALLEL && !has_bound_loops(ctx, loop.body))
+        loop.kind = LOOP_BLOCK_X;
+    else
+        loop.body = bind_statement(ctx, loop.body);
+    return make_for(ctx, loop);
+}
+
+static const Function *bind_kernel(Context *ctx, Inliner *inliner, const Function *kernel)
+{
+    bool binds_itself = has_bound_loops(ctx, kernel->body);
+    const Function *unbound = kernel;
+    if (calls_in(ctx, kernel).count > 0) {
+        Inliner choice = {inliner->unbound, inliner->bound, .is_in_launch = !binds_itself};
+        unbound = with_body(ctx, kernel, inline_invokes(ctx, choice, kernel->body));
+    }
+    const Function *bound = binds_itself ? unbound : with_body(ctx, unbound, bind_statement(ctx, unbound->body));
+    map_put_name(ctx, &inliner->unbound, kernel->name, unbound);
+    map_put_name(ctx, &inliner->bound, kernel->name, bound);
+    return bound;
+}
+
+static const Module *bind_default_threads(Context *ctx, const Options *options, const Module *module)
+{
+    const Origin *origin = ctx->origin;
+    Inliner inliner = {0};
+    Module *bound = NEW(ctx, Module);
+    bound->entry = module->entry;
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        ctx->origin = function->origin;
+        bool is_wanted = function->form == FORM_LOOPS && is_for_device(ctx, options, function);
+        PUSH(ctx, bound->functions, is_wanted ? bind_kernel(ctx, &inliner, function) : function);
+    }
+    ctx->origin = origin;
+    return inliner.bound.entries ? bound : module;
+}
+
+const Pass bind_default_threads_pass = {"BindDefaultThreads",
+                                        "on a device, inline calls and give threads to kernels that bind none",
+                                        .on_module = bind_default_threads};

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Each kernel in kernels/ agrees with the interpreter on a simulated GPU, with no race and no bad access.
+. "$(dirname "$0")/../common.sh"
+need_opencl
+need_tools oclgrind
+
+for kernel in "$root"/tests/opencl/kernels/*.tn; do
+    # shellcheck disable=SC2046
+    runs_clean "$TENON" verify "$kernel" --target opencl-gpu $(sed -n '1s/^# options://p' "$kernel")
+done
