@@ -20,7 +20,7 @@ static int list_devices(Context *ctx, Arguments *arguments)
         fail(ctx, TENON_TOOL_FAILED,
              "this tenon was built without OpenCL; install its headers and loader (on Debian, ocl-icd-opencl-dev), "
              "and run configure again");
-    FoundDevices devices = find_devices(ctx, ctx->device_choice);
+    FoundDevices devices = find_devices(ctx, arguments->options.device_choice);
     if (devices.list.count == 0)
         fail(ctx, TENON_TOOL_FAILED, "there is no OpenCL device; install a driver, such as PoCL (pocl-opencl-icd)");
     if (arguments->flags & FLAG_JSON) {

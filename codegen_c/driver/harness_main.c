@@ -42,6 +42,17 @@ static void add_tensors(Text *text, const Options *options, const CallSizes *siz
     }
 }
 
+/* What --device gave, as a C expression. It may be any bytes. */
+static const char *choice_text(Context *ctx, const char *choice)
+{
+    if (!choice)
+        return "NULL";
+    Text bytes = {ctx};
+    for (const char *c = choice; *c; c++)
+        text_printf(&bytes, "\\%03o", (unsigned)(uint8_t)*c);
+    return string_printf(ctx, "\"%s\"", text_string(&bytes));
+}
+
 const char *harness_main(Context *ctx, const Options *options, const Function *entry, bool uses_device,
                          const CallSizes *sizes, int set_count, int milliseconds)
 {
@@ -88,9 +99,9 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 milliseconds);
     if (uses_device)
         text_printf(&text,
-                    "    if (%s_open() != 0) {\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n"
+                    "    if (%s_open_device(%s) != 0) {\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n"
                     "        return TENON_RT_HARNESS_FAILED;\n    }\n",
-                    options->name, options->name);
+                    options->name, choice_text(ctx, options->device_choice), options->name);
     text_add(&text,
              "    int status = argc == 2 ? tenon_rt_harness_main(&harness, argv[1]) : TENON_RT_HARNESS_FAILED;\n");
     if (uses_device)

@@ -58,9 +58,8 @@ static void set_target(Context *ctx, Options *options, const char *value)
 
 static void set_device(Context *ctx, Options *options, const char *value)
 {
-    (void)options;
-    ctx->device_choice = value;
-    ctx->device_target = NULL;
+    (void)ctx;
+    options->device_choice = value;
 }
 
 static void set_host(Context *ctx, Options *options, const char *value)
@@ -355,6 +354,7 @@ void options_complete(Context *ctx, Options *options, const char *path, const ch
 {
     if (options->packed_api && options->io_in_workspace)
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
+    choose_device(ctx, options->device_choice);
     if (options->asks_device)
         options->device_target = target_find(ctx, "opencl");
     choose_host(ctx, options, default_target);

@@ -27,7 +27,8 @@ typedef struct Options {
     const Target *cpu_target;    /* likewise if it names a CPU: the host itself, or c */
     const char *host;            /* as --host gave it, or NULL */
     bool native;                 /* the target was asked for as "native", so builds may use all that this machine has */
-    bool asks_device;            /* it was asked for as "opencl", and options_complete sets device_target */
+    const char *device_choice;   /* from --device, or NULL */
+    bool asks_device;            /* the target was asked for as "opencl", which options_complete resolves */
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool packed_api;

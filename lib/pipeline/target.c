@@ -152,6 +152,13 @@ const Target *target_of_device(const FoundDevice *device)
     return best;
 }
 
+void choose_device(Context *ctx, const char *choice)
+{
+    if (choice != ctx->device_choice)
+        ctx->device_target = NULL;
+    ctx->device_choice = choice;
+}
+
 static const Target *chosen_device_target(Context *ctx)
 {
     if (!ctx->device_target) {

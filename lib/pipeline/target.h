@@ -41,6 +41,9 @@ typedef struct Target {
  */
 const Target *target_find(Context *ctx, const char *name);
 
+/* Sets the device that "opencl" asks from now on. `choice` is as for --device, or NULL. */
+void choose_device(Context *ctx, const char *choice);
+
 const Target *target_of_device(const FoundDevice *device);
 
 bool host_has_architecture(const Target *target);

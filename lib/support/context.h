@@ -42,8 +42,8 @@ typedef struct TenonContext {
 
     struct Options *options; /* set through the public API */
 
-    const char *warning; /* about the last compilation, or NULL */
-    const char *device_choice;          /* from --device, or NULL */
+    const char *warning;                /* about the last compilation, or NULL */
+    const char *device_choice;          /* see choose_device */
     const struct Target *device_target; /* what "opencl" stands for with that choice, once the device has been asked */
 
     jmp_buf *on_failure;

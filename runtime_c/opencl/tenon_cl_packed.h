@@ -128,7 +128,8 @@ static void tcl_describe_imports(const char *kind)
     unsigned char *const rest = TCL_IMPORTS + 8, *out = rest;
     for (size_t i = 0; i < sizeof tree / sizeof tree[0]; i++)
         out = tcl_put_number(out, tree[i]);
-    out = tcl_put_text(tcl_put_text(tcl_put_text(out, "_lib"), kind), "");
+    out =
+        tcl_put_text(tcl_put_text(tcl_put_text(out, "_lib"), kind), "unused"); /* libtvm_ffi cannot read an empty one */
     tcl_put_number(TCL_IMPORTS, (uint64_t)(out - rest));
 }
 

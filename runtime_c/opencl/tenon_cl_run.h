@@ -67,6 +67,7 @@ int tenon_cl_end(int status)
     tcl_run = run->next;
     cl_int finished = run->is_queue_busy ? clFinish(run->queue) : CL_SUCCESS;
     run->is_queue_busy = false;
+    run->staged_bytes = 0;
     if (!run->has_failed && tcl_check(finished, "clFinish") != 0)
         run->has_failed = true;
     if (status == 0 && run->has_failed)
@@ -107,8 +108,8 @@ static TenonClBuffer *tcl_numbered_buffer(TenonClRun *run, size_t number)
 /* An image if `width` is positive. What is large enough already is kept, so sizes that vary soon stop allocating. */
 static int tcl_reserve(TenonClRun *run, TenonClBuffer *buffer, int64_t bytes, int64_t width, int64_t height)
 {
-    bool is_same_kind = buffer->memory != NULL && (buffer->width > 0) == (width > 0);
-    if (is_same_kind && bytes >= 0 && bytes <= buffer->bytes && width <= buffer->width && height <= buffer->height)
+    if (buffer->memory != NULL && bytes >= 0 && bytes <= buffer->bytes && width <= buffer->width &&
+        height <= buffer->height)
         return 0;
     tcl_release_buffer(buffer);
     buffer->serial = ++run->last_serial;
@@ -119,7 +120,7 @@ static int tcl_reserve(TenonClRun *run, TenonClBuffer *buffer, int64_t bytes, in
 static TenonClBuffer *tcl_provide(int number, int64_t bytes, int64_t width, int64_t height)
 {
     TenonClRun *run = tcl_run;
-    TenonClBuffer *buffer = run->has_failed ? NULL : tcl_numbered_buffer(run, (size_t)number);
+    TenonClBuffer *buffer = run->has_failed ? NULL : tcl_numbered_buffer(run, 2 * (size_t)number + (width > 0));
     if (buffer != NULL && tcl_reserve(run, buffer, bytes, width, height) == 0)
         return buffer;
     run->has_failed = true;
@@ -164,9 +165,14 @@ int tenon_cl_upload(TenonClBuffer *to, const void *from, int64_t bytes)
     TenonClRun *run = tcl_run;
     if (run->has_failed || bytes == 0)
         return tcl_conclude(run, run->has_failed);
+    bool must_wait = (uint64_t)bytes > sizeof run->staging - run->staged_bytes;
+    if (!must_wait) {
+        from = memcpy(run->staging + run->staged_bytes, from, (size_t)bytes);
+        run->staged_bytes += (size_t)bytes;
+    }
     run->is_queue_busy = true;
     return tcl_conclude(
-        run, TCL_CALL(clEnqueueWriteBuffer, run->queue, to->memory, CL_TRUE, 0, (size_t)bytes, from, 0, NULL, NULL));
+        run, TCL_CALL(clEnqueueWriteBuffer, run->queue, to->memory, must_wait, 0, (size_t)bytes, from, 0, NULL, NULL));
 }
 
 int tenon_cl_download(void *to, TenonClBuffer *from, int64_t bytes)

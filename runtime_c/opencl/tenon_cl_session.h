@@ -17,6 +17,8 @@ static pthread_mutex_t tcl_mutex = PTHREAD_MUTEX_INITIALIZER;
 #define TCL_UNLOCK() pthread_mutex_unlock(&tcl_mutex)
 #endif
 
+enum { TCL_STAGING_BYTES = 128 * 1024 };
+
 typedef struct TenonClUploaded {
     uintptr_t address; /* on the host */
     TenonClBuffer buffer;
@@ -40,12 +42,16 @@ typedef struct TenonClRun {
     struct TenonClRun *next; /* the next idle one; or, while in use, the run that this thread was in before */
     cl_command_queue queue;
     TenonClInstance *instances; /* by kernel, made on first use */
-    TenonClBuffer **buffers;    /* by number, likewise */
+    TenonClBuffer **buffers;    /* likewise; buffer n is at 2n, and image n at 2n + 1 */
     size_t buffer_count;
     TenonClBuffer failure_record;
     uint64_t last_serial;
     bool is_queue_busy;
     bool has_failed; /* then the thread's error stays as it is, and every later step fails with it */
+
+    /* Copies of small uploads, which take less time to make than it takes to wait for the driver. */
+    size_t staged_bytes;
+    unsigned char staging[TCL_STAGING_BYTES];
 } TenonClRun;
 
 typedef struct TenonClSession {

@@ -2,9 +2,11 @@
 # shellcheck source=../runtime/build.sh
 . "$root/tests/runtime/build.sh"
 
-# Takes a folder in ONNX's test layout.
+# Takes a folder in ONNX's test layout, then any options.
 check_on_both_runtimes() {
+    folder=$1
+    shift
     cc $strict "$root/tests/packed/run_model.c" "$runtime"/*.c -rdynamic -pthread -ldl -o run_model
-    tenon build "$1/model.onnx" --api packed -o model.so
-    exits 0 "$TENON_PYTHON" "$root/tests/packed/both_runtimes.py" ./model.so "$1"
+    tenon build "$folder/model.onnx" --api packed "$@" -o model.so
+    exits 0 "$TENON_PYTHON" "$root/tests/packed/both_runtimes.py" ./model.so "$folder"
 }

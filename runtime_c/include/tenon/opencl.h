@@ -43,7 +43,7 @@ int tenon_cl_end(int status);
 
 /*
  * The run's buffer or image of this number, which later runs use again. On failure they give NULL, and the next call
- * that is handed it fails with that reason. An image's texels are four floats.
+ * that is handed it fails with that reason. Images are numbered apart from buffers, and their texels are four floats.
  */
 TenonClBuffer *tenon_cl_buffer(int number, int64_t bytes);
 TenonClBuffer *tenon_cl_image(int number, int64_t width, int64_t height);
