@@ -130,10 +130,11 @@ def take_turn(call: Call) -> list[float]:
     return durations[len(durations) // 10 :]
 
 
-def time_in_turns(calls: list[Call], rounds: int) -> list[float]:
+def time_in_turns(calls: list[Call], rounds: int, pause_seconds: float = 0) -> list[float]:
     durations: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
         for call, own in zip(calls, durations, strict=True):
+            time.sleep(pause_seconds)
             own.extend(take_turn(call))
     return [statistics.median(own) for own in durations]
 
@@ -146,9 +147,9 @@ def read_data(folder: Path) -> tuple[onnx.GraphProto, Tensors, Tensors]:
     return graph, inputs, read_tensors(folder, "output", [each.name for each in graph.output])
 
 
-def model_options(inputs: Tensors) -> list[str]:
+def model_options(inputs: Tensors, target: str = "native") -> list[str]:
     shapes = [f"--shape={name}={','.join(map(str, value.shape))}" for name, value in inputs.items()]
-    return ["--target", "native", "--name", "net", *shapes]
+    return ["--target", target, "--name", "net", *shapes]
 
 
 def model_call(library: ctypes.CDLL, inputs: Tensors, outputs: Tensors, workspace_bytes: int) -> Call:
@@ -178,6 +179,19 @@ def measure_model(tenon: str, folder: Path, scratch: Path, rounds: int) -> Resul
     check_outputs("tenon", outputs, expected)
     check_outputs("ONNX Runtime", peer_outputs, expected)
     return Result(folder.name, *time_in_turns(calls, rounds), generation_seconds, facts)
+
+
+def openblas_kernel() -> str:
+    library = ctypes.CDLL(str(next((Path(np.__file__).parents[1] / "numpy.libs").glob("libscipy_openblas*"))))
+    library.scipy_openblas_get_config64_.restype = ctypes.c_char_p
+    return library.scipy_openblas_get_config64_().decode()
+
+
+def product_operands(m: int, k: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two seeded matrices, and their product as float64 gives it."""
+    random = np.random.default_rng(1)
+    a, b = (aligned(random.uniform(-1, 1, shape).astype(np.float32)) for shape in [(m, k), (k, n)])
+    return a, b, (a.astype(np.float64) @ b).astype(np.float32)
 
 
 def measure_peak(scratch: Path) -> float:

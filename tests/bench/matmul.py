@@ -15,18 +15,22 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import numpy as np
 import tvm
-from bench import Call, aligned, check_outputs, model_call, run_tenon, time_in_turns, use_cores
+from bench import (
+    Call,
+    aligned,
+    check_outputs,
+    model_call,
+    openblas_kernel,
+    product_operands,
+    run_tenon,
+    time_in_turns,
+    use_cores,
+)
 from tvm import te
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/matmul/matmul.tn"
 SIZES = [(256, 256, 256), (1024, 1024, 1024), (1000, 999, 1001)]
 TILE_ROWS, TILE_COLUMNS = 6, 64
-
-
-def openblas_kernel() -> str:
-    library = ctypes.CDLL(str(next((Path(np.__file__).parents[1] / "numpy.libs").glob("libscipy_openblas*"))))
-    library.scipy_openblas_get_config64_.restype = ctypes.c_char_p
-    return library.scipy_openblas_get_config64_().decode()
 
 
 def tenon_call(tenon: str, a: np.ndarray, b: np.ndarray, c: np.ndarray, scratch: Path) -> Call:
@@ -73,12 +77,10 @@ def tvm_call(kind: str, a: np.ndarray, b: np.ndarray, c: np.ndarray, scratch: Pa
 
 def measure(tenon: str, sizes: tuple[int, int, int], rounds: int, scratch: Path) -> None:
     m, k, n = sizes
-    random = np.random.default_rng(1)
-    a, b = (aligned(random.uniform(-1, 1, shape).astype(np.float32)) for shape in [(m, k), (k, n)])
+    a, b, expected = product_operands(m, k, n)
     c = aligned(np.zeros((m, n), np.float32))
     calls = {"OpenBLAS": partial(np.matmul, a, b, out=c), "tenon": tenon_call(tenon, a, b, c, scratch)}
     calls |= {f"TVM {kind}": tvm_call(kind, a, b, c, scratch) for kind in ("llvm", "c")}
-    expected = (a.astype(np.float64) @ b).astype(np.float32)
     for who, call in calls.items():
         c[...] = np.nan
         call()
