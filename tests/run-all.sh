@@ -60,6 +60,8 @@ check_shell() {
 check_tidy() {
     build/gcc/tenon compile examples/fashion/fashion.onnx -o build/tidy &&
         build/gcc/tenon compile examples/image_filter/sharpen.tn -o build/tidy &&
+        build/gcc/tenon compile examples/opencl/nearest/nearest.tn -o build/tidy \
+            --with opencl-gpu=examples/opencl/nearest/distances.tn &&
         sources '*.c' | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- \
             -fno-caret-diagnostics -std=c11 -D_XOPEN_SOURCE=700 -I. -Ilib -Ilib/include -Ibuild/gcc -isystem build/tidy \
             -Iruntime_c/include -DFIXTURES='""'

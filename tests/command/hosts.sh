@@ -26,6 +26,9 @@ banner "--target c --name caller --with c=twice.tn" --with c=./twice.tn
 banner "--target neon --name caller --with neon=twice.tn" --with neon=twice.tn
 banner "--target neon --name caller --with c=twice.tn" --host neon --with c=twice.tn
 banner "--target c --name caller --with avx2=twice.tn --host avx2" --host avx2 --target c --with avx2=twice.tn
+banner "--target opencl-gpu --name caller --with c=twice.tn --host c" --target opencl-gpu --with c=twice.tn
+banner "--target opencl-gpu --name caller --with neon=twice.tn --host neon" --target opencl-gpu --with neon=twice.tn
+banner "--target avx2 --name caller --with opencl-gpu=twice.tn" --host avx2 --with opencl-gpu=twice.tn
 # A kernel that nothing calls asks for no host.
 banner "--target c --name caller --with c=twice.tn --with neon=both.tn" --with c=twice.tn --with neon=both.tn
 
