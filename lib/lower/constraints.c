@@ -1,6 +1,7 @@
 /*
  * Equations are removed exactly, by Euclid's algorithm on their columns. Unknowns are then removed from the
  * inequalities by pairing each lower bound with each upper one (Fourier-Motzkin), rounding to integers at every step.
+ * Where that could invent solutions, an unknown with few values is tried at each of them instead.
  */
 #include "lower/constraints.h"
 
@@ -10,6 +11,8 @@
 #include "support/number.h"
 
 #define MAGNITUDE_LIMIT ((int64_t)1 << 61)
+
+enum { MAX_CHOICES = 8 };
 
 void system_clear(System *system)
 {
@@ -129,7 +132,7 @@ typedef struct Removal {
     int column;
     bool is_exact; /* all its lower or all its upper bounds have the factor 1, so an integer lies between each pair */
     int64_t largest_factor;
-    int new_rows;
+    int growth; /* in rows */
 } Removal;
 
 static Removal removal_of(const System *system, int column)
@@ -143,26 +146,32 @@ static Removal removal_of(const System *system, int column)
         low = max_int(low, factor);
         high = max_int(high, -factor);
     }
-    return (Removal){lower + upper > 0 ? column : 0, low <= 1 || high <= 1, max_int(low, high), lower * upper};
+    return (Removal){lower + upper > 0 ? column : 0, low <= 1 || high <= 1, max_int(low, high),
+                     (lower * upper) - lower - upper};
 }
 
-/* Small factors go first, since rounding gains most when only the large ones are left. */
+/* Unless rows would multiply, small factors go first, since rounding gains most when only the large ones are left. */
 static bool is_cheaper(Removal a, Removal b)
 {
     if (a.is_exact != b.is_exact)
         return a.is_exact;
-    if (a.new_rows == 0 || b.new_rows == 0 || a.largest_factor == b.largest_factor)
-        return a.new_rows < b.new_rows;
+    if (a.largest_factor == b.largest_factor || (a.is_exact && max_int(a.growth, b.growth) > 0))
+        return a.growth < b.growth;
     return a.largest_factor < b.largest_factor;
 }
 
-static void remove_an_unknown(System *system)
+static Removal cheapest_removal(const System *system)
 {
     Removal best = {0};
     for (int column = 1; column < system->columns; column++) {
         Removal next = removal_of(system, column);
         best = next.column && (!best.column || is_cheaper(next, best)) ? next : best;
     }
+    return best;
+}
+
+static void remove_unknown(System *system, Removal best)
+{
     system->is_loose |= !best.is_exact;
     int count = system->count;
     for (const Row *lower = system->rows; lower < system->rows + count; lower++) {
@@ -188,7 +197,51 @@ static const Row *find_equation(System *system)
     return merge_bounds(system);
 }
 
-Answer system_solve(System *system)
+/* The values that the rows about one unknown alone leave it. */
+typedef struct Choices {
+    int column;
+    int64_t low, high;
+} Choices;
+
+static Choices choices_for(const System *system, int column)
+{
+    Choices choices = {column, -MAGNITUDE_LIMIT, MAGNITUDE_LIMIT};
+    Row alone = {0};
+    alone.at[column] = 1;
+    for (const Row *row = system->rows; row < system->rows + system->count; row++) {
+        if (has_factors(system, row, &alone, 1))
+            choices.low = max_int(choices.low, -row->at[0]);
+        if (has_factors(system, row, &alone, -1))
+            choices.high = min_int(choices.high, row->at[0]);
+    }
+    return choices;
+}
+
+/* The unknown that has the fewest values, if they are few enough to try; otherwise column 0. */
+static Choices fewest_choices(const System *system)
+{
+    Choices best = {0, 0, MAX_CHOICES};
+    for (int column = 1; column < system->columns; column++) {
+        Choices next = choices_for(system, column);
+        best = next.high - next.low < best.high - best.low ? next : best;
+    }
+    return best;
+}
+
+static Answer try_each(System *system, int spare, Choices choices)
+{
+    Answer answer = ANSWER_NO;
+    for (int64_t value = choices.low; value <= choices.high && answer == ANSWER_NO; value++) {
+        Row equation = {.at = {-value}, .is_equation = true};
+        equation.at[choices.column] = 1;
+        system_copy(system + 1, system);
+        system_require(system + 1, &equation);
+        answer = system_solve(system + 1, spare - 1);
+    }
+    return answer;
+}
+
+Answer system_solve(System *system, int spare)
 {
     while (!system->is_too_large) {
         if (!reduce_rows(system))
@@ -196,10 +249,15 @@ Answer system_solve(System *system)
         if (system->count == 0)
             return system->is_loose ? ANSWER_PERHAPS : ANSWER_YES;
         const Row *equation = find_equation(system);
-        if (equation)
+        if (equation) {
             simplify_equation(system, equation);
-        else
-            remove_an_unknown(system);
+            continue;
+        }
+        Removal removal = cheapest_removal(system);
+        Choices choices = removal.is_exact || spare == 0 ? (Choices){0} : fewest_choices(system);
+        if (choices.column)
+            return try_each(system, spare, choices);
+        remove_unknown(system, removal);
     }
     return ANSWER_PERHAPS;
 }

@@ -29,7 +29,7 @@ void system_require(System *system, const Row *row);
 /* `*total += a * b`, minding overflow. */
 void system_accumulate(System *system, int64_t *total, int64_t a, int64_t b);
 
-/* It uses the system up. */
-Answer system_solve(System *system);
+/* It uses the system up, and the `spare` ones that follow it in an array. More of them give fewer ANSWER_PERHAPS. */
+Answer system_solve(System *system, int spare);
 
 #endif

@@ -8,7 +8,8 @@
 
 #include "ir/rewrite.h"
 
-enum { SIDES = 2, BOTH_SIDES = SIDES };
+/* Side 0 is the work-item of the first touch, and side 1 that of the second. */
+enum { BOTH_SIDES = 2, SPARE_SYSTEMS = 3 };
 
 typedef struct Unknown {
     const Node *atom;
@@ -27,7 +28,7 @@ struct Hazards {
     Tags differing;
     int depth;
     Unknown unknowns[MAX_COLUMNS];
-    System system, trial;
+    System system, trials[1 + SPARE_SYSTEMS];
 };
 
 const Guard *guard_condition(Context *ctx, const Guard *outer, const Node *condition, bool holds)
@@ -287,25 +288,34 @@ static void require_same_indices(Hazards *hazards, Nodes first, Nodes second)
     }
 }
 
-/* Adds how far into its storage a touched byte is. The touch is inside its own buffer, if that is a view. */
-static void add_address(Hazards *hazards, Row *row, const Touch *touch, int side, int sign)
+/* Adds how far into its storage some byte of the first `count` elements of a touch's buffer is. */
+static void add_leading_byte(Hazards *hazards, Row *row, const Touch *touch, const Node *count, int side)
 {
     Context *ctx = hazards->ctx;
+    int sign = side == 0 ? 1 : -1;
     const Node *buffer = touch->buffer;
-    const Node *zero = make_index(ctx, 0), *position = zero;
-    for (int axis = 0; axis < rank_of(buffer); axis++)
-        position = make_binary(ctx, OP_ADD, make_binary(ctx, OP_MUL, position, shape_of(buffer).at[axis]),
-                               touch->indices.at[axis]);
-    const Guard *inside = guard_range(ctx, NULL, position, zero, shape_product(ctx, shape_of(buffer)));
-    require_guards(hazards, guard_range(ctx, inside, hazards->byte, zero, make_index(ctx, element_bytes(buffer))),
-                   side);
+    const Node *bytes = index_affine(ctx, count, element_bytes(buffer), 0);
+    require_guards(hazards, guard_range(ctx, NULL, hazards->byte, make_index(ctx, 0), bytes), side);
     add_index(hazards, row, hazards->byte, side, sign);
-    add_index(hazards, row, position, side, sign * element_bytes(buffer));
     while (buffer != touch->storage) {
         const Node *view = variable_of(hazards->variation, buffer)->declaration;
         buffer = view->in.at[1];
         add_index(hazards, row, view->in.at[2], side, sign * element_bytes(buffer));
     }
+}
+
+/* Likewise for a byte of the element that is touched. */
+static void add_address(Hazards *hazards, Row *row, const Touch *touch, int side)
+{
+    Context *ctx = hazards->ctx;
+    Nodes shape = shape_of(touch->buffer);
+    const Node *zero = make_index(ctx, 0), *position = zero;
+    for (int axis = 0; axis < shape.count; axis++)
+        position =
+            make_binary(ctx, OP_ADD, make_binary(ctx, OP_MUL, position, shape.at[axis]), touch->indices.at[axis]);
+    require_guards(hazards, guard_range(ctx, NULL, position, zero, shape_product(ctx, shape)), side);
+    add_index(hazards, row, position, side, (side == 0 ? 1 : -1) * element_bytes(touch->buffer));
+    add_leading_byte(hazards, row, touch, make_index(ctx, 1), side);
 }
 
 static bool has_common_layout(Hazards *hazards, const Touch *touch)
@@ -322,18 +332,40 @@ static bool has_common_layout(Hazards *hazards, const Touch *touch)
     return true;
 }
 
+static void start_question(Hazards *hazards, const Touch *touch, int depth)
+{
+    hazards->differing = sharing_tags(hazards->variation, touch->storage) & hazards->within;
+    hazards->depth = depth;
+    system_clear(&hazards->system);
+}
+
+static Answer solve_with(Hazards *hazards, const Row *row)
+{
+    system_copy(hazards->trials, &hazards->system);
+    system_require(hazards->trials, row);
+    return system_solve(hazards->trials, SPARE_SYSTEMS);
+}
+
+/* Most views of a pool are apart whatever their indices are, which is much easier to show. */
+static bool buffers_may_overlap(Hazards *hazards, const Touch *first, const Touch *second, int depth)
+{
+    start_question(hazards, first, depth);
+    Row row = {.is_equation = true};
+    add_leading_byte(hazards, &row, first, shape_product(hazards->ctx, shape_of(first->buffer)), 0);
+    add_leading_byte(hazards, &row, second, shape_product(hazards->ctx, shape_of(second->buffer)), 1);
+    return solve_with(hazards, &row) != ANSWER_NO;
+}
+
 /* Starts a question, in which the two touches are of the same bytes. */
 static void require_meeting(Hazards *hazards, const Touch *first, const Touch *second, int depth)
 {
-    hazards->differing = sharing_tags(hazards->variation, first->storage) & hazards->within;
-    hazards->depth = depth;
-    system_clear(&hazards->system);
+    start_question(hazards, first, depth);
     if (first->buffer == second->buffer && has_common_layout(hazards, first)) {
         require_same_indices(hazards, first->indices, second->indices);
     } else {
         Row row = {.is_equation = true};
-        add_address(hazards, &row, first, 0, 1);
-        add_address(hazards, &row, second, 1, -1);
+        add_address(hazards, &row, first, 0);
+        add_address(hazards, &row, second, 1);
         system_require(&hazards->system, &row);
     }
     require_guards(hazards, first->guards, 0);
@@ -349,9 +381,7 @@ static Answer can_differ(Hazards *hazards, const Node *index)
         Row row = {.at = {-1}};
         for (int column = 1; column < hazards->system.columns; column++)
             row.at[column] = sign * difference.at[column];
-        system_copy(&hazards->trial, &hazards->system);
-        system_require(&hazards->trial, &row);
-        Answer found = system_solve(&hazards->trial);
+        Answer found = solve_with(hazards, &row);
         answer = found > answer ? found : answer;
     }
     return answer;
@@ -360,6 +390,8 @@ static Answer can_differ(Hazards *hazards, const Node *index)
 Answer touches_collide(Hazards *hazards, const Touch *first, const Touch *second, Timing timing)
 {
     if (first->storage != second->storage || !(first->is_write || second->is_write))
+        return ANSWER_NO;
+    if (first->buffer != second->buffer && !buffers_may_overlap(hazards, first, second, timing.depth))
         return ANSWER_NO;
     require_meeting(hazards, first, second, timing.depth);
     if (timing.var && !(variable_of(hazards->variation, timing.var)->varies & hazards->differing)) {

@@ -272,6 +272,9 @@ static void place_loop(const Placer *placer, Run *run, const Node *node, Where w
 
 static bool is_enough(const Placer *placer, const Node *barrier)
 {
+    /* One without a scope covers all memory, but still only one group. */
+    if (!barrier->text)
+        return placer->rule.only_refuses || !(placer->rule.apart & GROUP_TAGS);
     return is_group_scope(placer->rule.barrier) ? is_group_scope(barrier->text)
                                                 : string_equal(barrier->text, placer->rule.barrier);
 }

@@ -140,3 +140,44 @@ Variation *find_variation(Context *ctx, const Function *kernel, Launch launch)
         grew = spread(variation, launch.body, 0, 0);
     return variation;
 }
+
+static const Node *expand_variable(Rewriter *rewriter, const Node *node)
+{
+    if (node->op != OP_VAR)
+        return NULL;
+    Variation *variation = rewriter->state;
+    for (int i = 0; i < variation->launch.axes.count; i++) {
+        Loop axis = variation->launch.axes.at[i];
+        if (axis.var == node && !(tag_of(axis.kind) & variation->tags))
+            return axis.begin;
+    }
+    const Node *let = variable_of(variation, node)->declaration;
+    return let ? rewrite(rewriter, let->in.at[1]) : node;
+}
+
+const Node *expand_lets(Variation *variation, const Node *expression)
+{
+    return rewrite(&(Rewriter){variation->ctx, variation, .before = expand_variable}, expression);
+}
+
+bool is_known_to_host(Variation *variation, const Node *expression)
+{
+    Nodes parts = subnodes(variation->ctx, expression);
+    for (int i = 0; i < parts.count; i++)
+        if (is_tensor(parts.at[i]) || (parts.at[i]->op == OP_VAR && variable_of(variation, parts.at[i])->is_inside))
+            return false;
+    return true;
+}
+
+Slot slot_among(Context *ctx, const Launch *launch, Tags tags)
+{
+    Slot slot = {make_index(ctx, 0), make_index(ctx, 1)};
+    for (int i = 0; i < launch->axes.count; i++) {
+        Loop axis = launch->axes.at[i];
+        if (!(tag_of(axis.kind) & tags) || is_int(axis.end, 1))
+            continue;
+        slot.position = index_op(ctx, OP_ADD, make_binary(ctx, OP_MUL, slot.position, axis.end), axis.var);
+        slot.count = index_op(ctx, OP_MUL, slot.count, axis.end);
+    }
+    return slot;
+}

@@ -56,4 +56,17 @@ Tags sharing_tags(Variation *variation, const Node *buffer);
 /* Whether an expression loads from a buffer that the launch writes. */
 bool reads_written_memory(Variation *variation, const Node *expression);
 
+/* An expression with the launch's lets replaced by their values. */
+const Node *expand_lets(Variation *variation, const Node *expression);
+
+/* Whether an expression reads no memory, and nothing that the launch binds. */
+bool is_known_to_host(Variation *variation, const Node *expression);
+
+/* A numbering of the work-items that tells apart those that differ in some tags, and no others. */
+typedef struct Slot {
+    const Node *position, *count;
+} Slot;
+
+Slot slot_among(Context *ctx, const Launch *launch, Tags tags);
+
 #endif

@@ -72,7 +72,11 @@ static const Pass *const standard[] = {
     &verify_memory_pass,
     /* Work-items that share memory. */
     &lower_thread_allreduce_pass,
+    &thread_sync_global_pass,
+    &lower_warp_memory_pass,
     &thread_sync_pass,
+    &merge_dynamic_shared_pass,
+    &thread_sync_dynamic_pass, /* for the space that the pool reuses */
 
     /* Towards C. */
     &choose_images_pass,
@@ -135,7 +139,6 @@ PassList all_passes(Context *ctx, const Options *options)
     }
     PUSH(ctx, passes, &storage_flatten_pass);
     PUSH(ctx, passes, &thread_sync_shared_pass);
-    PUSH(ctx, passes, &thread_sync_dynamic_pass);
     PUSH(ctx, passes, &thread_sync_warp_pass);
     for (int i = 0; i < options->user_passes.count; i++)
         PUSH(ctx, passes, options->user_passes.at[i]);

@@ -44,6 +44,9 @@ extern const Pass inject_double_buffer_pass;
 extern const Pass unroll_pass;
 extern const Pass rewrite_unsafe_select_pass;
 extern const Pass hoist_if_then_else_pass;
+extern const Pass thread_sync_global_pass;
+extern const Pass lower_warp_memory_pass;
+extern const Pass merge_dynamic_shared_pass;
 extern const Pass thread_sync_pass;
 extern const Pass thread_sync_shared_pass;  /* in thread_sync.c */
 extern const Pass thread_sync_dynamic_pass; /* likewise */
