@@ -8,6 +8,7 @@
 #include "lower/blocks.h"
 #include "lower/device.h"
 #include "pipeline/passes.h"
+#include "support/number.h"
 
 typedef struct Inliner {
     Map unbound, bound; /* by name: the device kernels so far, before and after their default binding */
@@ -86,6 +87,32 @@ static bool suits_host(Context *ctx, const Node *statement)
     return statement->op != OP_STORE && (statement->op != OP_ALLOCATE || statement->in.at[0]->type->lanes == 1);
 }
 
+/* How many parallel loops lie directly inside each other from here, with at most conditions on indices between. */
+static int parallel_depth(Context *ctx, const Node *statement, Nodes outer)
+{
+    if (statement->op == OP_IF && is_nothing(statement->in.at[2]) && suits_host(ctx, statement))
+        return parallel_depth(ctx, statement->in.at[1], outer);
+    if (statement->op != OP_FOR || loop_parts(statement).kind != LOOP_PARALLEL || !suits_host(ctx, statement))
+        return 0;
+    Loop loop = loop_parts(statement);
+    for (int i = 0; i < outer.count; i++)
+        if (contains(ctx, loop.begin, outer.at[i]) || contains(ctx, loop.end, outer.at[i]))
+            return 0;
+    return 1 + parallel_depth(ctx, loop.body, nodes_join(ctx, outer, NODES(loop.var)));
+}
+
+static const Node *bind_to_groups(Context *ctx, const Node *statement, int dimensions)
+{
+    if (dimensions == 0)
+        return statement;
+    if (statement->op == OP_IF)
+        return make_if(ctx, statement->in.at[0], bind_to_groups(ctx, statement->in.at[1], dimensions));
+    Loop loop = loop_parts(statement);
+    loop.kind = (LoopKind)(LOOP_BLOCK_X + dimensions - 1);
+    loop.body = bind_to_groups(ctx, loop.body, dimensions - 1);
+    return make_for(ctx, loop);
+}
+
 static const Node *bind_statement(Context *ctx, const Node *statement);
 
 /* Declarations go to the host, where every launch can see them. Each run of serial statements is one launch. */
@@ -127,10 +154,21 @@ static const Node *bind_statement(Context *ctx, const Node *statement)
         fail(ctx, TENON_BAD_USAGE, "BindDefaultThreads needs plain loops; run LowerOpaqueBlock before it");
     Loop loop = loop_parts(statement);
     if (loop.kind == LOOP_PARALLEL && !has_bound_loops(ctx, loop.body))
-        loop.kind = LOOP_BLOCK_X;
-    else
-        loop.body = bind_statement(ctx, loop.body);
+        return bind_to_groups(ctx, statement, (int)min_int(parallel_depth(ctx, statement, NO_NODES), 3));
+    loop.body = bind_statement(ctx, loop.body);
     return make_for(ctx, loop);
+}
+
+/* A stage of rank 0 has no loop to bind. */
+static const Node *bind_lone_stores(Context *ctx, const Node *body)
+{
+    Nodes statements = statements_of(ctx, body);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *next = statements.at[i];
+        if (find_nodes(ctx, next, OP_FOR).count == 0 && find_nodes(ctx, next, OP_STORE).count > 0)
+            statements = nodes_replace(ctx, statements, i, on_one_item(ctx, NODES(next)));
+    }
+    return make_seq(ctx, statements);
 }
 
 static const Function *bind_kernel(Context *ctx, Inliner *inliner, const Function *kernel)
@@ -141,7 +179,8 @@ static const Function *bind_kernel(Context *ctx, Inliner *inliner, const Functio
         Inliner choice = {inliner->unbound, inliner->bound, .is_in_launch = !binds_itself};
         unbound = with_body(ctx, kernel, inline_invokes(ctx, choice, kernel->body));
     }
-    const Function *bound = binds_itself ? unbound : with_body(ctx, unbound, bind_statement(ctx, unbound->body));
+    const Function *bound =
+        with_body(ctx, unbound, (binds_itself ? bind_lone_stores : bind_statement)(ctx, unbound->body));
     map_put_name(ctx, &inliner->unbound, kernel->name, unbound);
     map_put_name(ctx, &inliner->bound, kernel->name, bound);
     return bound;

@@ -2,6 +2,7 @@
  * Cuts a loop where a `likely` condition inside it becomes certain, so that most iterations run without testing it.
  * That separates a convolution's edges from its interior, a short last tile from the full ones, and the parts of a
  * concatenation. Unrolled loops stay whole, since the C compiler decides their conditions. No `likely` mark is left.
+ * A loop over work-groups cannot be cut, so its pieces become the arms of a branch inside the launch.
  */
 #include <inttypes.h>
 
@@ -127,8 +128,8 @@ static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVec
     return true;
 }
 
-/* With symbolic sizes there are three pieces, any of which may be empty; only the middle one loses its conditions. */
-static const Node *partition_symbolically(const Place *place, Loop loop)
+/* The iterations in which the conditions are certain, and the body for the others. False if there are no such. */
+static bool find_middle(const Place *place, Loop loop, Loop *found, const Node **edge_body)
 {
     Context *ctx = place->ctx;
     const Facts *facts = place->facts;
@@ -149,18 +150,110 @@ static const Node *partition_symbolically(const Place *place, Loop loop)
         map_put(ctx, &unmarked.done, marks.at[i], marks.at[i]->in.at[0]);
     }
     if (!settled.done.entries)
-        return NULL;
+        return false;
     middle.begin = simplify_index(
         ctx, facts, make_binary(ctx, OP_MIN, middle.begin, make_binary(ctx, OP_MAX, loop.end, loop.begin)));
     middle.end = simplify_index(ctx, facts, make_binary(ctx, OP_MAX, middle.end, middle.begin));
     middle.body = rewrite(&settled, loop.body);
-    Loop pieces[] = {{loop.var, loop.begin, middle.begin, rewrite(&unmarked, loop.body), loop.kind, loop.lanes},
+    *found = middle;
+    *edge_body = rewrite(&unmarked, loop.body);
+    return true;
+}
+
+/* With symbolic sizes there are three pieces, any of which may be empty; only the middle one loses its conditions. */
+static const Node *partition_symbolically(const Place *place, Loop loop)
+{
+    Context *ctx = place->ctx;
+    Loop middle = {0};
+    const Node *edge_body = NULL;
+    if (!find_middle(place, loop, &middle, &edge_body))
+        return NULL;
+    Loop pieces[] = {{loop.var, loop.begin, middle.begin, edge_body, loop.kind, loop.lanes},
                      middle,
-                     {loop.var, middle.end, loop.end, rewrite(&unmarked, loop.body), loop.kind, loop.lanes}};
+                     {loop.var, middle.end, loop.end, edge_body, loop.kind, loop.lanes}};
     NodeVector statements = {0};
     for (int i = 0; i < COUNT_OF(pieces); i++)
         PUSH(ctx, statements, finish_piece(place, pieces[i]));
     return make_seq(ctx, AS_NODES(statements));
+}
+
+static Ints piece_ends(Context *ctx, Cuts *cuts)
+{
+    PUSH(ctx, cuts->points, cuts->loop.end->value.integer);
+    return ints_pick(ctx, AS_INTS(cuts->points), ints_sorting_order(ctx, AS_INTS(cuts->points)));
+}
+
+static const Node *branch_on_groups(const Place *place, LoopVector axes, const Node *body);
+
+/* The body for those groups of the first axis where `condition` is as `holds` says. */
+static const Node *group_arm(const Place *place, LoopVector axes, const Node *body, const Node *condition, bool holds)
+{
+    Context *ctx = place->ctx;
+    Place inside = {ctx, assume_condition(ctx, place->facts, condition, holds), place->state};
+    LoopVector rest = {axes.at + 1, axes.count - 1};
+    return branch_on_groups(&inside, rest, clone_statement(ctx, simplify(ctx, inside.facts, body)));
+}
+
+static const Node *branch_on_cuts(const Place *place, LoopVector axes, const Node *body, Ints ends)
+{
+    Context *ctx = place->ctx;
+    const Node *is_first = make_binary(ctx, OP_LT, axes.at[0].var, make_index(ctx, ends.at[0]));
+    const Node *first = group_arm(place, axes, body, is_first, true);
+    if (ends.count == 1)
+        return first;
+    Place beyond = {ctx, assume_condition(ctx, place->facts, is_first, false), place->state};
+    const Node *others = branch_on_cuts(&beyond, axes, body, (Ints){ends.at + 1, ends.count - 1});
+    return make_op(ctx, OP_IF, NODES(is_first, first, others));
+}
+
+/* The facts have the ranges of all the axes. */
+static const Node *branch_on_groups(const Place *place, LoopVector axes, const Node *body)
+{
+    Context *ctx = place->ctx;
+    if (axes.count == 0 || !is_group_kind(axes.at[0].kind))
+        return rewrite_with_facts(ctx, place->facts, body, hooks_with(place->state));
+    LoopVector rest = {axes.at + 1, axes.count - 1};
+    Loop loop = axes.at[0];
+    loop.body = make_launch(ctx, &(Launch){rest, body});
+    if (is_literal(loop.end)) {
+        Cuts cuts = find_cuts(ctx, place->facts, loop);
+        bool is_cut = cuts.points.count > 0 && config_value(place->state, CONFIG_PARTITION_CONST_LOOP);
+        return is_cut ? branch_on_cuts(place, axes, body, piece_ends(ctx, &cuts)) : branch_on_groups(place, rest, body);
+    }
+    Loop middle = {0};
+    const Node *edge_body = NULL;
+    if (!find_middle(place, loop, &middle, &edge_body))
+        return branch_on_groups(place, rest, body);
+    const Node *is_inside = make_all(
+        ctx, NODES(make_binary(ctx, OP_GE, loop.var, middle.begin), make_binary(ctx, OP_LT, loop.var, middle.end)));
+    const Node *inside = group_arm(place, axes, launch_parts(ctx, middle.body).body, is_inside, true);
+    const Node *outside = group_arm(place, axes, launch_parts(ctx, edge_body).body, is_inside, false);
+    return make_op(ctx, OP_IF, NODES(is_inside, inside, outside));
+}
+
+/* Copies of a body would each take shared memory, and items that work together must stay on one path. */
+static bool items_work_together(Context *ctx, const Node *launch)
+{
+    Nodes parts = subnodes(ctx, launch);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->op == OP_BARRIER || parts.at[i]->op == OP_ALLREDUCE ||
+            (parts.at[i]->op == OP_ALLOCATE && is_group_scope(parts.at[i]->text)))
+            return true;
+    return false;
+}
+
+static const Node *partition_launch(const Place *place, const Node *node)
+{
+    Context *ctx = place->ctx;
+    Launch launch = launch_parts(ctx, node);
+    if (items_work_together(ctx, node) || has_bound_loops(ctx, launch.body))
+        return rewrite_with_facts(ctx, place->facts, node, (FactHooks){.after = unmark});
+    Place inside = *place;
+    for (int i = 0; i < launch.axes.count; i++)
+        inside.facts =
+            assume_loop(ctx, inside.facts, launch.axes.at[i].var, launch.axes.at[i].begin, launch.axes.at[i].end);
+    launch.body = branch_on_groups(&inside, launch.axes, launch.body);
+    return make_launch(ctx, &launch);
 }
 
 static const Node *partition_loop(const Place *place, const Node *node)
@@ -168,8 +261,10 @@ static const Node *partition_loop(const Place *place, const Node *node)
     Context *ctx = place->ctx;
     const Facts *facts = place->facts;
     Loop loop = node->op == OP_FOR ? loop_parts(node) : (Loop){0};
-    if (!loop.var || loop.kind == LOOP_UNROLLED || is_bound_kind(loop.kind))
+    if (!loop.var || loop.kind == LOOP_UNROLLED)
         return NULL;
+    if (is_bound_kind(loop.kind))
+        return partition_launch(place, node);
     /* Where the pieces end may differ between work-items, and they must all reach the same all-reduce. */
     if (has_meeting(ctx, loop.body) && (!is_literal(loop.begin) || !is_literal(loop.end)))
         return NULL;
@@ -187,8 +282,7 @@ static const Node *partition_loop(const Place *place, const Node *node)
     Cuts cuts = find_cuts(ctx, facts, loop);
     if (cuts.points.count == 0)
         return NULL;
-    PUSH(ctx, cuts.points, loop.end->value.integer);
-    Ints ends = ints_pick(ctx, AS_INTS(cuts.points), ints_sorting_order(ctx, AS_INTS(cuts.points)));
+    Ints ends = piece_ends(ctx, &cuts);
 
     /* Copies of a whole tile look alike, so each is labelled. */
     bool has_tiles = find_nodes(ctx, loop.body, OP_ALLOCATE).count > 0;

@@ -33,8 +33,7 @@ static bool has_axis(const Node *stage, const char *name)
     return false;
 }
 
-/* The output's axes that every stage has; they count the rows. */
-static Ints row_axes(Context *ctx, Nodes stages)
+Ints row_axes(Context *ctx, Nodes stages)
 {
     Nodes axes = access_indices(LAST(stages));
     IntVector shared = {0};

@@ -2,6 +2,7 @@
 #include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
+#include "lower/device.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "schedule/automatic.h"
@@ -61,10 +62,32 @@ int64_t typical_elements(Context *ctx, Nodes shape)
     return typical_size(ctx, shape_product(ctx, shape));
 }
 
+/* A CPU device's cores are not known, so outer loops become work-groups until there are plenty, or they get small. */
+static void share_among_groups(Planner *planner, const Node *stage, OuterLoops loops, int64_t work)
+{
+    enum { PLENTY_OF_GROUPS = 32, WORK_WORTH_SHARING = 16384, LEAST_GROUP_WORK = 32, DIMENSIONS = 3 };
+    int64_t groups = 1;
+    for (int i = 0, bound = 0; i < loops.count && bound < DIMENSIONS && work >= WORK_WORTH_SHARING; i++) {
+        if (!loops.at[i].name)
+            continue;
+        groups *=
+            loops.at[i].extent->op == OP_VAR ? 1 : min_int(typical_size(planner->ctx, loops.at[i].extent), INT32_MAX);
+        if (bound++ > 0 && work / groups < LEAST_GROUP_WORK)
+            break;
+        ADD_STEP(planner, stage, STEP_PARALLEL, 0, loops.at[i].name);
+        if (groups >= PLENTY_OF_GROUPS)
+            break;
+    }
+}
+
 /* The outermost loop that divides evenly enough, since threads are started once for each iteration outside it. */
 void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, int64_t work)
 {
     enum { WORK_WORTH_A_THREAD = 2048, EVEN_ENOUGH_PERCENT = 85 };
+    if (planner->target->device) {
+        share_among_groups(planner, stage, loops, work);
+        return;
+    }
     const char *best = NULL;
     int64_t best_use = 100 / planner->threads;
     for (int i = 0; i < loops.count && work >= (int64_t)WORK_WORTH_A_THREAD * 2 && best_use < EVEN_ENOUGH_PERCENT;
@@ -148,7 +171,7 @@ static void plan_elementwise(Planner *planner, const Node *stage)
     Nodes shape = shape_of(access_buffer(stage));
     int64_t work = typical_elements(ctx, shape) / ELEMENTS_PER_OPERATION;
     OuterLoops loops = leading_loops(ctx, stage, shape.count - 1);
-    if (shape.count == 1 && planner->threads > 1 && is_literal(shape.at[0]) &&
+    if (shape.count == 1 && (planner->threads > 1 || planner->target->device) && is_literal(shape.at[0]) &&
         find_nodes(ctx, stage, OP_COND).count == 0) {
         const char *block =
             split_loop(planner, stage, access_indices(stage).at[0]->name, shape.at[0], BLOCK_ELEMENTS, "block");
@@ -191,12 +214,37 @@ static bool has_special_stages(Context *ctx, const Function *kernel)
     return find_nodes(ctx, kernel->body, OP_REDUCER).count > 0 || calls_in(ctx, kernel).count > 0;
 }
 
-static void plan(Planner *planner)
+/* The plans for reductions keep the sums in registers, so a kernel that is one fold gets a stage to store them. */
+static void separate_sums(Planner *planner)
 {
-    const Function *kernel = planner->kernel;
-    if (kernel->outputs.count == 1 && !has_special_stages(planner->ctx, kernel) && has_elements(planner->ctx, kernel) &&
-        (plan_tiles(planner) || plan_rows(planner)))
+    Context *ctx = planner->ctx;
+    const Node *stage = planner->kernel->body;
+    if (stage->op != OP_STAGE || stored_value(stage)->op != OP_FOLD || rank_of(access_buffer(stage)) == 0)
         return;
+    const Node *sums = make_var(ctx, new_loop_name(planner, "sums"), access_buffer(stage)->type);
+    ADD_STEP(planner, stage, STEP_CACHE_WRITE, 0, sums->name);
+    Function *separated = function_copy(ctx, planner->kernel);
+    separated->body = make_seq(ctx, NODES(substitute(ctx, stage, NODES(access_buffer(stage)), NODES(sums)),
+                                          write_back_stage(ctx, stage, sums)));
+    planner->kernel = separated;
+}
+
+/* A kernel that `is_part` of another may run on a single work-item of it, so it binds no threads. */
+static void plan(Planner *planner, bool is_part)
+{
+    const Device *device = planner->target->device;
+    bool is_empty = !has_elements(planner->ctx, planner->kernel);
+    bool is_ordinary =
+        planner->kernel->outputs.count == 1 && !has_special_stages(planner->ctx, planner->kernel) && !is_empty;
+    if (is_ordinary && device)
+        separate_sums(planner);
+    if (device && device->is_gpu && !is_part && !is_empty) {
+        plan_for_gpu(planner, is_ordinary);
+        return;
+    }
+    if (is_ordinary && (plan_tiles(planner) || plan_rows(planner)))
+        return;
+    const Function *kernel = planner->kernel;
     Nodes stages = statements_of(planner->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++)
         if (stages.at[i]->op == OP_STAGE && !plan_short_rows(planner, stages.at[i]))
@@ -223,6 +271,20 @@ static Map find_constant_inputs(Context *ctx, const Module *module)
         }
     }
     return callees;
+}
+
+/* Whether loops invoke the kernel, or a schedule makes it a tile. */
+static bool is_part_of_another(Context *ctx, const Module *module, const Function *kernel)
+{
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *caller = module->functions.at[i];
+        StringVector callees = caller->form == FORM_GRAPH ? (StringVector){0} : callee_names(ctx, caller);
+        int first = caller->form == FORM_STAGES ? calls_in(ctx, caller).count : 0;
+        for (int j = first; j < callees.count; j++)
+            if (string_equal(callees.at[j], kernel->name))
+                return true;
+    }
+    return false;
 }
 
 /* The planner's steps and packings become those that --schedule gives. */
@@ -275,13 +337,17 @@ LayerSchedules choose_schedules(Context *ctx, const Options *options, const Modu
         const bool *is_constant = map_get_name(&constant_inputs, kernel->name);
         if (!is_constant || string_equal(kernel->name, module->entry))
             is_constant = NEW_ARRAY(ctx, bool, kernel->inputs.count);
-        Planner planner = {ctx,         function_target(ctx, options, kernel),       kernel,
-                           is_constant, options->threads > 1 ? options->threads : 1, kernel->schedule};
+        Planner planner = {ctx,
+                           function_target(ctx, options, kernel),
+                           kernel,
+                           is_constant,
+                           options->threads > 1 && !is_for_device(ctx, options, kernel) ? options->threads : 1,
+                           kernel->schedule};
         const LayerSchedule *given = find_layer(options->schedules, kernel->name);
         if (given)
             follow(&planner, given);
         else if (kernel->schedule.count == 0)
-            plan(&planner);
+            plan(&planner, planner.target->device && is_part_of_another(ctx, module, kernel));
         PUSH(ctx, layers, (LayerSchedule){kernel->name, kernel->origin, kernel, planner.packings, planner.steps});
     }
     const Origin *origin = ctx->origin;

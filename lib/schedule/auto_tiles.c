@@ -27,6 +27,8 @@ typedef struct Tiler {
     Tile tile;
     NodeVector fold_order;
     int64_t row_load_bytes, column_load_bytes; /* the whole buffers behind those loads */
+    const Node *panel;                         /* the stage that copies a tile's columns together, or NULL */
+    const char *panel_loop;                    /* of the output, at which that runs */
     int shared_axes;                           /* the leading axes that the column loads vary with */
 } Tiler;
 
@@ -35,20 +37,25 @@ static int64_t typical_bytes(Context *ctx, const Node *buffer)
     return typical_elements(ctx, shape_of(buffer)) * dtype_bytes(dtype_of(buffer));
 }
 
-static bool match_stages(Tiler *tiler)
+bool is_fold_then_elementwise(Context *ctx, const Function *kernel)
 {
-    Context *ctx = tiler->ctx;
-    Nodes stages = statements_of(ctx, tiler->planner->kernel->body);
+    Nodes stages = statements_of(ctx, kernel->body);
     if (stages.count != 2 || stored_value(stages.at[0])->op != OP_FOLD || stored_value(stages.at[1])->op == OP_FOLD)
         return false;
     const Node *sums = access_buffer(stages.at[0]);
     const Node *output = access_buffer(stages.at[1]);
     Nodes loads = find_accesses(ctx, stages.at[1], sums);
-    if (rank_of(sums) == 0 || !shape_equal(ctx, shape_of(sums), shape_of(output)) || loads.count != 1 ||
-        loads.at[0] != make_load(ctx, sums, access_indices(stages.at[1])) ||
-        output != tiler->planner->kernel->outputs.at[0])
-        return false;
+    return rank_of(sums) > 0 && shape_equal(ctx, shape_of(sums), shape_of(output)) && loads.count == 1 &&
+           loads.at[0] == make_load(ctx, sums, access_indices(stages.at[1])) && output == kernel->outputs.at[0];
+}
 
+static bool match_stages(Tiler *tiler)
+{
+    Context *ctx = tiler->ctx;
+    if (!is_fold_then_elementwise(ctx, tiler->planner->kernel))
+        return false;
+    Nodes stages = statements_of(ctx, tiler->planner->kernel->body);
+    const Node *sums = access_buffer(stages.at[0]);
     Nodes axes = access_indices(stages.at[0]);
     tiler->sums = stages.at[0];
     tiler->output = stages.at[1];
@@ -175,6 +182,26 @@ static void pack_weights(Tiler *tiler, const Node *load)
                   .order = AS_INTS(order)});
 }
 
+/*
+ * Columns that cannot be packed beforehand, and lie far apart, are copied by each tile of columns for all the rows to
+ * use. Only a device gives each of its threads scratch of its own for that.
+ */
+static void plan_panel(Tiler *tiler, const Node *load)
+{
+    enum { ROWS_WORTH_A_COPY = 64 };
+    Context *ctx = tiler->ctx;
+    Planner *planner = tiler->planner;
+    const Node *source = access_buffer(load);
+    const char *name = new_loop_name(planner, "panel");
+    bool is_worthwhile = tiler->problem.rows >= ROWS_WORTH_A_COPY && tiler->problem.columns > tiler->tile.columns &&
+                         typical_bytes(ctx, source) > planner->target->l2_bytes / 2;
+    if (!planner->target->device || tiler->panel || !is_worthwhile || LAST(access_indices(load)) != tiler->column ||
+        contains(ctx, load, tiler->row) || find_accesses(ctx, tiler->sums, source).count > 1)
+        return;
+    ADD_STEP(planner, tiler->sums, STEP_CACHE_READ, 0, source->name, name);
+    tiler->panel = cache_stage(ctx, make_var(ctx, name, source->type), load);
+}
+
 /* The longest block of at most `limit` iterations, preferring one that gives each thread the same number. */
 static int64_t block_length(int64_t extent, int64_t limit, int threads)
 {
@@ -199,6 +226,11 @@ static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoo
     OuterLoops order = {0};
     for (int i = 0; i < row_loops.count; i++) {
         OuterLoop loop = row_loops.at[i];
+        if (tiler->panel && i == tiler->shared_axes) {
+            PUSH(ctx, order, column_tiles);
+            column_tiles.name = NULL;
+            reuses_weights = false;
+        }
         /* The sizes in `bytes` are for a batch of one. */
         int64_t extent = loop.extent->op == OP_VAR ? 1 : typical_size(ctx, loop.extent);
         bytes = max_int(bytes / extent, 1);
@@ -253,7 +285,12 @@ static const char *schedule_output(Tiler *tiler)
         contains(ctx, tiler->fold.condition, tiler->row))
         ADD_STEP(planner, stage, STEP_UNROLL, 0, row_tiles.name);
     int64_t vectors = min_int(typical_elements(ctx, tiler->sizes) / tiler->tile.lanes, INT32_MAX);
-    share_among_threads(planner, stage, outer, vectors * min_int(tiler->problem.steps, INT32_MAX));
+    OuterLoops shared = outer;
+    if (tiler->panel) {
+        shared.count = tiler->shared_axes + 1;
+        tiler->panel_loop = column_tiles.name;
+    }
+    share_among_threads(planner, stage, shared, vectors * min_int(tiler->problem.steps, INT32_MAX));
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
     ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, column);
     return outer.count > 0 ? LAST(outer).name : NULL;
@@ -290,6 +327,12 @@ bool plan_tiles(Planner *planner)
     for (int i = 0; i < loads.count; i++)
         if (is_packable(&tiler, loads.at[i]))
             pack_weights(&tiler, loads.at[i]);
+        else if (rank_of(access_buffer(loads.at[i])) > 0)
+            plan_panel(&tiler, loads.at[i]);
     schedule_sums(&tiler, schedule_output(&tiler));
+    if (tiler.panel) {
+        ADD_STEP(planner, tiler.panel, STEP_COMPUTE_AT, 0, access_buffer(tiler.output)->name, tiler.panel_loop);
+        ADD_STEP(planner, tiler.panel, STEP_VECTORIZE, tiler.tile.lanes, LAST(access_indices(tiler.panel))->name);
+    }
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "pipeline/target.h"
+#include "schedule/nest.h"
 #include "schedule/pack.h"
 
 typedef struct Planner {
@@ -16,11 +17,25 @@ typedef struct Planner {
     Packings packings;
 } Planner;
 
-/* One reduction, then elementwise work: convolution, dense, pooling. False if the kernel is not of that kind. */
+/* One reduction, then elementwise work on its results: convolution, dense, pooling. */
+bool is_fold_then_elementwise(Context *ctx, const Function *kernel);
+
+/* For those. False if the kernel is not of that kind. */
 bool plan_tiles(Planner *planner);
 
 /* Reductions along rows, and work that uses them: softmax, normalisation, sums over the last axis. */
 bool plan_rows(Planner *planner);
+
+/* The output's axes that every stage has; they count the rows. */
+Ints row_axes(Context *ctx, Nodes stages);
+
+/* Binds every stage to a GPU's threads. An ordinary kernel has one output, and no reducers, calls or empty axes. */
+void plan_for_gpu(Planner *planner, bool is_ordinary);
+bool plan_gpu_tiles(Planner *planner);
+
+/* Gives the name of the one loop that is left, or NULL if there were none. */
+const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted);
+void bind_loop(Planner *planner, const Node *stage, const char *loop, LoopKind kind); /* unless it is NULL */
 
 /* Whether a stage is a fold whose last loop is contiguous, and long enough to fill a vector. */
 bool is_worth_rfactor(const Planner *planner, const Node *stage);
@@ -52,7 +67,8 @@ typedef VECTOR(OuterLoop) OuterLoops;
 
 OuterLoops leading_loops(Context *ctx, const Node *stage, int count);
 
-/* Runs one of a stage's outer loops in parallel if there are threads, and `work` vector operations are worth them. */
+/* Runs one of a stage's outer loops in parallel, or on a device several, if there are threads and `work` vector
+ * operations are worth them. */
 void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, int64_t work);
 
 /* Whether stepping `var` keeps every load in `value` where it is, or moves it on by one element. */

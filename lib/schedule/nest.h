@@ -48,6 +48,10 @@ int loop_position(const Nest *nest, const Node *var);
 
 bool differs_between_items(Context *ctx, const Nest *nest, const Node *condition);
 
+/* The stage that cache_read adds for the buffer that `load` reads, and the one that cache_write leaves to copy out. */
+const Node *cache_stage(Context *ctx, const Node *cache, const Node *load);
+const Node *write_back_stage(Context *ctx, const Node *stage, const Node *cache);
+
 /* An expression of the stage, in terms of its loops. */
 const Node *in_loop_terms(Context *ctx, const Nest *nest, const Node *expression);
 

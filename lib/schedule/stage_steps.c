@@ -96,6 +96,18 @@ static Nodes cache_axes(Context *ctx, Nodes indices)
     return AS_NODES(axes);
 }
 
+const Node *cache_stage(Context *ctx, const Node *cache, const Node *load)
+{
+    Nodes axes = cache_axes(ctx, access_indices(load));
+    return make_stage(ctx, cache, axes, make_load(ctx, access_buffer(load), axes));
+}
+
+const Node *write_back_stage(Context *ctx, const Node *stage, const Node *cache)
+{
+    Nodes axes = renew_variables(ctx, access_indices(stage));
+    return make_stage(ctx, access_buffer(stage), axes, make_load(ctx, cache, axes));
+}
+
 void step_cache_read(Scheduler *scheduler, Nest *nest, const Step *step)
 {
     Context *ctx = scheduler->ctx;
@@ -107,8 +119,8 @@ void step_cache_read(Scheduler *scheduler, Nest *nest, const Step *step)
                  "cache_read of \"%s\" must come before it or its readers are given a place with compute_at",
                  source->name);
     const Node *cache = new_stage_buffer(scheduler, step->names.at[1], source->type);
-    Nodes axes = cache_axes(ctx, access_indices(find_accesses(ctx, stored_value(nest->stage), source).at[0]));
-    insert_before(scheduler, nest, make_stage(ctx, cache, axes, make_load(ctx, source, axes)));
+    insert_before(scheduler, nest,
+                  cache_stage(ctx, cache, find_accesses(ctx, stored_value(nest->stage), source).at[0]));
     nest->stage = substitute(ctx, nest->stage, NODES(source), NODES(cache));
 }
 
@@ -119,8 +131,7 @@ void step_cache_write(Scheduler *scheduler, Nest *nest, const Step *step)
     const Node *buffer = access_buffer(nest->stage);
     const Node *cache = new_stage_buffer(scheduler, step->names.at[0], buffer->type);
     insert_before(scheduler, nest, substitute(ctx, nest->stage, NODES(buffer), NODES(cache)));
-    Nodes axes = renew_variables(ctx, access_indices(nest->stage));
-    restart(ctx, nest, make_stage(ctx, buffer, axes, make_load(ctx, cache, axes)));
+    restart(ctx, nest, write_back_stage(ctx, nest->stage, cache));
 }
 
 /* Gives a fold new buffers and terms, and keeps its way of combining them. It starts from the identity. */
