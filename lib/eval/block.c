@@ -42,16 +42,16 @@ void run_promise(Frame *frame, Cell *promise)
     PUSH(frame->ctx, frame->promises, promise->box);
 }
 
-void check_promises(Frame *frame, const Cell *access, int axis, int64_t index)
+void check_promises(Frame *frame, const Cell *tensor, Op access, int axis, int64_t index)
 {
     for (int i = 0; i < frame->promises.count; i++) {
         const Box *box = frame->promises.at[i];
-        if (box->buffer == access->in[0]->buffer && box->access == access->node->op &&
+        if (box->buffer == tensor->buffer && box->access == access &&
             (index < box->begins[axis] || index >= box->ends[axis]))
             fail(frame->ctx, TENON_INVALID_INPUT,
                  "the index %" PRId64 " on axis %d of %s is outside the region that its block %s, %" PRId64
                  "..%" PRId64,
-                 index, axis, display_name(access->in[0]->node), box->access == OP_LOAD ? "reads" : "writes",
+                 index, axis, display_name(tensor->node), box->access == OP_LOAD ? "reads" : "writes",
                  box->begins[axis], box->ends[axis]);
     }
 }

@@ -57,6 +57,17 @@ void set_index(Frame *frame, Cell *variable, int64_t index)
     set_variable(frame, variable, &(Scalar){.integer = index});
 }
 
+int64_t enter_axis(Frame *frame, const Cell *tensor, Op access, int64_t position, int axis, int64_t index)
+{
+    const Buffer *buffer = tensor->buffer;
+    if (index < 0 || index >= buffer->sizes[axis])
+        fail(frame->ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s: %s", index,
+             axis, display_name(tensor->node), buffer_type_text(frame->ctx, buffer));
+    if (frame->promises.count > 0)
+        check_promises(frame, tensor, access, axis, index);
+    return buffer->has_gaps ? position + index * buffer->steps[axis] : position * buffer->sizes[axis] + index;
+}
+
 /*
  * Finds the position in the buffer of each active lane of an access, and returns how many there are.
  * The indices are the operands from `first_index` on.
@@ -75,16 +86,9 @@ static int locate(Frame *frame, Cell *access, int first_index, int lanes, int64_
     for (int axis = 0; axis < buffer->rank; axis++) {
         const Scalar *values = cell_value(frame, indices[axis]);
         bool is_ramp = indices[axis]->node->op == OP_RAMP;
-        for (int lane = 0; lane < active; lane++) {
-            int64_t index = values[is_ramp ? lane : 0].integer;
-            if (index < 0 || index >= buffer->sizes[axis])
-                fail(frame->ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s: %s",
-                     index, axis, display_name(access->in[0]->node), buffer_type_text(frame->ctx, buffer));
-            if (frame->promises.count > 0)
-                check_promises(frame, access, axis, index);
-            positions[lane] = buffer->has_gaps ? positions[lane] + index * buffer->steps[axis]
-                                               : positions[lane] * buffer->sizes[axis] + index;
-        }
+        for (int lane = 0; lane < active; lane++)
+            positions[lane] = enter_axis(frame, access->in[0], access->node->op, positions[lane], axis,
+                                         values[is_ramp ? lane : 0].integer);
     }
     if (buffer->lanes == 1)
         return active;
@@ -96,18 +100,21 @@ static int locate(Frame *frame, Cell *access, int first_index, int lanes, int64_
     return lanes;
 }
 
+Scalar read_position(Frame *frame, const Cell *tensor, int64_t position)
+{
+    Scalar value = {0};
+    if (!buffer_read(tensor->buffer, position, &value))
+        fail(frame->ctx, TENON_INVALID_INPUT, "element %" PRId64 " of %s is read before it is written",
+             position / tensor->buffer->lanes, display_name(tensor->node));
+    return value;
+}
+
 static void compute_load(Frame *frame, Cell *load)
 {
-    const Buffer *buffer = load->in[0]->buffer;
     int64_t positions[MAX_LANES];
     int lanes = load->node->type->lanes, active = locate(frame, load, 1, lanes, positions);
-    for (int lane = 0; lane < lanes; lane++) {
-        if (lane >= active)
-            load->value[lane] = (Scalar){0};
-        else if (!buffer_read(buffer, positions[lane], &load->value[lane]))
-            fail(frame->ctx, TENON_INVALID_INPUT, "element %" PRId64 " of %s is read before it is written",
-                 positions[lane] / buffer->lanes, display_name(load->in[0]->node));
-    }
+    for (int lane = 0; lane < lanes; lane++)
+        load->value[lane] = lane < active ? read_position(frame, load->in[0], positions[lane]) : (Scalar){0};
 }
 
 void check_element(Frame *frame, Cell *prefetch)

@@ -51,6 +51,10 @@ void write_element(Frame *frame, Cell *load, Scalar value);
 void combine_into(Frame *frame, Cell *allreduce, Scalar *totals, const Scalar *terms); /* one of each per component */
 Scalar eval_scalar(Frame *frame, const Node *expression);
 
+/* Takes a position in a tensor's earlier axes on by an index on the next, which it checks. */
+int64_t enter_axis(Frame *frame, const Cell *tensor, Op access, int64_t position, int axis, int64_t index);
+Scalar read_position(Frame *frame, const Cell *tensor, int64_t position);
+
 /* A buffer of a tensor's type, with the sizes that hold now and no storage. */
 Buffer describe_tensor(Frame *frame, const Node *tensor);
 
@@ -61,13 +65,16 @@ const char *display_name(const Node *node);
 void run_kernel(Frame *frame, const Function *kernel);
 void run_statement(Frame *frame, Cell *statement);
 
+/* Tiles (fragment.c). */
+void run_tile_statement(Frame *frame, Cell *statement);
+
 /* Work-items (threads.c). */
 void run_launch(Frame *frame, Cell *outermost_bound_loop);
 
 /* Blocks (block.c). Entering one binds its variables, and says whether its init part is to run. */
 bool enter_block(Frame *frame, Cell *block);
 void run_promise(Frame *frame, Cell *promise);
-void check_promises(Frame *frame, const Cell *access, int axis, int64_t index);
+void check_promises(Frame *frame, const Cell *tensor, Op access, int axis, int64_t index);
 void run_match(Frame *frame, Cell *match);
 const Buffer *dense_buffer(Frame *frame, const Cell *tensor); /* fails if it has gaps */
 

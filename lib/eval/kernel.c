@@ -171,6 +171,12 @@ void run_statement(Frame *frame, Cell *statement)
         buffer_copy(dense_buffer(frame, in[0]), dense_buffer(frame, in[1]));
         frame->moment++;
         break;
+    case OP_TILE_FILL:
+    case OP_TILE_LOAD:
+    case OP_TILE_STORE:
+    case OP_TILE_MULTIPLY:
+        run_tile_statement(frame, statement);
+        break;
     case OP_ALLREDUCE:
         fail(frame->ctx, TENON_INVALID_INPUT, ALLREDUCE_NEEDS_LAUNCH);
     case OP_LOOKUP:

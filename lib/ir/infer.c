@@ -3,6 +3,7 @@
 
 #include "ir/block.h"
 #include "ir/build.h"
+#include "ir/fragment.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
@@ -281,6 +282,28 @@ static const Type *type_allreduce(Context *ctx, const Node *node)
                 parts.dimensions.at[i] > (i > 0 ? parts.dimensions.at[i - 1] : -1) && parts.dimensions.at[i] < 3,
                 "threadIdx axes, in the order x, y, z");
     require(ctx, node, parts.dimensions.count > 0, "a threadIdx axis");
+    return statement_type(ctx);
+}
+
+static const Type *type_tile(Context *ctx, const Node *node)
+{
+    bool multiplies = node->op == OP_TILE_MULTIPLY;
+    DType dtype = dtype_of(node->in.at[0]);
+    for (int i = 0; i < node->in.count; i++) {
+        const Node *operand = node->in.at[i];
+        bool is_tile = operand->op == OP_LOAD && rank_of(access_buffer(operand)) >= 2;
+        require(ctx, node, is_tile || (node->op == OP_TILE_FILL && i > 0),
+                "each tile as its first element, in a buffer of at least two axes");
+        require(ctx, node, is_plain(operand, multiplies ? dtype_of(operand) : dtype), "scalars of one type");
+        require(ctx, node, !multiplies || dtype_of(operand) != DTYPE_BOOL, "numbers");
+        require(ctx, node, find_accesses(ctx, operand, access_buffer(node->in.at[0])).count == (i == 0),
+                "no other use of the buffer that it writes");
+    }
+    Ints sizes = node_ints(node, ATTR_SIZES);
+    require(ctx, node, sizes.count == (multiplies ? 3 : 2), multiplies ? "sizes [m, n, k]" : "sizes [rows, columns]");
+    for (int i = 0; i < sizes.count; i++)
+        if (sizes.at[i] < 1 || sizes.at[i] > MAX_TILE_SIDE)
+            require(ctx, node, false, string_printf(ctx, "sizes from 1 to %d", MAX_TILE_SIDE));
     return statement_type(ctx);
 }
 

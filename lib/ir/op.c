@@ -31,6 +31,7 @@ static const AttributeInfo attributes[ATTR_COUNT] = {
     [ATTR_DILATIONS] = {"dilations", HOLDS_LIST},
     [ATTR_GROUPS] = {"groups", HOLDS_INTEGER},
     [ATTR_LANES] = {"lanes", HOLDS_INTEGER},
+    [ATTR_LAYOUT] = {"layout", HOLDS_INTEGER},
     [ATTR_LOOP_KIND] = {"kind", HOLDS_LOOP_KIND},
     [ATTR_OFFSET_FACTOR] = {"offset_factor", HOLDS_INTEGER},
     [ATTR_PAD_HIGH] = {"pad_high", HOLDS_LIST},

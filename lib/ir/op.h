@@ -33,6 +33,7 @@ typedef enum Attribute {
     ATTR_DILATIONS,
     ATTR_GROUPS,
     ATTR_LANES,
+    ATTR_LAYOUT,
     ATTR_LOOP_KIND,
     ATTR_OFFSET_FACTOR,
     ATTR_OUTPUTS,

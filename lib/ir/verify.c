@@ -507,6 +507,13 @@ static void check_statement(Verifier *v, const Node *node)
     case OP_ALLREDUCE:
         check_allreduce(v, node);
         break;
+    case OP_TILE_FILL:
+    case OP_TILE_LOAD:
+    case OP_TILE_STORE:
+    case OP_TILE_MULTIPLY:
+        check_expressions(v, node->in);
+        check_writable(v, access_buffer(in[0]));
+        break;
     case OP_PRAGMA:
         check_pragma(v, node);
         break;

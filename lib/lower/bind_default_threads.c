@@ -65,8 +65,7 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
 static const Node *on_one_item(Context *ctx, Nodes statements)
 {
     const Node *body = make_seq(ctx, statements);
-    Loop once = {make_index_var(ctx, "group"), make_index(ctx, 0), make_index(ctx, 1), body, LOOP_BLOCK_X};
-    return is_nothing(body) ? body : make_for(ctx, once);
+    return is_nothing(body) ? body : in_one_group(ctx, body);
 }
 
 static bool has_threads(Context *ctx, const Node *statement)

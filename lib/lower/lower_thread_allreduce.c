@@ -5,8 +5,8 @@
  */
 #include "ir/arith.h"
 #include "ir/reduction.h"
-#include "ir/threads.h"
 #include "lower/blocks.h"
+#include "lower/variation.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -26,6 +26,7 @@ typedef struct Layout {
 typedef struct Lowering {
     Context *ctx;
     Launch launch;
+    Variation *variation;
     NodeVector scratch; /* the shared buffers so far; later all-reduces use them again */
 } Lowering;
 
@@ -120,42 +121,46 @@ static const Node *make_tree(Lowering *lowering, Allreduce allreduce, bool is_in
     return make_seq(ctx, AS_NODES(statements));
 }
 
-static void check_private(const Lowering *lowering, const Node *element)
+static void check_allreduce(const Lowering *lowering, Allreduce allreduce, Tags diverging)
 {
-    Nodes allocations = find_nodes(lowering->ctx, lowering->launch.body, OP_ALLOCATE);
-    for (int i = 0; i < allocations.count; i++)
-        if (allocations.at[i]->in.at[0] == access_buffer(element) &&
-            (!allocations.at[i]->text || string_equal(allocations.at[i]->text, SCOPE_LOCAL)))
-            return;
-    fail(lowering->ctx, TENON_INVALID_INPUT,
-         "an allreduce needs a value from each work-item, so allocate \"%s\" in local, inside the bound loops",
-         access_buffer(element)->name);
+    if (diverging)
+        fail(lowering->ctx, TENON_INVALID_INPUT,
+             "every work-item of a group must reach this allreduce, but a branch or loop around it depends on %s; move "
+             "it out, and give the other items the identity",
+             tag_text(diverging));
+    for (int i = 0; i < allreduce.elements.count; i++) {
+        const Node *buffer = access_buffer(allreduce.elements.at[i]);
+        if (sharing_tags(lowering->variation, buffer))
+            fail(lowering->ctx, TENON_INVALID_INPUT,
+                 "an allreduce needs a value from each work-item, so allocate \"%s\" in local, inside the bound loops",
+                 buffer->name);
+    }
 }
 
 /* Copies of a loop's body may share an all-reduce. Each needs a tree of its own, so no result is remembered. */
-static const Node *lower_statement(Lowering *lowering, const Node *node, bool is_in_loop)
+static const Node *lower_statement(Lowering *lowering, const Node *node, bool is_in_loop, Tags diverging)
 {
     Context *ctx = lowering->ctx;
     if (node->op == OP_ALLREDUCE) {
         Allreduce allreduce = allreduce_parts(node);
         ctx->origin = node->origin ? node->origin : ctx->origin;
-        for (int i = 0; i < allreduce.elements.count; i++)
-            check_private(lowering, allreduce.elements.at[i]);
+        check_allreduce(lowering, allreduce, diverging);
         return make_tree(lowering, allreduce, is_in_loop);
     }
     if (node->type->kind != TYPE_STATEMENT)
         return node;
+    if (node->op == OP_IF || node->op == OP_FOR)
+        diverging |= control_varies_with(lowering->variation, node) & ITEM_TAGS;
     NodeVector parts = {0};
     for (int i = 0; i < node->in.count; i++)
-        PUSH(ctx, parts, lower_statement(lowering, node->in.at[i], is_in_loop || node->op == OP_FOR));
+        PUSH(ctx, parts, lower_statement(lowering, node->in.at[i], is_in_loop || node->op == OP_FOR, diverging));
     return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
 }
 
-static const Node *lower_launch(Context *ctx, Launch launch, void *state)
+static const Node *lower_launch(Context *ctx, Launch launch, void *kernel)
 {
-    (void)state;
-    Lowering lowering = {ctx, launch};
-    const Node *body = lower_statement(&lowering, launch.body, false);
+    Lowering lowering = {ctx, launch, find_variation(ctx, kernel, launch)};
+    const Node *body = lower_statement(&lowering, launch.body, false, 0);
     NodeVector statements = {0};
     for (int i = 0; i < lowering.scratch.count; i++)
         PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, SCOPE_SHARED, NODES(lowering.scratch.at[i])));
@@ -169,7 +174,7 @@ static const Function *lower_allreduces(Context *ctx, const Options *options, co
     (void)options;
     if (find_nodes(ctx, kernel->body, OP_ALLREDUCE).count == 0)
         return kernel;
-    kernel = rewrite_launches(ctx, kernel, lower_launch, NULL);
+    kernel = rewrite_launches(ctx, kernel, lower_launch, (void *)kernel);
     Nodes others = find_nodes(ctx, kernel->body, OP_ALLREDUCE);
     if (others.count > 0) {
         ctx->origin = others.at[0]->origin;

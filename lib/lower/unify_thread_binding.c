@@ -4,6 +4,7 @@
  * every launch go to the device's memory.
  */
 #include "ir/arith.h"
+#include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "lower/blocks.h"
 #include "lower/device.h"
@@ -64,7 +65,8 @@ static void require_known_to_host(Context *ctx, const Node *launch, Loop loop, c
     Nodes parts = subnodes(ctx, launch);
     bool is_known = find_nodes(ctx, extent, OP_LOAD).count == 0;
     for (int i = 0; i < parts.count && is_known && !is_literal(extent); i++)
-        is_known = (parts.at[i]->op != OP_FOR && parts.at[i]->op != OP_LET) || !contains(ctx, extent, parts.at[i]->in.at[0]);
+        is_known =
+            (parts.at[i]->op != OP_FOR && parts.at[i]->op != OP_LET) || !contains(ctx, extent, parts.at[i]->in.at[0]);
     if (!is_known)
         fail(ctx, TENON_INVALID_INPUT,
              "the host must know the length of \"%s\" to launch %s; give it the most that it needs, and a condition",
@@ -85,7 +87,8 @@ static void find_axes(Unifier *unifier, const Node *launch)
         Loop *axis = &unifier->axes[tag_of(loop)];
         if (axis->var && !index_equal(ctx, axis->end, extent))
             fail(ctx, TENON_INVALID_INPUT,
-                 "\"%s\" and \"%s\" are both bound to %s in one launch, but their lengths are %s and %s; split them alike",
+                 "\"%s\" and \"%s\" are both bound to %s in one launch, but their lengths are %s and %s; split them "
+                 "alike",
                  axis->var->name, loop.var->name, loop_kind_text(loop.kind), size_text(ctx, axis->end),
                  size_text(ctx, extent));
         if (!axis->var)
@@ -155,6 +158,16 @@ static bool is_written_apart(Context *ctx, const Node *scope, const Node *buffer
     return false;
 }
 
+/* Such a buffer is meant to hold something different for each item. */
+static bool is_allreduced(Context *ctx, const Node *scope, const Node *buffer)
+{
+    Nodes allreduces = find_nodes(ctx, scope, OP_ALLREDUCE);
+    for (int i = 0; i < allreduces.count; i++)
+        if (nodes_find(updated_buffers(ctx, allreduces.at[i]), buffer) >= 0)
+            return true;
+    return false;
+}
+
 typedef struct Slicing {
     const Node *old, *sliced;
     NodeVector items;
@@ -210,8 +223,8 @@ static Nodes settle_allocation(Unifier *unifier, Position position, Nodes statem
         fail(ctx, TENON_INVALID_INPUT,
              "several work-groups write \"%s\"; allocate it inside the %s loop, or outside the launch", buffer->name,
              first_tag_text(inner & GROUP_TAGS));
-    bool has_own_scope = is_group_scope(name) || string_starts_with(name ? name : "", "wmma.");
     bool is_local = string_equal(name, SCOPE_LOCAL);
+    bool has_own_scope = is_group_scope(name) || (is_local && is_allreduced(ctx, scope, buffer));
     if (!has_own_scope && (inner & ITEM_TAGS) && (!is_local || is_written_apart(ctx, scope, buffer, inner)))
         statements = share_buffer(unifier, position, buffer, scope);
     else if (!has_own_scope && !is_local && name)
@@ -225,6 +238,17 @@ static Nodes settle_allocation(Unifier *unifier, Position position, Nodes statem
 }
 
 static const Node *unify_statement(Unifier *unifier, Position position, const Node *statement);
+static bool has_one_guard(Unifier *unifier, Position position, const Node *statement, Tags *idle);
+
+/* The first statements, as far as the last that uses a value which one of them names. */
+static Nodes let_and_users(Context *ctx, Nodes statements)
+{
+    int count = 1;
+    for (int i = 0; i < count; i++)
+        for (int j = count; j < statements.count && statements.at[i]->op == OP_LET; j++)
+            count = contains(ctx, statements.at[j], statements.at[i]->in.at[0]) ? j + 1 : count;
+    return (Nodes){statements.at, count};
+}
 
 static const Node *unify_sequence(Unifier *unifier, Position position, Nodes statements)
 {
@@ -234,6 +258,13 @@ static const Node *unify_sequence(Unifier *unifier, Position position, Nodes sta
         if (statements.at[0]->op == OP_ALLOCATE)
             statements = settle_allocation(unifier, position, statements);
         const Node *next = statements.at[0];
+        /* Items that are to store nothing must not load for it either, or they would race with the one that does. */
+        Nodes group =
+            next->op == OP_LET && (unifier->used & ~position.active) ? let_and_users(ctx, statements) : NO_NODES;
+        if (group.count > 0 && has_one_guard(unifier, position, make_seq(ctx, group), &(Tags){0})) {
+            next = make_seq(ctx, group);
+            statements = nodes_from(statements, group.count - 1);
+        }
         if (next->op == OP_VIEW)
             map_put(ctx, &unifier->homes, next->in.at[0], map_get(&unifier->homes, next->in.at[1]));
         if (next->op == OP_VIEW || next->op == OP_LET)
@@ -273,15 +304,14 @@ static bool has_one_guard(Unifier *unifier, Position position, const Node *state
     Context *ctx = unifier->ctx;
     Nodes parts = subnodes(ctx, statement);
     for (int i = 0; i < parts.count; i++)
-        if (is_bound_loop(parts.at[i]) || parts.at[i]->op == OP_BARRIER || parts.at[i]->op == OP_ALLOCATE ||
-            parts.at[i]->op == OP_VIEW)
+        if (is_bound_loop(parts.at[i]) || parts.at[i]->op == OP_ALLOCATE || parts.at[i]->op == OP_VIEW)
             return false;
     Nodes written = written_buffers(ctx, statement);
     *idle = written.count > 0 ? idle_tags(unifier, position, written.at[0]) : 0;
     for (int i = 1; i < written.count; i++)
         if (idle_tags(unifier, position, written.at[i]) != *idle)
             return false;
-    return *idle != 0;
+    return *idle != 0 && !has_meeting(ctx, statement);
 }
 
 static const Node *unify_statement(Unifier *unifier, Position position, const Node *statement)

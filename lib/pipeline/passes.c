@@ -31,6 +31,7 @@ static const Pass *const standard[] = {
     &added_to_phase[0],
 
     /* Phase 1: from blocks and special types to plain loops. */
+    &infer_fragment_pass,
     &lower_cross_thread_reduction_pass,
     &lower_init_block_pass,
     &plan_allocations_pass,

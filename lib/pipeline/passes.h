@@ -21,6 +21,7 @@ extern const Pass auto_schedule_pass;
 extern const Pass apply_schedule_pass;
 
 /* lower/ */
+extern const Pass infer_fragment_pass;
 extern const Pass lower_cross_thread_reduction_pass;
 extern const Pass lower_thread_allreduce_pass;
 extern const Pass lower_init_block_pass;

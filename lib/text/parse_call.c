@@ -108,7 +108,7 @@ LoopKind parse_loop_kind(Parser *parser)
     fail_expected(parser, string_printf(parser->ctx, "a kind of loop (%s)", text_string(&choices)));
 }
 
-static Ints parse_attribute_value(Parser *parser, AttributeKind kind)
+Ints parse_attribute_value(Parser *parser, AttributeKind kind)
 {
     IntVector value = {0};
     switch (kind) {

@@ -241,6 +241,10 @@ static const Node *parse_unfinished_statement(Parser *parser)
         {"upload", parse_transfer},
         {"download", parse_transfer},
         {"allreduce", parse_allreduce},
+        {"tile_fill", parse_tile_statement},
+        {"tile_load", parse_tile_statement},
+        {"tile_store", parse_tile_statement},
+        {"tile_multiply", parse_tile_statement},
     };
     const Token *start = parser->token;
     if (is_name(start) && is_token(start + 1, "["))

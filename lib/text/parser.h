@@ -96,6 +96,10 @@ Nodes settle_operands(Parser *parser, Op op, const Value *values, int count);
 const Node *build_operation(Parser *parser, const Token *place, Node draft);
 const Node *parse_call(Parser *parser);
 LoopKind parse_loop_kind(Parser *parser);
+Ints parse_attribute_value(Parser *parser, AttributeKind kind);
+
+/* parse_tiles.c: after the keyword, which is `start`. */
+const Node *parse_tile_statement(Parser *parser, const Token *start);
 
 /* parse_graph.c, parse_stages.c, parse_schedule.c, parse_loops.c: from the opening brace to the closing one. */
 Nodes parse_graph_body(Parser *parser, Nodes outputs);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/block.h"
+#include "ir/fragment.h"
 #include "ir/rewrite.h"
 #include "text/printer.h"
 
@@ -287,6 +288,19 @@ static void print_call_packed(Printer *printer, const Node *call)
     }
 }
 
+static void print_tile_statement(Printer *printer, const Node *node)
+{
+    text_printf(&printer->text, "%s(", op_text(node->op));
+    for (int i = 0; i < node->in.count; i++) {
+        print_expression(printer, node->in.at[i], dtype_of(node->in.at[0]), BINDS_LOOSEST);
+        put(printer, ", ");
+    }
+    text_printf(&printer->text, "sizes = [%s]", ints_join(printer->ctx, node_ints(node, ATTR_SIZES), ", "));
+    if (node_int(node, ATTR_LAYOUT) == LAYOUT_COLUMN)
+        text_printf(&printer->text, ", layout = %s", tile_layout_text(LAYOUT_COLUMN));
+    put(printer, ")");
+}
+
 /* What follows the keyword, which is the operation's name. */
 static void print_keyword_statement(Printer *printer, const Node *node)
 {
@@ -371,6 +385,8 @@ static void print_statement(Printer *printer, const Node *node)
         print_indices(printer, access_indices(node));
         put(printer, " = ");
         print_expression(printer, stored_value(node), dtype_of(access_buffer(node)), BINDS_LOOSEST);
+    } else if (is_tile_statement(node)) {
+        print_tile_statement(printer, node);
     } else if (node->op == OP_BARRIER) {
         put(printer, op_text(node->op));
         if (node->text)
