@@ -6,11 +6,7 @@
 . "$root/tests/opencl/runtime/build.sh"
 
 if tenon devices 2>&1 | grep -q "built without OpenCL"; then skip "tenon was built without OpenCL"; fi
-use_oclgrind
-mkdir drivers
-cp /etc/OpenCL/vendors/pocl.icd drivers || skip "PoCL is not installed"
-echo "$OCL_ICD_VENDORS" >drivers/oclgrind.icd
-OCL_ICD_VENDORS=$PWD/drivers
+use_both_drivers
 
 exits 0 tenon devices
 grep -qE '^\* [01]  opencl-gpu +Oclgrind Simulator$' stdout || fail "the GPU is not the default"

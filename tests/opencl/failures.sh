@@ -43,7 +43,10 @@ builds_from Source
 builds_from Binary
 entry=$(echo cache/*.bin)
 cp "$entry" whole
-for damage in 'head -c 0' 'head -c 100' 'head -c -1' 'sed 1s/O/X/' 'sed $s/./x/20'; do
+change_the_binary() {
+    head -c -100 "$1" && printf 'four' && tail -c 96 "$1"
+}
+for damage in 'head -c 0' 'head -c 100' 'head -c -1' 'sed 1s/Oclgrind/Otherone/' change_the_binary; do
     $damage whole >"$entry"
     builds_from Source
     cmp whole "$entry"
@@ -52,6 +55,9 @@ done
 passes sweep
 TENON_OPENCL_CACHE=$PWD/whole/not-a-folder
 builds_from Source
+
+use_both_drivers
+exits 0 ./failures switch
 
 use_no_driver
 exits 1 ./failures once

@@ -13,6 +13,14 @@ use_oclgrind() {
     export OCL_ICD_VENDORS
 }
 
+use_both_drivers() {
+    use_oclgrind
+    mkdir drivers
+    cp /etc/OpenCL/vendors/pocl.icd drivers || skip "PoCL is not installed"
+    echo "$OCL_ICD_VENDORS" >drivers/oclgrind.icd
+    OCL_ICD_VENDORS=$PWD/drivers
+}
+
 use_no_driver() {
     mkdir -p no-drivers
     export OCL_ICD_VENDORS="$PWD/no-drivers"

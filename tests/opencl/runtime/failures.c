@@ -1,5 +1,5 @@
 /*
- * Usage: failures once|sweep|states|limits
+ * Usage: failures once|sweep|states|switch|limits
  * Runs probe.tn under shim.h. Whatever happens, nothing may be held at the end.
  */
 #define SHIM_DEFINITIONS
@@ -111,6 +111,15 @@ static void states(void)
     EXPECT(open_run_close(2) == 0);
 }
 
+/* With two devices. */
+static void switch_devices(void)
+{
+    char name[64];
+    EXPECT(model_open_device("Oclgrind") == 0 && model_device_name(0, name, sizeof name) == 0);
+    expect_error(model_open_device(strstr(name, "Oclgrind") ? "1" : "0"), "call model_close first");
+    EXPECT(open_run_close(1) == 0);
+}
+
 static void expect_refusal(cl_device_info question, const void *answer, int rows, const char *phrase)
 {
     falsified = question;
@@ -141,6 +150,8 @@ int main(int argc, char **argv)
         sweep();
     else if (strcmp(argv[1], "states") == 0)
         states();
+    else if (strcmp(argv[1], "switch") == 0)
+        switch_devices();
     else if (strcmp(argv[1], "limits") == 0)
         limits();
     else
