@@ -50,6 +50,7 @@ typedef struct Emitter {
 
     Dialect dialect;
     Map spaces;          /* a Space, by buffer */
+    Map narrow_lets;     /* a Range, for each index variable that may be an int */
     Nodes assertions;    /* of the device kernel in hand */
     const char *failure; /* the name of its failure record */
     bool uses_double, uses_images;

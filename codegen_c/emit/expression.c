@@ -266,7 +266,8 @@ static const CExpression *emit_float_operation(Emitter *emitter, const Node *nod
     if (operators[node->op] && node->op != OP_REM)
         return emit_infix(emitter, node, operators[node->op]);
     const char *function = node->op == OP_REM ? "fmod" : node->op == OP_ABS ? "fabs" : op_text(node->op);
-    if (is_opencl(emitter))
+    bool is_periodic = node->op == OP_SIN || node->op == OP_COS || node->op == OP_TAN; /* the helper says why not */
+    if (is_opencl(emitter) && !(is_periodic && node->type->lanes > 1))
         return c_call(ctx, function, emit_values(emitter, node->in));
     if (node->type->lanes > 1)
         return call_helper(emitter, function, node->type, node->in);

@@ -51,8 +51,9 @@ static const Helper *choose_helper(Emitter *emitter, const char *name, const Typ
                                ? choose_opencl_helper(name, domains)
                                : find_helper(type->lanes > 1 ? vector_helpers : scalar_helpers, name, domains);
     bool is_binary = string_equal(name, "pow") || string_equal(name, "fmod");
-    if (!helper && type->lanes > 1 && !is_opencl(emitter))
-        helper = find_helper(vector_helpers, is_binary ? "lanewise_pairs" : "lanewise", domains);
+    if (!helper && type->lanes > 1)
+        helper = find_helper(is_opencl(emitter) ? opencl_helpers : vector_helpers,
+                             is_binary ? "lanewise_pairs" : "lanewise", domains);
     if (!helper)
         fail(emitter->ctx, TENON_UNSUPPORTED, "C has no %s for %s", name, type_text(emitter->ctx, type));
     emitter->uses_intrinsics |= (helper->domains & (FOR_AVX2 | FOR_AVX512)) != 0;

@@ -106,10 +106,28 @@ const Helper opencl_helpers[] = {
      "{\n"
      "    return any(mask);\n"
      "}\n"},
+    {"lanewise", FOR_VECTORS,
+     "/* A lane at a time: PoCL 3.1 gets the small lanes of a vector wrong if another is huge. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    $E lanes[$N];\n"
+     "    vstore$N(x, 0, lanes);\n"
+     "    for (int lane = 0; lane < $N; lane++) {\n"
+     "        lanes[lane] = $P(lanes[lane]);\n"
+     "    }\n"
+     "    return vload$N(0, lanes);\n"
+     "}\n"},
+    {"abs", FOR_SIGNED,
+     "/* The built-in function's result is unsigned. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return ($T)abs(x);\n"
+     "}\n"},
     {"channel", FOR_FLOATS,
      "static inline $T $F($T4 texel, long channel)\n"
      "{\n"
-     "    return channel == 0 ? texel.x : channel == 1 ? texel.y : channel == 2 ? texel.z : texel.w;\n"
+     "    const $T2 pair = channel < 2 ? texel.lo : texel.hi;\n"
+     "    return channel & 1 ? pair.hi : pair.lo;\n"
      "}\n"},
     {"decode", FOR_F16,
      "static inline float $F($T code)\n"

@@ -158,6 +158,29 @@ static void declare_shared_arrays(Emitter *emitter, const Node *body, CStatement
     }
 }
 
+/* Devices are slow at long arithmetic. A let is an int if its value fits one, and all arithmetic on it does. */
+static const Node *find_narrow_lets(const Place *place, const Node *node)
+{
+    Context *ctx = place->ctx;
+    const Node *value = node->op == OP_LET ? node->in.at[1] : node;
+    if (value->type != scalar_type(ctx, DTYPE_INDEX))
+        return node;
+    Map *ranges = place->state;
+    const Facts *facts = place->facts;
+    Nodes variables = find_nodes(ctx, value, OP_VAR);
+    for (int i = 0; i < variables.count; i++)
+        if (map_get(ranges, variables.at[i]))
+            facts = assume_range(ctx, facts, variables.at[i], *(Range *)map_get(ranges, variables.at[i]));
+    Range range = range_of(ctx, facts, value);
+    bool fits = range.low >= -INT32_MAX && range.high <= INT32_MAX;
+    if (fits && node->op == OP_LET)
+        map_put(ctx, ranges, node->in.at[0], arena_copy(ctx, &range, 1, sizeof range));
+    bool overflows = !fits && node->op != OP_LET && node->op != OP_LOAD && node->op != OP_CONVERT;
+    for (int i = 0; i < variables.count && overflows; i++)
+        map_put(ctx, ranges, variables.at[i], NULL);
+    return node;
+}
+
 static void declare_axes(Emitter *emitter, const Launch *launch, CStatements *into)
 {
     Context *ctx = emitter->ctx;
@@ -216,6 +239,7 @@ static CFunction emit_kernel(Emitter *emitter, const Function *function, bool ma
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     emitter->facts = kernel_facts(ctx, function);
+    rewrite_kernel_with_facts(ctx, function, (FactHooks){.after = find_narrow_lets, .state = &emitter->narrow_lets});
 
     CFunction emitted = {kernel_comment(emitter, &kernel)};
     CExpressions parameters =

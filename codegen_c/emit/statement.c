@@ -264,7 +264,7 @@ static const CExpression *emit_let(Emitter *emitter, const Node *var, const Node
 {
     Context *ctx = emitter->ctx;
     const CExpression *initial = emit_value(emitter, value);
-    const char *type = emit_type(emitter, var->type);
+    const char *type = map_get(&emitter->narrow_lets, var) ? "int" : emit_type(emitter, var->type);
     const char *name = declare_variable(emitter, var, "value");
     return c_binary(ctx, c_atom(ctx, string_printf(ctx, "const %s %s", type, name)), "=", initial);
 }

@@ -59,6 +59,17 @@ bool uses_as_image(Context *ctx, const Node *launch, const Node *buffer)
     return true;
 }
 
+/* What the allocation of a texture becomes without its scope. */
+static const Node *allocate_plain(Context *ctx, const Function *kernel, const Device *device, const Node *allocation,
+                                  const Node *buffer)
+{
+    bool is_on_host = device != NULL;
+    Nodes loops = find_nodes(ctx, kernel->body, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        is_on_host &= !is_bound_loop(loops.at[i]) || !contains(ctx, loops.at[i], allocation);
+    return make_named(ctx, OP_ALLOCATE, is_on_host ? SCOPE_DEVICE : NULL, NODES(buffer));
+}
+
 typedef struct Texture {
     const Node *buffer; /* the new one */
     int height_axes;    /* how many of the old one's axes make its height */
@@ -93,7 +104,7 @@ static const Node *flatten_allocation(Context *ctx, Flattener *flattener, const 
              "\"%s\" is %s, but a buffer in %s needs three axes or more, and 4 or 1 as the last size", buffer->name,
              type_text(ctx, buffer->type), allocation->text);
     if (!may_reshape(ctx, flattener->kernel->body, allocation))
-        return make_unary(ctx, OP_ALLOCATE, buffer);
+        return allocate_plain(ctx, flattener->kernel, flattener->device, allocation, buffer);
 
     int height_axes = string_equal(allocation->text, SCOPE_WEIGHT_TEXTURE) ? 1 : shape.count - 2;
     Type type = *buffer->type;
@@ -102,8 +113,9 @@ static const Node *flatten_allocation(Context *ctx, Flattener *flattener, const 
     Texture *texture = NEW(ctx, Texture);
     *texture = (Texture){make_var(ctx, buffer->name, type_make(ctx, type)), height_axes};
     map_put(ctx, &flattener->textures, buffer, texture);
-    return fits_image(flattener->device, texture->buffer) ? node_with(ctx, allocation, NODES(texture->buffer))
-                                                          : make_unary(ctx, OP_ALLOCATE, texture->buffer);
+    return fits_image(flattener->device, texture->buffer)
+               ? node_with(ctx, allocation, NODES(texture->buffer))
+               : allocate_plain(ctx, flattener->kernel, flattener->device, allocation, texture->buffer);
 }
 
 /* Where an access falls among the axes from `first` up to `end`. */
@@ -169,7 +181,7 @@ static const Function *choose_images(Context *ctx, const Options *options, const
         const Node *allocation = allocations.at[i];
         const Node *buffer = allocation->in.at[0];
         if (is_texture(allocation) && !(fits_image(device, buffer) && may_be_image(ctx, kernel->body, allocation)))
-            map_put(ctx, &rewriter.done, allocation, make_unary(ctx, OP_ALLOCATE, buffer));
+            map_put(ctx, &rewriter.done, allocation, allocate_plain(ctx, kernel, device, allocation, buffer));
     }
     return rewriter.done.entries ? rewrite_kernel(&rewriter, kernel) : kernel;
 }
