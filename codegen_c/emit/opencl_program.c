@@ -197,6 +197,17 @@ static void declare_axes(Emitter *emitter, const Launch *launch, CStatements *in
     }
 }
 
+/* Only the host needs a size that gives nothing but the extent of an axis. */
+static void mark_unused_sizes(Emitter *emitter, const DeviceKernel *kernel, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Rewriter operands_only = {ctx};
+    rewrite(&operands_only, kernel->launch.body);
+    for (int i = 0; i < kernel->arguments.count; i++)
+        if (!is_tensor(kernel->arguments.at[i]) && !map_get(&operands_only.done, kernel->arguments.at[i]))
+            c_do(ctx, into, c_cast(ctx, "void", emit_value(emitter, kernel->arguments.at[i])));
+}
+
 /* "8 x 4", from dimension 0. */
 static const char *extents_text(Context *ctx, const Launch *launch, bool (*is_wanted)(LoopKind))
 {
@@ -247,6 +258,7 @@ static CFunction emit_kernel(Emitter *emitter, const Function *function, bool ma
     emitted.signature = c_call(ctx, string_printf(ctx, "__kernel void %s", function->name), parameters);
     declare_shared_arrays(emitter, kernel.launch.body, &emitted.body);
     declare_axes(emitter, &kernel.launch, &emitted.body);
+    mark_unused_sizes(emitter, &kernel, &emitted.body);
     emit_statement(emitter, kernel.launch.body, &emitted.body);
     emitter->scope = NULL;
     return emitted;
