@@ -14,6 +14,7 @@
 typedef struct Flattener {
     Map views;      /* by buffer */
     Map tile_loops; /* by variable: the unrolled loops, and the loops inside tiles */
+    Map viewed;     /* in a kernel with launches: the buffers that views are made of */
 } Flattener;
 
 typedef struct Tile {
@@ -177,11 +178,23 @@ static const Node *enter(const Place *place, const Node *node)
     return make_seq(ctx, nodes_join(ctx, AS_NODES(tile.views), NODES(body)));
 }
 
+/* OpenCL compilers take a pointer to an array of rows for one into its first row, so a viewed array gets one axis. */
+static const Node *allocate_flat(Context *ctx, Flattener *flattener, const Node *allocation)
+{
+    const Node *buffer = allocation->in.at[0];
+    const Node *flat = declare_flat_view(ctx, flattener, buffer)->in.at[0];
+    return make_seq(ctx, NODES(node_with(ctx, allocation, NODES(flat)),
+                               make_op(ctx, OP_VIEW, NODES(buffer, flat, make_index(ctx, 0)))));
+}
+
 static const Node *leave(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
     if (node->op == OP_VIEW || (node->op == OP_ALLOCATE && !is_local_array(ctx, node) && !is_texture_scope(node->text)))
         return make_seq(ctx, NODES(node, declare_flat_view(ctx, place->state, node->in.at[0])));
+    Flattener *flattener = place->state;
+    if (node->op == OP_ALLOCATE && rank_of(node->in.at[0]) > 1 && map_get(&flattener->viewed, node->in.at[0]))
+        return allocate_flat(ctx, flattener, node);
     return is_access(node) ? flatten_access(ctx, &(Tile){place->state}, node) : node;
 }
 
@@ -189,6 +202,9 @@ static const Function *flatten_buffers(Context *ctx, const Options *options, con
 {
     kernel = lower_opaque_block_pass.on_function(ctx, options, kernel);
     Flattener flattener = {0};
+    Nodes views = has_bound_loops(ctx, kernel->body) ? find_nodes(ctx, kernel->body, OP_VIEW) : NO_NODES;
+    for (int i = 0; i < views.count; i++)
+        map_put(ctx, &flattener.viewed, views.at[i]->in.at[1], views.at[i]);
     NodeVector statements = {0};
     Nodes buffers = nodes_join(ctx, function_parameters(ctx, kernel), find_nodes(ctx, kernel->body, OP_CONSTANT));
     for (int i = 0; i < buffers.count; i++)

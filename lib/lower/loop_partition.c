@@ -246,7 +246,9 @@ static const Node *partition_launch(const Place *place, const Node *node)
 {
     Context *ctx = place->ctx;
     Launch launch = launch_parts(ctx, node);
-    if (items_work_together(ctx, node) || has_bound_loops(ctx, launch.body))
+    /* ThreadSyncGlobal would run all of one copy before the other, so groups that pass values need a single one. */
+    if (items_work_together(ctx, node) || config_value(place->state, CONFIG_GLOBAL_BARRIER) ||
+        has_bound_loops(ctx, launch.body))
         return rewrite_with_facts(ctx, place->facts, node, (FactHooks){.after = unmark});
     Place inside = *place;
     for (int i = 0; i < launch.axes.count; i++)

@@ -23,7 +23,8 @@ static const Node *share_allocation(Context *ctx, Slicer *slicer, const Node *bu
     bool is_viewed = buffer_escapes(ctx, slicer->body, buffer) || rank_of(buffer) == MAX_RANK;
     const Node *size = shape_product(ctx, shape_of(buffer));
     Type type = *buffer->type;
-    type.shape = nodes_join(ctx, NODES(slicer->row.count), is_viewed ? NODES(size) : type.shape);
+    type.shape = is_viewed ? nodes_copy(ctx, NODES(index_op(ctx, OP_MUL, slicer->row.count, size)))
+                           : nodes_join(ctx, NODES(slicer->row.count), type.shape);
     const Node *rows = make_var(ctx, buffer->name, type_make(ctx, type));
     const Node *allocation = make_named(ctx, OP_ALLOCATE, SCOPE_SHARED, NODES(rows));
     if (!is_viewed) {

@@ -30,7 +30,7 @@ static const Node *new_spill(Cutter *cutter, const Node *of, DType dtype, Slot s
     Context *ctx = cutter->ctx;
     const Node *spill = make_var(ctx, string_printf(ctx, "%s_spill", of->name ? of->name : "value"),
                                  tensor_type(ctx, dtype, NODES(slot.count, size)));
-    PUSH(ctx, cutter->spills, make_named(ctx, OP_ALLOCATE, SCOPE_GLOBAL, NODES(spill)));
+    PUSH(ctx, cutter->spills, make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(spill)));
     return spill;
 }
 
