@@ -74,10 +74,25 @@ static const Node *declare_for_all(Lifter *lifter, const Node *condition, const 
 
 static const Node *guard_stretches(Lifter *lifter, const Node *condition, const Node *statement);
 
+/* Only those that meet the condition can tell which arm to take, so the others wait at the barriers of both. */
+static const Node *guard_both_arms(Lifter *lifter, const Node *condition, const Node *branch)
+{
+    Context *ctx = lifter->ctx;
+    NodeVector statements = {0};
+    const Node *test = make_op(ctx, OP_COND, NODES(condition, branch->in.at[0], make_bool(ctx, false)));
+    const Node *takes = hold_value(lifter->variation, "takes", test, 0, &statements);
+    const Node *declines = make_binary(ctx, OP_AND, condition, make_unary(ctx, OP_NOT, takes));
+    PUSH(ctx, statements, guard_stretches(lifter, takes, branch->in.at[1]));
+    PUSH(ctx, statements, guard_stretches(lifter, declines, branch->in.at[2]));
+    return make_seq(ctx, AS_NODES(statements));
+}
+
 /* A barrier, or a loop or a branch around some, with the condition moved inside. */
 static const Node *guard_inside(Lifter *lifter, const Node *condition, const Node *statement)
 {
     Context *ctx = lifter->ctx;
+    if (statement->op == OP_IF && !is_safe_for_all(lifter, statement->in.at[0]))
+        return guard_both_arms(lifter, condition, statement);
     NodeVector operands = {0};
     for (int i = 0; i < statement->in.count; i++) {
         const Node *operand = statement->in.at[i];
@@ -86,9 +101,8 @@ static const Node *guard_inside(Lifter *lifter, const Node *condition, const Nod
         } else if (!is_safe_for_all(lifter, operand)) {
             ctx->origin = statement->origin;
             fail(ctx, TENON_UNSUPPORTED,
-                 "this %s needs a barrier inside, but only the work-items that take the branch around it can work out "
-                 "its %s; compute that before the branch",
-                 statement->op == OP_FOR ? "loop" : "branch", statement->op == OP_FOR ? "range" : "condition");
+                 "this loop needs a barrier inside, but only the work-items that take the branch around it can work "
+                 "out its range; compute that before the branch");
         }
         PUSH(ctx, operands, operand);
     }

@@ -23,7 +23,7 @@ static const Node *synchronize_launch(Context *ctx, Launch launch, void *state)
         (void)options;                                                                       \
         return rewrite_launches(ctx, kernel, synchronize_launch, &(Request){kernel, scope}); \
     }                                                                                        \
-    const Pass id##_pass = {name, summary, FORM_LOOPS, .on_function = id}
+    const Pass id##_pass = {name, summary, FORM_LOOPS, .on_function = (id)}
 
 SYNC_PASS(thread_sync, "ThreadSync", NULL, "add the barriers that shared, shared.dyn and warp memory need");
 SYNC_PASS(thread_sync_shared, "ThreadSyncShared", SCOPE_SHARED, "ThreadSync for shared memory alone");
