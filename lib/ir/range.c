@@ -67,6 +67,9 @@ static Range binary_range(Op op, Range a, Range b)
         return range_divide(a, b);
     case OP_FLOOR_MOD:
         return b.low < 1 ? unbounded : (Range){0, b.high == RANGE_LIMIT ? b.high : b.high - 1};
+    case OP_DIV:
+    case OP_REM:
+        return a.low < 0 ? unbounded : binary_range(op == OP_DIV ? OP_FLOOR_DIV : OP_FLOOR_MOD, a, b);
     case OP_MIN:
         return (Range){min_int(a.low, b.low), min_int(a.high, b.high)};
     case OP_MAX:

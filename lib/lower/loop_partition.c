@@ -2,7 +2,7 @@
  * Cuts a loop where a `likely` condition inside it becomes certain, so that most iterations run without testing it.
  * That separates a convolution's edges from its interior, a short last tile from the full ones, and the parts of a
  * concatenation. Unrolled loops stay whole, since the C compiler decides their conditions. No `likely` mark is left.
- * A loop over work-groups cannot be cut, so its pieces become the arms of a branch inside the launch.
+ * A loop over work-groups of one item cannot be cut, so its pieces become the arms of a branch inside the launch.
  */
 #include <inttypes.h>
 
@@ -210,7 +210,7 @@ static const Node *branch_on_cuts(const Place *place, LoopVector axes, const Nod
 static const Node *branch_on_groups(const Place *place, LoopVector axes, const Node *body)
 {
     Context *ctx = place->ctx;
-    if (axes.count == 0 || !is_group_kind(axes.at[0].kind))
+    if (axes.count == 0)
         return rewrite_with_facts(ctx, place->facts, body, hooks_with(place->state));
     LoopVector rest = {axes.at + 1, axes.count - 1};
     Loop loop = axes.at[0];
@@ -254,7 +254,9 @@ static const Node *partition_launch(const Place *place, const Node *node)
     for (int i = 0; i < launch.axes.count; i++)
         inside.facts =
             assume_loop(ctx, inside.facts, launch.axes.at[i].var, launch.axes.at[i].begin, launch.axes.at[i].end);
-    launch.body = branch_on_groups(&inside, launch.axes, launch.body);
+    /* Where a group has many items, each tests its few conditions at little cost, and one copy reads better. */
+    bool has_items = is_item_kind(LAST(launch.axes).kind);
+    launch.body = branch_on_groups(&inside, has_items ? (LoopVector){0} : launch.axes, launch.body);
     return make_launch(ctx, &launch);
 }
 

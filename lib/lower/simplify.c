@@ -102,11 +102,21 @@ static Loop absorb_guard(Context *ctx, Loop loop)
     return loop;
 }
 
+/* It keeps its length: a work-item that does nothing here may have to help its group, and one group needs a launch. */
+static const Node *simplify_bound_loop(Context *ctx, const Facts *facts, const Node *node)
+{
+    Loop loop = loop_parts(node);
+    if (!is_group_kind(loop.kind) || !is_int(loop.begin, 0) || !is_int(loop.end, 1) ||
+        !contains(ctx, loop.body, loop.var))
+        return node;
+    const Node *body = simplify(ctx, facts, substitute(ctx, loop.body, NODES(loop.var), NODES(loop.begin)));
+    return node_with(ctx, node, nodes_replace(ctx, node->in, 3, body));
+}
+
 static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *node)
 {
-    /* A work-item that does nothing here may still have to help its group, and even one item needs its launch. */
     if (is_bound_loop(node))
-        return node;
+        return simplify_bound_loop(ctx, facts, node);
     Loop loop = absorb_guard(ctx, loop_parts(node));
     const Node *trips = simplify_index(ctx, facts, make_binary(ctx, OP_SUB, loop.end, loop.begin));
     if (range_of(ctx, facts, trips).high <= 0)
