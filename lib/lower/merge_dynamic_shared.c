@@ -35,6 +35,15 @@ static bool is_dynamic(const Node *node)
             (string_equal(node->text, SCOPE_SHARED) && !shape_is_fixed(shape_of(node->in.at[0]))));
 }
 
+static bool needs_pool(Context *ctx, const Node *body)
+{
+    Nodes allocations = find_nodes(ctx, body, OP_ALLOCATE);
+    for (int i = 0; i < allocations.count; i++)
+        if (is_dynamic(allocations.at[i]))
+            return true;
+    return false;
+}
+
 /* The largest that a buffer gets on one axis. */
 static const Node *greatest_size(Merger *merger, const Facts *facts, const Node *buffer, int axis)
 {
@@ -127,11 +136,11 @@ static const Node *view_pool(Rewriter *rewriter, const Node *node)
 static const Node *merge_in_launch(Context *ctx, Launch launch, void *kernel)
 {
     const Node *whole = make_launch(ctx, &launch);
+    if (!needs_pool(ctx, launch.body))
+        return whole;
     Merger merger = {ctx, find_variation(ctx, kernel, launch)};
     const Facts *facts = kernel_facts(ctx, kernel);
     find_needs(&merger, whole, facts, false);
-    if (!merger.needs.entries)
-        return whole;
     const Node *bytes = place_needs(&merger, find_residents(ctx, whole, false), facts);
     merger.pool = make_var(ctx, "pool", tensor_type(ctx, DTYPE_U8, NODES(bytes)));
     const Node *body = rewrite(&(Rewriter){ctx, &merger, skip_expressions, view_pool}, launch.body);
