@@ -7,7 +7,7 @@
 #include "lower/plan.h"
 #include "lower/simplify.h"
 
-static Text start_file(Emitter *emitter, const char *what)
+static Text start_banner(Emitter *emitter, const char *what)
 {
     Context *ctx = emitter->ctx;
     const Options *options = emitter->options;
@@ -17,6 +17,14 @@ static Text start_file(Emitter *emitter, const char *what)
                 kernel_target(options)->name, options->name);
     for (int i = 0; i < options->recorded.count; i++)
         text_printf(&banner, " %s", options->recorded.at[i]);
+    return banner;
+}
+
+static Text start_file(Emitter *emitter, const char *what)
+{
+    Context *ctx = emitter->ctx;
+    const Options *options = emitter->options;
+    Text banner = start_banner(emitter, what);
     if (options->target->machine_flags && *options->target->machine_flags)
         text_printf(&banner, "\nBuild it with %s", options->target->machine_flags);
     if (options->threads > 1)
@@ -179,8 +187,10 @@ static void print_includes(const Emitter *emitter, FileSet *support, Text *code)
 static void add_device_files(Emitter *emitter, FileSet *files)
 {
     Context *ctx = emitter->ctx;
-    DeviceProgram program =
-        emit_device_program(ctx, emitter->options, emitter->module, start_file(emitter, "The kernels"));
+    Text banner = start_banner(emitter, "The kernels");
+    Text start = {ctx};
+    c_print_comment(&start, text_string(&banner), 0);
+    DeviceProgram program = emit_device_program(ctx, emitter->options, emitter->module, start);
     Text source = {ctx};
     text_add(&source, program.source);
     add_file(ctx, files, emitter->options, ".cl", &source);

@@ -1,7 +1,12 @@
-/* Names each value that a store uses more than once, so that it is written and computed once. */
+/*
+ * Names each value that a store uses more than once, so that it is written and computed once; and likewise the
+ * coordinates that a work-item gets by dividing its number.
+ */
 #include "ir/build.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "pipeline/passes.h"
+#include "support/text.h"
 
 /* Indices are cheap, and read best in full. The arms of a lazy choice must not be evaluated early. */
 static void count_eager_uses(Context *ctx, Map *uses, const Node *value)
@@ -53,12 +58,67 @@ static const Node *name_in_statement(Context *ctx, const Node *node)
     return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
 }
 
+typedef struct Coordinates {
+    Nodes axes; /* the variables of the launch */
+    NodeVector lets;
+    int count;
+} Coordinates;
+
+/* Whether an index has one value throughout a work-item, and is safe to compute first. */
+static bool is_of_axes(const Coordinates *coordinates, const Node *index)
+{
+    if (index->in.count == 0)
+        return is_literal(index) || nodes_find(coordinates->axes, index) >= 0;
+    bool is_arithmetic =
+        index->op == OP_ADD || index->op == OP_SUB || index->op == OP_MUL || index->op == OP_DIV || index->op == OP_REM;
+    return is_arithmetic && dtype_of(index) == DTYPE_INDEX && is_of_axes(coordinates, index->in.at[0]) &&
+           is_of_axes(coordinates, index->in.at[1]);
+}
+
+static const Node *add_let(Context *ctx, Coordinates *coordinates, const char *name, const Node *value)
+{
+    PUSH(ctx, coordinates->lets, make_binary(ctx, OP_LET, make_index_var(ctx, name), value));
+    return LAST(coordinates->lets)->in.at[0];
+}
+
+static const Node *name_coordinate(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    Coordinates *coordinates = rewriter->state;
+    if ((node->op != OP_DIV && node->op != OP_REM) || !is_of_axes(coordinates, node))
+        return NULL;
+    const Node *dividend = node->in.at[0]->op == OP_DIV ? node->in.at[0]->in.at[0] : node->in.at[0];
+    const Node *number = map_get(&rewriter->done, dividend);
+    if (dividend->in.count > 0 && (!number || number == dividend)) {
+        number = add_let(ctx, coordinates, "element", dividend);
+        map_put(ctx, &rewriter->done, dividend, number);
+    }
+    const Node *value = number ? substitute(ctx, node, NODES(dividend), NODES(number)) : node;
+    return add_let(ctx, coordinates, string_printf(ctx, "i%d", coordinates->count++), value);
+}
+
+static const Node *name_coordinates(Context *ctx, Launch launch, void *state)
+{
+    (void)state;
+    Coordinates coordinates = {0};
+    for (int i = 0; i < launch.axes.count; i++)
+        coordinates.axes = nodes_join(ctx, coordinates.axes, NODES(launch.axes.at[i].var));
+    /* The last store goes first, so that the numbers follow the axes of the output. */
+    Rewriter namer = {ctx, &coordinates, .before = name_coordinate};
+    Nodes stores = find_nodes(ctx, launch.body, OP_STORE);
+    if (stores.count > 0)
+        rewrite_all(&namer, access_indices(LAST(stores)));
+    const Node *body = rewrite(&namer, launch.body);
+    launch.body = make_seq(ctx, nodes_join(ctx, AS_NODES(coordinates.lets), NODES(body)));
+    return make_launch(ctx, &launch);
+}
+
 static const Function *name_values(Context *ctx, const Options *options, const Function *kernel)
 {
     (void)options;
     Function *named = function_copy(ctx, kernel);
     named->body = name_in_statement(ctx, kernel->body);
-    return named;
+    return rewrite_launches(ctx, named, name_coordinates, NULL);
 }
 
 const Pass name_values_pass = {"CommonSubexprElim", "name the values that a store uses more than once", FORM_LOOPS,
