@@ -21,6 +21,7 @@ typedef struct Unifier {
     Context *ctx;
     Loop axes[TAG_COUNT];
     Tags used;
+    Tags padded;    /* those that get an item even if their loops are empty, for the sake of what is outside them */
     Map homes;      /* by buffer or view: its Home, if it is allocated in the launch */
     Map variations; /* by variable: a counter holding the tags whose items may see different values */
 } Unifier;
@@ -95,6 +96,25 @@ static void find_axes(Unifier *unifier, const Node *launch)
             *axis = (Loop){make_index_var(ctx, loop.var->name), make_index(ctx, 0), extent, .kind = loop.kind};
         unifier->used |= 1U << tag_of(loop);
         *map_counter(ctx, &unifier->variations, axis->var) = 1 << tag_of(loop);
+    }
+}
+
+/* An empty launch is skipped, which is right only for a loop that has all the work inside it. */
+static void pad_inner_axes(Unifier *unifier, const Node *statement)
+{
+    Context *ctx = unifier->ctx;
+    Tags inner = unifier->used;
+    while (statement->op == OP_FOR || (statement->op == OP_IF && is_nothing(statement->in.at[2]))) {
+        if (is_bound_loop(statement))
+            inner &= ~(1U << tag_of(loop_parts(statement)));
+        statement = statement->op == OP_FOR ? loop_parts(statement).body : statement->in.at[1];
+    }
+    for (int tag = 0; tag < TAG_COUNT; tag++) {
+        Loop *axis = &unifier->axes[tag];
+        if (!(inner >> tag & 1U) || range_of(ctx, NULL, axis->end).low > 0)
+            continue;
+        axis->end = index_op(ctx, OP_MAX, axis->end, make_index(ctx, 1));
+        unifier->padded |= 1U << tag;
     }
 }
 
@@ -294,6 +314,8 @@ static const Node *unify_loop(Unifier *unifier, Position position, Loop loop)
     position.active |= tag;
     const Node *value = index_op(ctx, OP_ADD, loop.begin, unifier->axes[tag_of(loop)].var);
     const Node *body = substitute(ctx, without_pragma(ctx, loop, NULL).body, NODES(loop.var), NODES(value));
+    if (unifier->padded & tag)
+        body = make_if(ctx, make_binary(ctx, OP_LT, loop.begin, loop.end), body);
     bool is_skipped = pragma_number(ctx, loop, PRAGMA_SKIP_REGION, 0) != 0;
     return is_skipped ? make_nothing(ctx) : unify_statement(unifier, position, body);
 }
@@ -343,6 +365,7 @@ static const Node *unify_launch(Context *ctx, const Node *outermost)
     const Origin *origin = ctx->origin;
     Unifier unifier = {ctx};
     find_axes(&unifier, outermost);
+    pad_inner_axes(&unifier, outermost);
     Launch launch = {.body = unify_statement(&unifier, (Position){0}, outermost)};
     for (int i = 0; i < TAG_COUNT; i++)
         if (unifier.axes[order[i]].var)

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Each kernel in kernels/ agrees with the interpreter on a simulated GPU, with no race and no bad access.
+# shellcheck source=../common.sh
 . "$(dirname "$0")/../common.sh"
 need_opencl
 need_tools oclgrind
