@@ -1,6 +1,7 @@
 /* N.cl: an OpenCL function for each device kernel. */
 #include "codegen_c/emit/device.h"
 #include "ir/rewrite.h"
+#include "lower/blocks.h"
 #include "lower/plan.h"
 #include "lower/pragmas.h"
 #include "lower/simplify.h"
@@ -10,6 +11,20 @@
 static bool has_barriers(Context *ctx, const Node *statement)
 {
     return find_nodes(ctx, statement, OP_BARRIER).count > 0;
+}
+
+/* PoCL 3.1 hangs, or gives wrong results, if work-items take different ways from a branch's last barrier to its end. */
+static const Node *end_arms_at_barriers(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    for (int i = 1; node->op == OP_IF && i < node->in.count; i++) {
+        const Node *arm = node->in.at[i];
+        if (has_barriers(ctx, arm) && LAST(statements_of(ctx, arm))->op != OP_BARRIER) {
+            arm = make_seq(ctx, NODES(arm, make_named(ctx, OP_BARRIER, SCOPE_SHARED, NO_NODES)));
+            node = node_with(ctx, node, nodes_replace(ctx, node->in, i, arm));
+        }
+    }
+    return node;
 }
 
 /* A work-item that fails returns, so the rest of its group must have no barrier left to wait at. */
@@ -259,7 +274,8 @@ static CFunction emit_kernel(Emitter *emitter, const Function *function, bool ma
     declare_shared_arrays(emitter, kernel.launch.body, &emitted.body);
     declare_axes(emitter, &kernel.launch, &emitted.body);
     mark_unused_sizes(emitter, &kernel, &emitted.body);
-    emit_statement(emitter, kernel.launch.body, &emitted.body);
+    Rewriter closer = {emitter->ctx, NULL, skip_expressions, end_arms_at_barriers};
+    emit_statement(emitter, rewrite(&closer, kernel.launch.body), &emitted.body);
     emitter->scope = NULL;
     return emitted;
 }
