@@ -152,7 +152,7 @@ static const Module *take_module(Context *ctx, Options *options, const Module *g
         fail(ctx, TENON_BAD_USAGE, "the option with is for tenon_compile; join modules with tenon_module_merge");
     const Module *module = specialize_module(ctx, given, &options->read);
     verify_module(ctx, module, TENON_INVALID_INPUT);
-    options_complete(ctx, options, module->entry, default_host(ctx, module, "c"));
+    options_complete_for(ctx, options, module, module->entry, "c");
     return module;
 }
 

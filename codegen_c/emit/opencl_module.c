@@ -5,15 +5,16 @@
 #include "codegen_c/emit/device.h"
 #include "codegen_c/generate.h"
 
-/* A literal of each line, unbroken so that it reads like N.cl, unless it nears the length that ISO C guarantees. */
+/* A literal for each line, so that it reads like N.cl; or for each piece of one that would not fit. */
 static int print_source(Text *out, const char *source)
 {
-    enum { LONGEST_PIECE = 4000 };
+    enum { LONGEST_PIECE = 110 };
     int count = 0;
     text_printf(out, "static const char *const tcl_lines[] = {\n");
     for (const char *c = source; *c; count++) {
         text_add(out, "    \"");
-        for (const char *start = c; *c && c - start < LONGEST_PIECE && (c == start || c[-1] != '\n'); c++) {
+        size_t end = out->length + LONGEST_PIECE;
+        for (const char *start = c; *c && out->length < end && (c == start || c[-1] != '\n'); c++) {
             if (*c == '\n')
                 text_add(out, "\\n");
             else if (*c < ' ' || *c > '~')

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lower/plan.h"
 #include "pipeline/heterogeneous.h"
 #include "pipeline/user_pass.h"
 #include "schedule/layer_schedule.h"
@@ -60,6 +61,13 @@ static void set_device(Context *ctx, Options *options, const char *value)
 {
     (void)ctx;
     options->device_choice = value;
+}
+
+static void set_description(Context *ctx, Options *options, const char *value)
+{
+    options->description = string_equal(value, "opencl") ? NULL : target_find(ctx, value);
+    if (!options->description || !options->description->device)
+        fail(ctx, TENON_BAD_USAGE, "--opencl takes a description of a device, such as opencl-gpu, not \"%s\"", value);
 }
 
 static void set_host(Context *ctx, Options *options, const char *value)
@@ -253,6 +261,7 @@ static void set_grad(Context *ctx, Options *options, const char *value)
 static const OptionKind option_kinds[] = {
     {"target", "T", "c, native, avx2, avx512, neon or opencl", set_target},
     {"device", "CHOICE", "the OpenCL device, by its index or part of its name; see `tenon devices`", set_device},
+    {"opencl", "T", "the description that the target opencl stands for, whatever the device", set_description},
     {"host", "T", "the CPU that runs the C code, when --target is a device", set_host},
     {"with", "T=FILE.tn", "add the kernels of this file, compiled for the target T, for the model to call", set_with},
     {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
@@ -354,13 +363,26 @@ void options_complete(Context *ctx, Options *options, const char *path, const ch
 {
     if (options->packed_api && options->io_in_workspace)
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
-    choose_device(ctx, options->device_choice);
+    choose_device(ctx, options->device_choice, options->description);
     if (options->asks_device)
         options->device_target = target_find(ctx, "opencl");
     choose_host(ctx, options, default_target);
     if (!options->name)
         options->name = identifier_from(ctx, path_stem(ctx, path));
     options->source_name = path_name(path);
+}
+
+void options_complete_for(Context *ctx, Options *options, const Module *module, const char *path,
+                          const char *default_target)
+{
+    options_complete(ctx, options, path, default_host(ctx, module, default_target));
+    for (int i = 0; i < module->functions.count; i++) {
+        const Property *target = function_property(module->functions.at[i], PROPERTY_TARGET);
+        if (target && string_equal(target->text, "opencl")) {
+            record(ctx, options, "opencl", target_find(ctx, "opencl")->name);
+            return;
+        }
+    }
 }
 
 /* One module, or NULL if there are no files. Each may call the functions of those before it. */
@@ -379,8 +401,9 @@ static const Module *read_kernel_files(Context *ctx, Options *options)
 
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
 {
+    choose_device(ctx, options->device_choice, options->description);
     options->read.imported = read_kernel_files(ctx, options);
     const Module *module = read_model(ctx, path, &options->read);
-    options_complete(ctx, options, path, default_host(ctx, module, default_target));
+    options_complete_for(ctx, options, module, path, default_target);
     return module;
 }

@@ -28,6 +28,7 @@ typedef struct Options {
     const char *host;            /* as --host gave it, or NULL */
     bool native;                 /* the target was asked for as "native", so builds may use all that this machine has */
     const char *device_choice;   /* from --device, or NULL */
+    const Target *description;   /* from --opencl, or NULL */
     bool asks_device;            /* the target was asked for as "opencl", which options_complete resolves */
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
@@ -86,7 +87,11 @@ Options *options_copy(Context *ctx, const Options *options);
 /* Gives the name and the host their defaults if they are not set. */
 void options_complete(Context *ctx, Options *options, const char *path, const char *default_target);
 
-/* Reads the model, and does that. A CPU that its kernels are bound to comes before `default_target`. */
+/* Likewise for a module. A CPU that its kernels are bound to comes before `default_target`. */
+void options_complete_for(Context *ctx, Options *options, const Module *module, const char *path,
+                          const char *default_target);
+
+/* Reads the model, and does that. */
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target);
 
 #endif

@@ -152,10 +152,10 @@ const Target *target_of_device(const FoundDevice *device)
     return best;
 }
 
-void choose_device(Context *ctx, const char *choice)
+void choose_device(Context *ctx, const char *choice, const Target *description)
 {
-    if (choice != ctx->device_choice)
-        ctx->device_target = NULL;
+    if (choice != ctx->device_choice || description)
+        ctx->device_target = description;
     ctx->device_choice = choice;
 }
 

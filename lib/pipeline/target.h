@@ -42,7 +42,7 @@ typedef struct Target {
 const Target *target_find(Context *ctx, const char *name);
 
 /* Sets the device that "opencl" asks from now on. `choice` is as for --device, or NULL. */
-void choose_device(Context *ctx, const char *choice);
+void choose_device(Context *ctx, const char *choice, const Target *description); /* which, unless NULL, overrides it */
 
 const Target *target_of_device(const FoundDevice *device);
 
