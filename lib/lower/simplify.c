@@ -85,14 +85,16 @@ static Loop absorb_guard(Context *ctx, Loop loop)
     NodeVector conditions = {0};
     NodeVector kept = {0};
     split_conjunction(ctx, branch->in.at[0], &conditions);
+    /* PoCL 3.1 miscompiles barriers that only some iterations reach. A guard around them is the same for all items. */
+    bool takes_any_end =
+        loop.kind == LOOP_VECTORIZED ? conditions.count == 1 : loop.kind == LOOP_SERIAL && has_meeting(ctx, branch);
     for (int i = 0; i < conditions.count; i++) {
         const Facts *fact = assume_condition(ctx, NULL, conditions.at[i], true);
         const Node *bare = conditions.at[i]->op == OP_LIKELY ? conditions.at[i]->in.at[0] : conditions.at[i];
-        if (fact && fact->subject == loop.var && comparison_margin(ctx, bare)) {
+        if (fact && fact->subject == loop.var && comparison_margin(ctx, bare) && is_literal(loop.end)) {
             loop.begin = make_index(ctx, max_int(loop.begin->value.integer, fact->range.low));
             loop.end = make_index(ctx, min_int(loop.end->value.integer, fact->range.high + 1));
-        } else if (loop.kind == LOOP_VECTORIZED && conditions.count == 1 &&
-                   upper_bound(ctx, conditions.at[i], loop.var)) {
+        } else if (takes_any_end && upper_bound(ctx, conditions.at[i], loop.var)) {
             loop.end = make_binary(ctx, OP_MIN, loop.end, upper_bound(ctx, conditions.at[i], loop.var));
         } else {
             PUSH(ctx, kept, conditions.at[i]);
