@@ -28,10 +28,8 @@ const Node *store_elements(Context *ctx, Nodes elements, Nodes values)
 const Node *store_combination(Context *ctx, Combiner combiner, Nodes elements, Nodes left, Nodes right)
 {
     Nodes operands = nodes_join(ctx, left, right);
-    if (!combiner.reducer) {
-        const Node *total = make_op(ctx, combiner.op, operands);
-        return store_elements(ctx, elements, NODES(total));
-    }
+    if (!combiner.reducer)
+        return store_elements(ctx, (Nodes){elements.at, 1}, NODES(make_op(ctx, combiner.op, operands)));
     Reducer reducer = reducer_parts(combiner.reducer);
     Nodes variables = nodes_join(ctx, reducer.left, reducer.right);
     NodeVector statements = {0};

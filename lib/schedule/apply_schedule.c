@@ -121,7 +121,8 @@ static bool uses_reducing_loop(Context *ctx, const Nest *nest, const Node *condi
 
 /*
  * Adds the parts of a fold's condition to `guards`, but returns those that read memory. They are tested last, once the
- * guards have kept their indices in range and the guests have computed what they read.
+ * guards have kept their indices in range and the guests have computed what they read. If threads share the fold, every
+ * part is tested last, so that none ends up around the all-reduce.
  */
 static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *condition, NodeVector *guards)
 {
@@ -130,7 +131,7 @@ static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *c
     split_conjunction(ctx, condition, &parts);
     for (int i = 0; i < parts.count; i++) {
         const Node *part = parts.at[i];
-        if (find_nodes(ctx, part, OP_LOAD).count > 0)
+        if (find_nodes(ctx, part, OP_LOAD).count > 0 || reduces_across_threads(nest))
             PUSH(ctx, reading, part);
         else if (part->op != OP_LIKELY && varies_within_tile(ctx, nest, part))
             PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, part));

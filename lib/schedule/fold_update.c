@@ -39,7 +39,7 @@ static const Node *block_update(Context *ctx, const Nest *nest, const Fold *fold
     return make_block(ctx, &block);
 }
 
-static bool reduces_across_threads(const Nest *nest)
+bool reduces_across_threads(const Nest *nest)
 {
     for (int i = 0; i < nest->loops.count; i++)
         if (is_bound_kind(nest->loops.at[i].kind) && is_reducing(nest, nest->loops.at[i].var))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# PoCL 3.1 gets this kernel wrong, or hangs, unless its branch ends with a barrier.
+# The kernels with barriers in branches are right on the default device too, and do not hang it.
 # shellcheck source=../common.sh
 . "$(dirname "$0")/../common.sh"
 
