@@ -73,6 +73,26 @@ static void check_placement(Scheduler *scheduler, const Nest *guest, const Nest 
                  stage_name(host));
 }
 
+/* Whether `index` is where the host itself is on an axis of this size, as its guards have shown by its loop `at`. */
+static bool is_guarded_by_host(Context *ctx, const Nest *host, int at, const Node *index, const Node *size)
+{
+    Nodes variables = find_nodes(ctx, index, OP_VAR);
+    for (int i = 0; i < host->guards.count; i++) {
+        bool matters = false, comes_later = false;
+        for (int j = 0; j < variables.count; j++)
+            matters |= contains(ctx, host->guards.at[i], variables.at[j]);
+        for (int j = at + 1; j < host->loops.count; j++)
+            comes_later |= contains(ctx, host->guards.at[i], host->loops.at[j].var);
+        if (matters && comes_later)
+            return false;
+    }
+    Nodes shape = shape_of(access_buffer(host->stage));
+    for (int axis = 0; axis < shape.count; axis++)
+        if (index_equal(ctx, shape.at[axis], size) && index_equal(ctx, host->positions.at[axis], index))
+            return true;
+    return false;
+}
+
 void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
 {
     Context *ctx = scheduler->ctx;
@@ -87,8 +107,11 @@ void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
         Loop *loop = &guest->loops.at[axis];
         Extent extent = span_extent(ctx, &spans[axis], loop->end);
         const Node *position = index_op(ctx, OP_ADD, extent.start, loop->var);
-        PUSH(ctx, guest->guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_GE, position, loop->begin)));
-        PUSH(ctx, guest->guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, position, loop->end)));
+        bool is_implied = is_int(extent.length, 1) && is_guarded_by_host(ctx, host, at, extent.start, loop->end);
+        NodeVector *guards = is_implied ? &guest->implied_guards : &guest->guards;
+        const Node *tested = is_implied ? extent.start : position;
+        PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_GE, tested, loop->begin)));
+        PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, tested, loop->end)));
         guest->positions = nodes_replace(ctx, guest->positions, axis, position);
         loop->end = extent.length;
     }

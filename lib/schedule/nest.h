@@ -15,12 +15,13 @@ typedef struct Storage {
 
 typedef struct Nest {
     const Node *stage;
-    LoopVector loops;    /* outermost first, without bodies */
-    NodeVector reducing; /* the variables of those that run over a fold's terms */
-    Nodes axes;          /* the stage's variables, then its fold's */
-    Nodes positions;     /* each of those in terms of the loops */
-    NodeVector guards;   /* hold where the loops are within the axes' extents */
-    Map pragmas;         /* by loop variable: statements that start its body */
+    LoopVector loops;          /* outermost first, without bodies */
+    NodeVector reducing;       /* the variables of those that run over a fold's terms */
+    Nodes axes;                /* the stage's variables, then its fold's */
+    Nodes positions;           /* each of those in terms of the loops */
+    NodeVector guards;         /* hold where the loops are within the axes' extents */
+    NodeVector implied_guards; /* need no test, unless the host has to test its own late */
+    Map pragmas;               /* by loop variable: statements that start its body */
     Storage storage;
 
     const Node *initial_loop; /* where decompose_reduction put a fold's initial values, or NULL */

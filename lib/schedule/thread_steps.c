@@ -91,10 +91,11 @@ static void leave_to_first_item(Context *ctx, Nest *nest)
     for (int i = 0; i < sharing.count; i++) {
         Loop loop = sharing.at[i];
         if (is_item_kind(loop.kind) && region_depends_on(ctx, nest, loop.var))
-            fail(ctx, TENON_INVALID_INPUT,
-                 "\"%s\" is in %s, so it must cover what every item needs: set its scope, and bind the loops around it, "
-                 "before its compute_at",
-                 stage_name(nest), nest->storage.scope);
+            fail(
+                ctx, TENON_INVALID_INPUT,
+                "\"%s\" is in %s, so it must cover what every item needs: set its scope, and bind the loops around it, "
+                "before its compute_at",
+                stage_name(nest), nest->storage.scope);
         if (is_item_kind(loop.kind) && !loop_of_kind(&nest->loops, loop.kind))
             PUSH(ctx, nest->guards, make_binary(ctx, OP_EQ, loop.var, make_index(ctx, 0)));
     }
@@ -130,6 +131,11 @@ void settle_threads(Context *ctx, Nests nests)
                 check_bound_loop(ctx, nest, &enclosing, &nest->loops.at[j]);
         leave_to_first_item(ctx, nest);
         require_all_items(nest);
+    }
+    for (int i = 0; i < nests.count; i++) {
+        Nest *nest = nests.at[i];
+        for (int j = 0; j < nest->implied_guards.count && nest->host->joint_loops > 0; j++)
+            PUSH(ctx, nest->guards, nest->implied_guards.at[j]);
     }
 }
 
