@@ -23,12 +23,14 @@ static int depth_of_variables(Context *ctx, const Nest *nest, const Node *condit
     return depth;
 }
 
-/* And before it can be tested: no work-item may drop out until the items have done their joint work. */
+/*
+ * And before it can be tested. No work-item may drop out until the items have done their joint work; and PoCL 3.1 goes
+ * wrong on barriers even in a branch that they all take.
+ */
 static int depth_of(Context *ctx, const Nest *nest, const Node *condition)
 {
     int depth = depth_of_variables(ctx, nest, condition);
-    bool must_wait = nest->joint_loops > 0 && depth <= nest->joint_loops && differs_between_items(ctx, nest, condition);
-    return must_wait ? nest->joint_loops + 1 : depth;
+    return nest->joint_loops > 0 && depth <= nest->joint_loops ? nest->joint_loops + 1 : depth;
 }
 
 static const Node *allocate(Context *ctx, const Node *buffer, Storage storage)

@@ -47,8 +47,6 @@ bool is_reducing(const Nest *nest, const Node *var);
 /* The position among a nest's loops of the one with this variable, or -1. */
 int loop_position(const Nest *nest, const Node *var);
 
-bool differs_between_items(Context *ctx, const Nest *nest, const Node *condition);
-
 /* The stage that cache_read adds for the buffer that `load` reads, and the one that cache_write leaves to copy out. */
 const Node *cache_stage(Context *ctx, const Node *cache, const Node *load);
 const Node *write_back_stage(Context *ctx, const Node *stage, const Node *cache);

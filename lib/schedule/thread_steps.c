@@ -138,15 +138,3 @@ void settle_threads(Context *ctx, Nests nests)
             PUSH(ctx, nest->guards, nest->implied_guards.at[j]);
     }
 }
-
-bool differs_between_items(Context *ctx, const Nest *nest, const Node *condition)
-{
-    LoopVector loops = enclosing_loops(ctx, nest);
-    for (int i = 0; i < nest->loops.count; i++)
-        PUSH(ctx, loops, nest->loops.at[i]);
-    for (int i = 0; i < loops.count; i++)
-        if ((is_item_kind(loops.at[i].kind) || loops.at[i].kind == LOOP_VTHREAD) &&
-            contains(ctx, condition, loops.at[i].var))
-            return true;
-    return false;
-}

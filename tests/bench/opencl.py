@@ -15,6 +15,8 @@ from pathlib import Path
 # Before the peers load: tinygrad on OpenCL, and OpenBLAS on every core with its own choice of kernel.
 os.environ["DEV"] = "CL"
 os.environ["OPENBLAS_NUM_THREADS"] = str(len(os.sched_getaffinity(0)))
+# PoCL's threads sleep between calls, and Linux may then wake them all on one core. OpenBLAS's spin, and so stay put.
+os.environ.setdefault("POCL_AFFINITY", "1")
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
