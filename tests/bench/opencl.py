@@ -16,7 +16,8 @@ from pathlib import Path
 os.environ["DEV"] = "CL"
 os.environ["OPENBLAS_NUM_THREADS"] = str(len(os.sched_getaffinity(0)))
 # PoCL's threads sleep between calls, and Linux may then wake them all on one core. OpenBLAS's spin, and so stay put.
-os.environ.setdefault("POCL_AFFINITY", "1")
+if len(os.sched_getaffinity(0)) == os.cpu_count():
+    os.environ.setdefault("POCL_AFFINITY", "1")
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
