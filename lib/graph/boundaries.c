@@ -173,7 +173,7 @@ static void add_reading(Role *role, Layer *layer, Reading reading)
 
 Map choose_stored_tensors(Context *ctx, const Function *graph)
 {
-    Nodes order = graph_order(ctx, graph->results);
+    Nodes order = graph_nodes(ctx, graph);
     Map roles = {0};
     for (int i = 0; i < order.count; i++) {
         Role *role = NEW(ctx, Role);

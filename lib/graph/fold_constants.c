@@ -31,7 +31,7 @@ static const Function *fold_constants(Context *ctx, const Options *options, cons
     (void)options;
     Known known = {ctx};
     Rewriter rewriter = {ctx};
-    Nodes order = graph_order(ctx, graph->results);
+    Nodes order = graph_nodes(ctx, graph);
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i]->in.count && !is_known(&known, order.at[i]); j++)
             fold_if_known(&rewriter, &known, order.at[i]->in.at[j]);

@@ -32,7 +32,7 @@ CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments)
     Nodes parameters = function_parameters(ctx, callee);
     CallSizes sizes = {0};
     for (int i = 0; i < arguments.count && i < parameters.count; i++)
-        if (!is_tensor(parameters.at[i]))
+        if (!is_graph_value(parameters.at[i]))
             settle(ctx, &sizes, parameters.at[i], arguments.at[i]);
     for (int i = 0; i < arguments.count && i < parameters.count; i++)
         for (int axis = 0; axis < rank_of(parameters.at[i]) && axis < rank_of(arguments.at[i]); axis++)
@@ -90,7 +90,7 @@ Nodes scalar_variables(Context *ctx, Nodes nodes)
 {
     NodeVector variables = {0};
     for (int i = 0; i < nodes.count; i++) {
-        Nodes scalars = is_tensor(nodes.at[i]) ? shape_of(nodes.at[i]) : (Nodes){nodes.at + i, 1};
+        Nodes scalars = is_graph_value(nodes.at[i]) ? shape_of(nodes.at[i]) : (Nodes){nodes.at + i, 1};
         for (int j = 0; j < scalars.count; j++) {
             Nodes found = is_literal(scalars.at[j]) ? NO_NODES : find_nodes(ctx, scalars.at[j], OP_VAR);
             for (int k = 0; k < found.count; k++)

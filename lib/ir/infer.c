@@ -465,7 +465,8 @@ const Type *infer_type(Context *ctx, const Node *draft)
         for (int i = 0; i < draft->in.count; i++)
             require(ctx, draft, is_tensor(draft->in.at[i]) || draft->op == OP_BROADCAST || draft->op == OP_CALL,
                     "tensors");
-        require(ctx, draft, !op_has(draft->op, TRAIT_TYPED) || is_tensor(draft), "a tensor as its result");
+        require(ctx, draft, !op_has(draft->op, TRAIT_TYPED) || is_tensor(draft) || draft->op == OP_CALL,
+                "a tensor as its result");
     }
     return rules[draft->op](ctx, draft);
 }

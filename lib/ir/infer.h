@@ -25,6 +25,25 @@ const Type *type_dot(Context *ctx, const Node *node);
 const Type *type_conv(Context *ctx, const Node *node);
 const Type *type_call(Context *ctx, const Node *node);
 
+/* The rules for functions. */
+const Type *type_get(Context *ctx, const Node *node);
+const Type *type_lambda(Context *ctx, const Node *node);
+const Type *type_make_closure(Context *ctx, const Node *node);
+const Type *type_invoke_closure(Context *ctx, const Node *node);
+const Type *type_switch(Context *ctx, const Node *node);
+const Type *type_while_loop(Context *ctx, const Node *node);
+const Type *type_scan(Context *ctx, const Node *node);
+const Type *type_map(Context *ctx, const Node *node);
+const Type *type_same(Context *ctx, const Node *node);
+const Type *type_remat(Context *ctx, const Node *node);
+const Type *type_custom_jvp(Context *ctx, const Node *node);
+const Type *type_custom_vjp(Context *ctx, const Node *node);
+const Type *type_pullback(Context *ctx, const Node *node);
+const Type *type_derivative(Context *ctx, const Node *node);
+
+/* Of a function with these values for its last inputs, which must fit them. */
+const Type *closure_type(Context *ctx, const struct Function *function, Nodes captured);
+
 void require_combiner(Context *ctx, const Node *draft, DType dtype);
 
 #endif

@@ -33,6 +33,16 @@ Nodes function_parameters(Context *ctx, const Function *function)
 
 Nodes graph_order(Context *ctx, Nodes roots)
 {
+    return graph_order_since(ctx, roots, 0);
+}
+
+Nodes graph_nodes(Context *ctx, const Function *graph)
+{
+    return graph_order(ctx, nodes_join(ctx, graph->effects, graph->results));
+}
+
+Nodes graph_order_since(Context *ctx, Nodes roots, int first_id)
+{
     typedef struct Pending {
         const Node *node;
         int next_operand;
@@ -51,7 +61,7 @@ Nodes graph_order(Context *ctx, Nodes roots)
             continue;
         }
         const Node *operand = top->node->in.at[top->next_operand++];
-        if (is_tensor(operand) && !map_get(&seen, operand)) {
+        if (is_graph_value(operand) && operand->id >= first_id && !map_get(&seen, operand)) {
             map_put(ctx, &seen, operand, operand);
             PUSH(ctx, stack, (Pending){operand, 0});
         }

@@ -23,7 +23,7 @@ typedef struct Property {
 
 /* A symbolic size is an index variable: a scalar input or, by itself, the size of an axis of an input or an output. */
 typedef struct Function {
-    const char *name; /* an identifier, unique in the module */
+    const char *name; /* an identifier, unique in the module; for a lambda, a hint or NULL */
     const Origin *origin;
     Form form;
     Nodes inputs, outputs; /* tensor variables, or scalars among the inputs; a graph's outputs give names and types */
@@ -33,6 +33,9 @@ typedef struct Function {
     Schedule schedule;
     VECTOR(Property) properties;
     const char *symbol;
+    bool is_impure;      /* its calls have effects, so each stays, in its order */
+    Nodes effects;       /* of a graph: its impure calls in their order, which is all that keeps some of them in it */
+    const Node *self;    /* of a lambda that calls itself: the variable that stands for it; otherwise NULL */
     bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
 } Function;
 
@@ -58,8 +61,13 @@ Function *function_copy(Context *ctx, const Function *function);
 /* Inputs, outputs and scratch, in that order. */
 Nodes function_parameters(Context *ctx, const Function *function);
 
-/* Every tensor that the roots depend on, variables and constants included, each after its operands. */
+/* Every value that the roots depend on, variables and constants included, each after its operands. */
 Nodes graph_order(Context *ctx, Nodes roots);
+Nodes graph_order_since(Context *ctx, Nodes roots,
+                        int first_id); /* stops at the nodes that were made before that one */
+
+/* Those of a graph, starting from its effects in their order. It does not enter lambdas. */
+Nodes graph_nodes(Context *ctx, const Function *graph);
 
 const Property *function_property(const Function *function, const char *key); /* or NULL */
 void function_drop_property(Function *function, const char *key);

@@ -30,8 +30,30 @@ static void check_shape(Context *ctx, Nodes shape)
     shape_elements(ctx, AS_INTS(sizes));
 }
 
+/* Its parts are interned, so their addresses stand for them. */
+static const Type *make_compound_type(Context *ctx, Type draft)
+{
+    enum { HEAD_WORDS = 3 };
+    int words = HEAD_WORDS + draft.parts.count;
+    int64_t *key = NEW_ARRAY(ctx, int64_t, words);
+    key[0] = -1 - (int64_t)draft.kind;
+    key[1] = draft.parameter_count;
+    key[2] = draft.is_impure;
+    for (int i = 0; i < draft.parts.count; i++)
+        key[HEAD_WORDS + i] = (int64_t)(intptr_t)draft.parts.at[i];
+    const Type *type = find_interned(ctx, key, words);
+    if (type)
+        return type;
+    draft.parts.at = arena_copy(ctx, draft.parts.at, (size_t)draft.parts.count, sizeof(const Type *));
+    type = arena_copy(ctx, &draft, 1, sizeof draft);
+    add_interned(ctx, key, words, type);
+    return type;
+}
+
 const Type *type_make(Context *ctx, Type draft)
 {
+    if (draft.kind == TYPE_TUPLE || draft.kind == TYPE_FUNCTION)
+        return make_compound_type(ctx, draft);
     if (draft.shape.count > MAX_RANK)
         check_shape(ctx, draft.shape);
     int64_t key[MAX_KEY_WORDS] = {-1 - (int64_t)draft.kind, draft.dtype, draft.lanes};
@@ -58,7 +80,7 @@ static Node *keep(Context *ctx, Node draft)
     draft.in = nodes_copy(ctx, draft.in);
     draft.id = ctx->node_count++;
     draft.depth = 0;
-    for (int i = 0; i < draft.in.count && !is_tensor(&draft); i++)
+    for (int i = 0; i < draft.in.count && !is_graph_value(&draft); i++)
         draft.depth = (int)max_int(draft.depth, draft.in.at[i]->depth + 1);
     if (draft.depth > MAX_NESTING)
         fail(ctx, TENON_UNSUPPORTED, "expressions or statements nest more than %d deep", MAX_NESTING);
@@ -113,7 +135,7 @@ const Node *node_with(Context *ctx, const Node *node, Nodes operands)
 
 const Node *node_name(const Node *node, const char *name)
 {
-    if (is_tensor(node) && !node->name)
+    if (is_graph_value(node) && !node->name)
         ((Node *)node)->name = name;
     return node;
 }

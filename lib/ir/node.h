@@ -27,13 +27,21 @@ typedef VECTOR(const Node *) NodeVector;
 #define NO_NODES ((Nodes){NULL, 0})
 #define AS_NODES(vector) ((Nodes){(vector).at, (vector).count})
 
-typedef enum TypeKind { TYPE_STATEMENT, TYPE_SCALAR, TYPE_TENSOR } TypeKind;
+typedef enum TypeKind { TYPE_STATEMENT, TYPE_SCALAR, TYPE_TENSOR, TYPE_TUPLE, TYPE_FUNCTION } TypeKind;
+
+typedef struct Types {
+    const struct Type *const *at;
+    int count;
+} Types;
 
 typedef struct Type {
     TypeKind kind;
     DType dtype;
     int lanes;   /* more than 1 for a vector, or a buffer of vectors */
     Nodes shape; /* of a tensor: index expressions, most often literals */
+    Types parts; /* of a tuple; or of a function, its parameters and then its results */
+    int parameter_count;
+    bool is_impure;
 } Type;
 
 struct TenonNode {
@@ -42,12 +50,13 @@ struct TenonNode {
     int depth; /* of nesting; 0 for tensors */
     const Type *type;
     Nodes in;
-    const Ints *attributes; /* in the order of ops.def */
-    Scalar value;           /* of a literal */
-    const Tensor *tensor;   /* of a constant */
-    const char *text;       /* of an operation with the trait NAMED */
-    const char *name;       /* a hint, or NULL; any bytes, and not unique */
-    const Origin *origin;   /* or NULL */
+    const Ints *attributes;          /* in the order of ops.def */
+    Scalar value;                    /* of a literal */
+    const Tensor *tensor;            /* of a constant */
+    const char *text;                /* of an operation with the trait NAMED */
+    const char *name;                /* a hint, or NULL; any bytes, and not unique */
+    const Origin *origin;            /* or NULL */
+    const struct Function *function; /* of a lambda */
 };
 
 /*
@@ -59,7 +68,7 @@ const Node *node_make(Context *ctx, Node draft);
 /* `node` over other operands, with its name and origin; the same pointer if they are the same. */
 const Node *node_with(Context *ctx, const Node *node, Nodes operands);
 
-/* Gives a name to a tensor that has none yet, and returns it. */
+/* Gives a name to a graph's value that has none yet, and returns it. */
 const Node *node_name(const Node *node, const char *name);
 
 Ints node_ints(const Node *node, Attribute attribute);
@@ -68,6 +77,12 @@ int64_t node_int(const Node *node, Attribute attribute);
 static inline bool is_tensor(const Node *node)
 {
     return node->type->kind == TYPE_TENSOR;
+}
+
+/* A tensor, a tuple or a function: what a graph's operations give. */
+static inline bool is_graph_value(const Node *node)
+{
+    return node->type->kind >= TYPE_TENSOR;
 }
 
 static inline int rank_of(const Node *node)

@@ -13,6 +13,8 @@ enum {
     LIBM = TRAIT_LIBM,
     COMPARES = TRAIT_COMPARES,
     REDUCES = TRAIT_REDUCES,
+    FUNCTIONAL = TRAIT_FUNCTIONAL,
+    CALLS = TRAIT_CALLS,
     ANY = ANY_OPERAND_COUNT
 };
 #define NONE ATTR_NONE
@@ -42,6 +44,12 @@ static const AttributeInfo attributes[ATTR_COUNT] = {
     [ATTR_STARTS] = {"starts", HOLDS_LIST},
     [ATTR_STRIDES] = {"strides", HOLDS_LIST},
     [ATTR_TO] = {"to", HOLDS_DTYPE},
+    [ATTR_CARRIES] = {"carries", HOLDS_INTEGER},
+    [ATTR_INDEX] = {"index", HOLDS_INTEGER},
+    [ATTR_IN_AXES] = {"in_axes", HOLDS_LIST},
+    [ATTR_OUT_AXES] = {"out_axes", HOLDS_LIST},
+    [ATTR_REVERSE] = {"reverse", HOLDS_INTEGER},
+    [ATTR_WRT] = {"wrt", HOLDS_LIST},
 };
 
 const OpInfo *op_info(Op op)

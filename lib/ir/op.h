@@ -22,7 +22,9 @@ typedef enum Trait {
     TRAIT_NAMED = 1 << 7,  /* it has a `text` */
     TRAIT_LIBM = 1 << 8,
     TRAIT_COMPARES = 1 << 9,
-    TRAIT_REDUCES = 1 << 10
+    TRAIT_REDUCES = 1 << 10,
+    TRAIT_FUNCTIONAL = 1 << 11, /* in graph functions, on functions and tuples */
+    TRAIT_CALLS = 1 << 12       /* it calls the functions among its operands */
 } Trait;
 
 typedef enum Attribute {
@@ -44,6 +46,12 @@ typedef enum Attribute {
     ATTR_STARTS,
     ATTR_STRIDES,
     ATTR_TO,
+    ATTR_CARRIES,
+    ATTR_INDEX,
+    ATTR_IN_AXES,
+    ATTR_OUT_AXES,
+    ATTR_REVERSE,
+    ATTR_WRT,
     ATTR_COUNT
 } Attribute;
 

@@ -33,7 +33,7 @@ static const Node *apply_hooks(Rewriter *rewriter, const Node *node)
 const Node *rewrite(Rewriter *rewriter, const Node *node)
 {
     const Node *result = map_get(&rewriter->done, node);
-    if (result || is_tensor(node))
+    if (result || is_graph_value(node))
         return result ? result : node;
     result = apply_hooks(rewriter, node);
     if (node->in.count > 0)
@@ -63,7 +63,7 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
 {
     Context *ctx = rewriter->ctx;
     const Origin *origin = ctx->origin;
-    Nodes order = graph_order(ctx, function->results);
+    Nodes order = graph_nodes(ctx, function);
     for (int i = 0; i < order.count; i++) {
         const Node *node = order.at[i];
         if (map_get(&rewriter->done, node))
@@ -75,6 +75,7 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
 
     Function *changed = function_copy(ctx, function);
     changed->results = rewrite_all(rewriter, function->results);
+    changed->effects = rewrite_all(rewriter, function->effects);
     return changed;
 }
 
@@ -140,7 +141,7 @@ static void collect(Context *ctx, const Node *node, Map *seen, NodeVector *found
         return;
     map_put(ctx, seen, node, node);
     PUSH(ctx, *found, node);
-    for (int i = 0; i < node->in.count && !is_tensor(node); i++)
+    for (int i = 0; i < node->in.count && !is_graph_value(node); i++)
         collect(ctx, node->in.at[i], seen, found);
     Nodes declared_sizes = is_declaration(node) ? shape_of(node->in.at[0]) : NO_NODES;
     for (int axis = 0; axis < declared_sizes.count; axis++)
@@ -172,7 +173,7 @@ Nodes calls_in(Context *ctx, const Function *function)
 {
     if (function->form & FORM_EXTERN)
         return NO_NODES;
-    return function->form == FORM_GRAPH ? having_op(ctx, graph_order(ctx, function->results), OP_CALL)
+    return function->form == FORM_GRAPH ? having_op(ctx, graph_nodes(ctx, function), OP_CALL)
                                         : find_nodes(ctx, function->body, OP_INVOKE);
 }
 
@@ -201,7 +202,7 @@ bool contains(Context *ctx, const Node *node, const Node *part)
 Map count_uses(Context *ctx, const Function *graph)
 {
     Map uses = {0};
-    Nodes order = graph_order(ctx, graph->results);
+    Nodes order = graph_nodes(ctx, graph);
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i]->in.count; j++)
             ++*map_counter(ctx, &uses, order.at[i]->in.at[j]);

@@ -28,8 +28,12 @@ const Type *tensor_type(Context *ctx, DType dtype, Nodes shape)
 
 bool type_equal(Context *ctx, const Type *a, const Type *b)
 {
-    return a == b ||
-           (a->kind == b->kind && a->dtype == b->dtype && a->lanes == b->lanes && shape_equal(ctx, a->shape, b->shape));
+    for (int i = 0; a != b && i < a->parts.count && i < b->parts.count; i++)
+        if (!type_equal(ctx, a->parts.at[i], b->parts.at[i]))
+            return false;
+    return a == b || (a->kind == b->kind && a->parts.count == b->parts.count &&
+                      a->parameter_count == b->parameter_count && a->is_impure == b->is_impure &&
+                      a->dtype == b->dtype && a->lanes == b->lanes && shape_equal(ctx, a->shape, b->shape));
 }
 
 bool shape_equal(Context *ctx, Nodes a, Nodes b)
@@ -102,8 +106,28 @@ int64_t type_bytes(Context *ctx, const Type *type)
     return type_elements(ctx, type) * type->lanes * dtype_bytes(type->dtype);
 }
 
+static const char *parts_text(Context *ctx, const Type *type, int first, int end)
+{
+    Text text = {ctx};
+    for (int i = first; i < end; i++)
+        text_printf(&text, "%s%s", i > first ? ", " : "", type_text(ctx, type->parts.at[i]));
+    return text_string(&text);
+}
+
+static const char *function_type_text(Context *ctx, const Type *type)
+{
+    bool has_one_result = type->parts.count == type->parameter_count + 1;
+    return string_printf(ctx, "%sfn(%s) -> %s%s%s", type->is_impure ? "impure " : "",
+                         parts_text(ctx, type, 0, type->parameter_count), has_one_result ? "" : "(",
+                         parts_text(ctx, type, type->parameter_count, type->parts.count), has_one_result ? "" : ")");
+}
+
 const char *type_text(Context *ctx, const Type *type)
 {
+    if (type->kind == TYPE_FUNCTION)
+        return function_type_text(ctx, type);
+    if (type->kind == TYPE_TUPLE)
+        return string_printf(ctx, "(%s)", parts_text(ctx, type, 0, type->parts.count));
     if (type->kind == TYPE_STATEMENT)
         return "a statement";
     Text text = {ctx};

@@ -5,6 +5,7 @@
 #include "ir/arith.h"
 #include "ir/block.h"
 #include "ir/call.h"
+#include "ir/closure.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
@@ -28,6 +29,7 @@ typedef struct Verifier {
      * scope all the others are, and a shared expression need not be walked again.
      */
     Map innermost;
+    const char *name; /* of the module's function, which may hold this one as a lambda */
 } Verifier;
 
 /* What an expression without variables depends on. */
@@ -41,7 +43,7 @@ static _Noreturn void refuse(Verifier *v, const char *format, ...)
     va_start(arguments, format);
     text_vprintf(&cause, format, arguments);
     va_end(arguments);
-    fail(v->ctx, v->status, "in %s: %s", v->function->name, text_string(&cause));
+    fail(v->ctx, v->status, "in %s: %s", v->name, text_string(&cause));
 }
 
 static _Noreturn void refuse_op(Verifier *v, const Node *node)
@@ -194,6 +196,8 @@ static bool argument_fits(Context *ctx, const Function *callee, const CallSizes 
                           const Type *given)
 {
     const Type *wanted = parameter->type;
+    if (wanted->kind == TYPE_FUNCTION || given->kind >= TYPE_TUPLE)
+        return type_equal(ctx, substitute_sizes(ctx, wanted, AS_NODES(sizes->vars), AS_NODES(sizes->values)), given);
     if (wanted->dtype != given->dtype || given->kind == TYPE_STATEMENT)
         return false;
     /* A value that was computed is a tensor of rank 0, but a size must be known beforehand. */
@@ -231,10 +235,11 @@ static void check_argument_count(Verifier *v, const Node *call, int wanted)
 static void check_call(Verifier *v, const Node *call)
 {
     const Function *callee = find_callee(v, call);
-    if (callee->outputs.count != 1)
-        refuse(v, "%s has %d outputs, but a call needs exactly one", callee->name, callee->outputs.count);
+    Nodes results = results_of(v->ctx, call);
+    if (callee->outputs.count != results.count)
+        refuse(v, "%s has %d outputs, but the call has %d", callee->name, callee->outputs.count, results.count);
     check_argument_count(v, call, callee->inputs.count);
-    check_arguments(v, callee, nodes_join(v->ctx, call->in, NODES(call)));
+    check_arguments(v, callee, nodes_join(v->ctx, call->in, results));
 }
 
 static void check_operands(Verifier *v, Nodes operands, int64_t read_count)
@@ -259,19 +264,23 @@ static void check_invoke(Verifier *v, const Node *invoke)
 
 /* The three forms. */
 
+static void check_function(Verifier *v);
+
 static void check_tensor(Verifier *v, const Node *node)
 {
     point_at(v, node);
-    if (!op_has(node->op, TRAIT_LEAF | TRAIT_ELEMENTWISE | TRAIT_GRAPH))
+    if (!op_has(node->op, TRAIT_LEAF | TRAIT_ELEMENTWISE | TRAIT_GRAPH | TRAIT_FUNCTIONAL))
         refuse_op(v, node);
     if (node->op == OP_VAR && !map_get(&v->bindings, node))
         refuse(v, "%s is not an input", name_of(node));
     check_type(v, node);
     for (int i = 0; i < node->in.count; i++)
-        if (!is_tensor(node->in.at[i]))
+        if (!is_graph_value(node->in.at[i]))
             check_expression(v, node->in.at[i]);
     if (node->op == OP_CALL)
         check_call(v, node);
+    if (node->op == OP_LAMBDA)
+        check_function(&(Verifier){v->ctx, v->status, v->callees, node->function, .name = v->name});
 }
 
 static void check_graph(Verifier *v)
@@ -284,7 +293,9 @@ static void check_graph(Verifier *v)
         if (!type_equal(ctx, outputs.at[i]->type, results.at[i]->type))
             refuse(v, "the output %s is %s, but its result is %s", name_of(outputs.at[i]),
                    type_text(ctx, outputs.at[i]->type), type_text(ctx, results.at[i]->type));
-    Nodes order = graph_order(ctx, results);
+    if (v->function->self)
+        bind(v, v->function->self);
+    Nodes order = graph_nodes(ctx, v->function);
     for (int i = 0; i < order.count; i++)
         check_tensor(v, order.at[i]);
     for (int i = 0; i < outputs.count; i++)
@@ -556,15 +567,13 @@ static void bind_inputs(Verifier *v)
     Nodes inputs = nodes_join(v->ctx, implicit_sizes(v->ctx, v->function), v->function->inputs);
     for (int tensors = 0; tensors < 2; tensors++)
         for (int i = 0; i < inputs.count; i++)
-            if (is_tensor(inputs.at[i]) == tensors)
+            if (is_graph_value(inputs.at[i]) == tensors)
                 bind(v, inputs.at[i])->read_only = true;
 }
 
 static void check_function(Verifier *v)
 {
     const Function *function = v->function;
-    if (map_get_name(v->callees, function->name))
-        refuse(v, "an earlier function has the same name");
     if (function->form != FORM_LOOPS && function->scratch.count > 0)
         refuse(v, "only loops can have scratch");
     if ((function->form & (FORM_STAGES | FORM_LOOPS)) && !function->body)
@@ -573,7 +582,9 @@ static void check_function(Verifier *v)
     for (int i = 0; i < parameters.count; i++) {
         const Node *parameter = parameters.at[i];
         bool is_scratch = i >= parameters.count - function->scratch.count;
-        if ((!is_tensor(parameter) && i >= function->inputs.count) || (parameter->type->lanes > 1 && !is_scratch))
+        bool is_closure = parameter->type->kind == TYPE_FUNCTION && function->form == FORM_GRAPH;
+        if ((!is_tensor(parameter) && !is_closure && i >= function->inputs.count) ||
+            (parameter->type->lanes > 1 && !is_scratch))
             refuse(v, "the parameter %s must be a tensor of scalars, but is %s", name_of(parameter),
                    type_text(v->ctx, parameter->type));
     }
@@ -597,7 +608,10 @@ void verify_module(Context *ctx, const Module *module, TenonStatus status)
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         ctx->origin = function->origin ? function->origin : outer;
-        check_function(&(Verifier){.ctx = ctx, .status = status, .callees = &callees, .function = function});
+        if (map_get_name(&callees, function->name))
+            fail(ctx, status, "in %s: an earlier function has the same name", function->name);
+        check_function(&(Verifier){
+            .ctx = ctx, .status = status, .callees = &callees, .function = function, .name = function->name});
         map_put_name(ctx, &callees, function->name, function);
     }
     ctx->origin = outer;

@@ -26,7 +26,7 @@ static const Part *defining_part(const Part *parts, int count, const Function *f
 
 static bool only_calls(Context *ctx, const Function *graph)
 {
-    Nodes tensors = graph_order(ctx, graph->results);
+    Nodes tensors = graph_nodes(ctx, graph);
     for (int i = 0; i < tensors.count; i++)
         if (!op_has(tensors.at[i]->op, TRAIT_LEAF) && tensors.at[i]->op != OP_CALL)
             return false;

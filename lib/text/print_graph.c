@@ -47,7 +47,7 @@ static void print_let(Printer *printer, const Node *tensor)
 
 void print_graph_body(Printer *printer, const Function *graph)
 {
-    Nodes order = graph_order(printer->ctx, graph->results);
+    Nodes order = graph_nodes(printer->ctx, graph);
     choose_inline_fills(printer, order, graph->results);
     put(printer, " {\n");
     printer->indent++;
