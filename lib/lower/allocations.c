@@ -32,7 +32,7 @@ typedef struct Change {
 
 typedef struct Reshaper {
     Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope);
-    Map changes; /* by old buffer */
+    Map changes;        /* by old buffer */
     const Node *launch; /* the last that was entered */
 } Reshaper;
 
@@ -56,7 +56,8 @@ static const Node *scope_of_group(Context *ctx, const Node *launch, const Node *
         if (part->op != OP_FOR || !contains(ctx, part, allocation))
             continue;
         Loop loop = loop_parts(part);
-        bool is_sharing = string_equal(allocation->text, SCOPE_WARP) ? loop.kind == LOOP_THREAD_X : is_item_kind(loop.kind);
+        bool is_sharing =
+            string_equal(allocation->text, SCOPE_WARP) ? loop.kind == LOOP_THREAD_X : is_item_kind(loop.kind);
         loop.body = scope;
         if (is_sharing || !is_literal(loop.begin))
             scope = make_for(ctx, loop);

@@ -44,7 +44,8 @@ typedef struct Crossing {
 
 static const Node *allocate_like(Context *ctx, Crossing *crossing, const Node *tensor, const char *scope)
 {
-    const Node *copy = make_var(ctx, string_printf(ctx, "%s_%s", tensor->name, scope ? "on_device" : "compact"), tensor->type);
+    const Node *copy =
+        make_var(ctx, string_printf(ctx, "%s_%s", tensor->name, scope ? "on_device" : "compact"), tensor->type);
     PUSH(ctx, crossing->before, make_named(ctx, OP_ALLOCATE, scope, NODES(copy)));
     return copy;
 }
@@ -55,7 +56,8 @@ static const Node *carry_over(Context *ctx, Crossing *crossing, const Function *
     bool is_output = nodes_find(bridge->outputs, tensor) >= 0;
     bool is_read = is_output ? function_property(bridge, PROPERTY_MAY_READ_OUTPUTS) != NULL
                              : nodes_find(bridge->inputs, tensor) >= 0;
-    const Node *compact = buffer_binding(ctx, bridge, tensor).strided ? allocate_like(ctx, crossing, tensor, NULL) : tensor;
+    const Node *compact =
+        buffer_binding(ctx, bridge, tensor).strided ? allocate_like(ctx, crossing, tensor, NULL) : tensor;
     const Node *copy = allocate_like(ctx, crossing, tensor, SCOPE_DEVICE);
     if (is_read && compact != tensor)
         PUSH(ctx, crossing->before, copy_elements(ctx, compact, tensor));
@@ -122,5 +124,6 @@ static const Module *bridge_devices(Context *ctx, const Options *options, const 
     return bridger.bridged->functions.count > module->functions.count ? bridger.bridged : module;
 }
 
-const Pass bridge_devices_pass = {"BridgeDevices", "copy tensors to and from a device where a host kernel calls one on it",
+const Pass bridge_devices_pass = {"BridgeDevices",
+                                  "copy tensors to and from a device where a host kernel calls one on it",
                                   .on_module = bridge_devices};

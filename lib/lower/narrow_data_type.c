@@ -1,7 +1,7 @@
 /*
  * Marks the loops whose variable can be an int in C: its bounds, and every index expression around it, provably fit in
- * 32 bits. That helps small cores and devices. On 64-bit targets with vectors, gcc makes slower tiles from it, so they are left
- * wide.
+ * 32 bits. That helps small cores and devices. On 64-bit targets with vectors, gcc makes slower tiles from it, so they
+ * are left wide.
  */
 #include "lower/device.h"
 #include "lower/pragmas.h"

@@ -9,11 +9,12 @@ static const Node *check_on_host(Rewriter *rewriter, const Node *node)
     if (node->type->kind == TYPE_STATEMENT && node->origin)
         ctx->origin = node->origin;
     if (node->op == OP_LOAD || node->op == OP_STORE)
-        fail(ctx, TENON_INVALID_INPUT,
-             "\"%s\" is in the device's memory, but is %s outside any loop that is bound to threads; bind a loop around "
-             "it to blockIdx.x or threadIdx.x",
-             access_buffer(node)->name ? access_buffer(node)->name : "a constant",
-             node->op == OP_LOAD ? "read" : "written");
+        fail(
+            ctx, TENON_INVALID_INPUT,
+            "\"%s\" is in the device's memory, but is %s outside any loop that is bound to threads; bind a loop around "
+            "it to blockIdx.x or threadIdx.x",
+            access_buffer(node)->name ? access_buffer(node)->name : "a constant",
+            node->op == OP_LOAD ? "read" : "written");
     return is_bound_loop(node) ? node : NULL;
 }
 
