@@ -16,7 +16,7 @@ TensorVector eval_function(Context *ctx, const Module *module, const Function *f
 /* One elementwise operation on scalars. `node` gives the operation and the element types. */
 Scalar eval_elementwise(const Node *node, const Scalar *operands);
 
-/* Computing what is known now: a tensor is known if it depends on no variable, call or symbolic size. */
+/* Computing what is known now: a tensor is known if it depends on no variable, function or symbolic size. */
 typedef struct Known {
     Context *ctx;
     Map verdicts, values; /* remembered, so that asking about every node of a graph takes linear time */

@@ -309,10 +309,15 @@ Scalar eval_scalar(Frame *frame, const Node *expression)
     return is_literal(expression) ? expression->value : *cell_value(frame, cell_of(frame, expression));
 }
 
-Buffer describe_tensor(Frame *frame, const Node *tensor)
+Buffer describe_type(Frame *frame, const Type *type)
 {
     int64_t sizes[MAX_RANK];
-    for (int axis = 0; axis < rank_of(tensor); axis++)
-        sizes[axis] = eval_scalar(frame, shape_of(tensor).at[axis]).integer;
-    return buffer_describe(frame->ctx, dtype_of(tensor), tensor->type->lanes, (Ints){sizes, rank_of(tensor)});
+    for (int axis = 0; axis < type->shape.count; axis++)
+        sizes[axis] = eval_scalar(frame, type->shape.at[axis]).integer;
+    return buffer_describe(frame->ctx, type->dtype, type->lanes, (Ints){sizes, type->shape.count});
+}
+
+Buffer describe_tensor(Frame *frame, const Node *tensor)
+{
+    return describe_type(frame, tensor->type);
 }

@@ -2,8 +2,8 @@
 #ifndef TENON_EVAL_FRAME_H
 #define TENON_EVAL_FRAME_H
 
-#include "eval/buffer.h"
 #include "eval/eval.h"
+#include "eval/value.h"
 
 /* A node of a kernel or a scalar expression with room for its value, so that running it needs no lookups. */
 typedef struct Cell {
@@ -17,7 +17,7 @@ typedef struct Cell {
 
 typedef struct Calls {
     const Module *module;
-    Map frames; /* one for each function, since none calls itself */
+    Map frames; /* for each function, those that are not in use */
     int depth;
 } Calls;
 
@@ -33,7 +33,10 @@ typedef struct Frame {
     Context *ctx;
     Calls *calls;
     Nodes sizes; /* those that the function takes from its arguments' shapes */
-    Map cells;
+    Nodes parameters;
+    struct Frame *next_idle;
+    Nodes order; /* of a graph, its operations; of stages, their intermediates */
+    Map cells, slots;
     int64_t moment; /* advances when a variable or memory changes; within one, a shared expression is computed once */
     VECTOR(const Box *) promises; /* of the blocks that are running */
     bool runs_init;               /* whether the innermost of them does */
@@ -57,6 +60,7 @@ Scalar read_position(Frame *frame, const Cell *tensor, int64_t position);
 
 /* A buffer of a tensor's type, with the sizes that hold now and no storage. */
 Buffer describe_tensor(Frame *frame, const Node *tensor);
+Buffer describe_type(Frame *frame, const Type *type);
 
 /* A variable's or a constant's name, for messages. */
 const char *display_name(const Node *node);
@@ -78,23 +82,31 @@ void check_promises(Frame *frame, const Cell *tensor, Op access, int axis, int64
 void run_match(Frame *frame, Cell *match);
 const Buffer *dense_buffer(Frame *frame, const Cell *tensor); /* fails if it has gaps */
 
-/* A tensor of a graph, whose memory is given back after its last use. */
-typedef struct Value {
-    const Tensor *tensor;
+/* Where the value of a graph's operation waits for its last use. */
+typedef struct Slot {
+    Value *value;
     int uses;
-    Tensor *owned;        /* the tensor, if the memory is its own */
-    struct Value *viewed; /* or else the value whose memory it uses, if any */
-} Value;
+} Slot;
 
-/* Graphs (graph.c). */
-void run_graph(Frame *frame, const Function *graph);
-Value *value_of(Context *ctx, Map *values, const Node *tensor);
+/* Graphs (graph.c). Arguments, operands and results are tuples. Each function that gives a value gives a reference. */
+Value *run_graph(Frame *frame, const Function *graph, const Value *arguments);
+Slot *slot_of(Frame *frame, const Node *node);
+Types types_given(const Node *node); /* one for each result */
+Value *value_of_scalar(Frame *frame, const Node *scalar);
+Value *value_of_type(Frame *frame, const Type *type);
+Value *value_as_type(Frame *frame, Value *value, const Type *type);
 
-/* Computes the tensors in order. The caller keeps one by adding to its uses beforehand. */
-void run_tensors(Frame *frame, Map *values, Nodes order);
+/* Computes the operations in order. The caller keeps a value by adding to its slot's uses beforehand. */
+void run_nodes(Frame *frame, Nodes order);
+
+/* A call, or an operation with the trait CALLS (control.c). */
+Value *run_calling(Frame *frame, const Node *node, const Value *operands);
 
 /* Calls (function.c). There is an argument for each input, each output and, if `lends_scratch`, each scratch. */
 void call_function(Frame *caller, const char *callee, const Buffer *const *arguments, bool lends_scratch);
+
+/* If `call` is not NULL, the results take its types, which may settle sizes that the arguments do not. */
+Value *call_on_values(Frame *caller, const Function *function, const Value *arguments, const Node *call);
 
 _Noreturn void fail_on_extern(Context *ctx, const char *symbol);
 

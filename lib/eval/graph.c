@@ -1,53 +1,74 @@
-/* Graphs: each tensor in turn, keeping only those that are still needed. */
-#include <string.h>
-
+/* Graphs: each operation in turn, keeping only the values that are still needed. */
 #include "eval/frame.h"
 #include "eval/tensor_ops.h"
-#include "support/text.h"
 
-Value *value_of(Context *ctx, Map *values, const Node *tensor)
+Slot *slot_of(Frame *frame, const Node *node)
 {
-    Value *value = map_get(values, tensor);
-    if (!value) {
-        value = NEW(ctx, Value);
-        map_put(ctx, values, tensor, value);
+    Slot *slot = map_get(&frame->slots, node);
+    if (!slot) {
+        slot = NEW(frame->ctx, Slot);
+        map_put(frame->ctx, &frame->slots, node, slot);
     }
+    return slot;
+}
+
+static void clear_if_unused(Context *ctx, Slot *slot)
+{
+    if (slot->uses > 0)
+        return;
+    value_release(ctx, slot->value);
+    slot->value = NULL;
+}
+
+Types types_given(const Node *node)
+{
+    return node->type->kind == TYPE_TUPLE ? node->type->parts : (Types){&node->type, 1};
+}
+
+Value *value_of_scalar(Frame *frame, const Node *scalar)
+{
+    Value *value = value_new(frame->ctx, dtype_of(scalar), NO_INTS);
+    tensor_set(&value->tensor, 0, eval_scalar(frame, scalar));
     return value;
 }
 
-static void release(Context *ctx, Value *value)
+Value *value_of_type(Frame *frame, const Type *type)
 {
-    for (; value && --value->uses == 0; value = value->viewed)
-        if (value->owned)
-            tensor_free(ctx, value->owned);
+    Buffer described = describe_type(frame, type);
+    return value_new(frame->ctx, described.dtype, buffer_shape(&described));
 }
 
-/* A scalar operand becomes a tensor of rank 0. */
-static const Tensor *operand_tensor(Frame *frame, Map *values, const Node *operand)
+Value *value_as_type(Frame *frame, Value *value, const Type *type)
 {
-    Context *ctx = frame->ctx;
-    if (is_tensor(operand))
-        return value_of(ctx, values, operand)->tensor;
-    Tensor scalar = {.dtype = dtype_of(operand), .count = 1, .data = NEW(ctx, Scalar)};
-    tensor_set(&scalar, 0, eval_scalar(frame, operand));
-    return arena_copy(ctx, &scalar, 1, sizeof scalar);
+    if (type->kind != TYPE_TENSOR)
+        return value_retain(value);
+    Buffer described = describe_type(frame, type);
+    return value_reshaped(frame->ctx, value, buffer_shape(&described));
 }
 
-static void eval_call(Frame *frame, const Node *call, const Tensor *const *operands, Tensor *result)
+static void count_uses_of(Frame *frame, Nodes nodes)
+{
+    for (int i = 0; i < nodes.count; i++)
+        if (is_graph_value(nodes.at[i]))
+            slot_of(frame, nodes.at[i])->uses++;
+}
+
+/* A tuple of their values, which is one use of each. */
+static Value *use_values(Frame *frame, Nodes nodes)
 {
     Context *ctx = frame->ctx;
-    int count = call->in.count;
-    Buffer *buffers = NEW_ARRAY(ctx, Buffer, count + 1);
-    const Buffer **arguments = NEW_ARRAY(ctx, const Buffer *, count + 1);
-    for (int i = 0; i <= count; i++) {
-        buffers[i] = buffer_of_tensor(ctx, i < count ? operands[i] : result);
-        arguments[i] = &buffers[i];
+    Value *values = value_of_parts(ctx, nodes.count);
+    for (int i = 0; i < nodes.count; i++) {
+        if (is_graph_value(nodes.at[i])) {
+            Slot *slot = slot_of(frame, nodes.at[i]);
+            values->parts[i] = value_retain(slot->value);
+            slot->uses--;
+            clear_if_unused(ctx, slot);
+        } else {
+            values->parts[i] = value_of_scalar(frame, nodes.at[i]);
+        }
     }
-    Buffer *output = &buffers[count];
-    output->written = block_alloc(ctx, tensor_bytes(result));
-    call_function(frame, call->text, arguments, false);
-    require_written(ctx, output, string_printf(ctx, "the output of %s", call->text));
-    block_free(ctx, output->written);
+    return values;
 }
 
 static void eval_operation(Frame *frame, const Node *node, const Tensor *const *in, Tensor *result)
@@ -66,7 +87,6 @@ static void eval_operation(Frame *frame, const Node *node, const Tensor *const *
     case OP_WINDOW:    eval_window(ctx, node, in[0], result); break;
     case OP_DOT:       eval_dot(ctx, in[0], in[1], result); break;
     case OP_CONV:      eval_conv(ctx, node, in[0], in[1], result); break;
-    case OP_CALL:      eval_call(frame, node, in, result); break;
         /* clang-format on */
     default:
         if (!op_has(node->op, TRAIT_ELEMENTWISE))
@@ -75,76 +95,99 @@ static void eval_operation(Frame *frame, const Node *node, const Tensor *const *
     }
 }
 
-/* A reshape uses its operand's memory, and so keeps the operand alive. */
-static void view_as(Context *ctx, Value *value, Value *operand, const Buffer *type)
+static Value *compute_tensor(Frame *frame, const Node *node, const Value *operands)
 {
-    value->tensor = tensor_view(ctx, type->dtype, buffer_shape(type), operand->tensor->data);
-    value->viewed = operand;
-    operand->uses++;
+    const Tensor **tensors = block_alloc(frame->ctx, (size_t)operands->count * sizeof(const Tensor *));
+    for (int i = 0; i < operands->count; i++)
+        tensors[i] = &operands->parts[i]->tensor;
+    Value *result = value_of_type(frame, node->type);
+    eval_operation(frame, node, tensors, &result->tensor);
+    block_free(frame->ctx, tensors);
+    return result;
 }
 
-static void compute_value(Frame *frame, Map *values, const Node *node, Value *value)
+static Value *closure_of(Context *ctx, const Function *function, Value *const *captured, int count)
+{
+    Value *closure = value_of_range(ctx, captured, count);
+    closure->function = function;
+    return closure;
+}
+
+static Value *compute_value(Frame *frame, const Node *node, const Value *operands)
 {
     Context *ctx = frame->ctx;
-    if (node->op == OP_CONSTANT) {
-        value->tensor = node->tensor;
-        return;
+    switch (node->op) {
+    case OP_CONSTANT:
+        return value_borrowing(ctx, node->tensor->dtype, node->tensor->shape, node->tensor->data);
+    case OP_RESHAPE:
+    case OP_STOP_GRADIENT:
+    case OP_CHECKPOINT_NAME:
+        return value_as_type(frame, operands->parts[0], node->type);
+    case OP_GET:
+        return value_retain(operands->parts[0]->parts[node_int(node, ATTR_INDEX)]);
+    case OP_LAMBDA:
+        return closure_of(ctx, node->function, operands->parts, operands->count);
+    case OP_MAKE_CLOSURE:
+        return closure_of(ctx, module_find(frame->calls->module, node->text), operands->parts, operands->count);
+    default:
+        return compute_tensor(frame, node, operands);
     }
-    Buffer type = describe_tensor(frame, node);
-    if (node->op == OP_RESHAPE) {
-        view_as(ctx, value, value_of(ctx, values, node->in.at[0]), &type);
-        return;
-    }
-    const Tensor **operands = NEW_ARRAY(ctx, const Tensor *, node->in.count);
-    for (int i = 0; i < node->in.count; i++)
-        operands[i] = operand_tensor(frame, values, node->in.at[i]);
-    value->tensor = value->owned = tensor_new(ctx, type.dtype, buffer_shape(&type));
-    eval_operation(frame, node, operands, value->owned);
 }
 
-void run_tensors(Frame *frame, Map *values, Nodes order)
+static Value *compute_call(Frame *frame, const Node *node, const Value *operands)
+{
+    Value *results = run_calling(frame, node, operands);
+    if (node->type->kind == TYPE_TUPLE)
+        return results;
+    Value *only = value_retain(results->parts[0]);
+    value_release(frame->ctx, results);
+    return only;
+}
+
+void run_nodes(Frame *frame, Nodes order)
 {
     Context *ctx = frame->ctx;
     for (int n = 0; n < order.count; n++)
-        for (int i = 0; i < order.at[n]->in.count; i++)
-            value_of(ctx, values, order.at[n]->in.at[i])->uses++;
+        count_uses_of(frame, order.at[n]->in);
 
     const Origin *outer = ctx->origin;
     for (int n = 0; n < order.count; n++) {
         const Node *node = order.at[n];
-        Value *value = value_of(ctx, values, node);
+        if (node->op == OP_VAR)
+            continue;
         ctx->origin = node->origin ? node->origin : outer;
-        if (!value->tensor)
-            compute_value(frame, values, node, value);
-        for (int i = 0; i < node->in.count; i++)
-            release(ctx, value_of(ctx, values, node->in.at[i]));
+        Slot *slot = slot_of(frame, node);
+        Value *operands = use_values(frame, node->in);
+        bool calls = node->op == OP_CALL || op_has(node->op, TRAIT_CALLS);
+        slot->value = calls ? compute_call(frame, node, operands) : compute_value(frame, node, operands);
+        value_release(ctx, operands);
+        clear_if_unused(ctx, slot);
     }
     ctx->origin = outer;
 }
 
-void run_graph(Frame *frame, const Function *graph)
+/* An input that nothing uses keeps its value until the next call, so the old one may be there. */
+static void set_input(Frame *frame, const Node *input, Value *value)
+{
+    Slot *slot = slot_of(frame, input);
+    if (slot->value)
+        value_release(frame->ctx, slot->value);
+    slot->value = value;
+}
+
+Value *run_graph(Frame *frame, const Function *graph, const Value *arguments)
 {
     Context *ctx = frame->ctx;
-    Map values = {0};
-    for (int i = 0; i < graph->inputs.count; i++) {
-        const Node *input = graph->inputs.at[i];
-        if (!is_tensor(input))
-            continue;
-        const Buffer *given = cell_of(frame, input)->buffer;
-        require_written(ctx, given, display_name(input));
-        value_of(ctx, &values, input)->tensor = tensor_view(ctx, given->dtype, buffer_shape(given), given->data);
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (is_graph_value(graph->inputs.at[i]))
+            set_input(frame, graph->inputs.at[i], value_as_type(frame, arguments->parts[i], graph->inputs.at[i]->type));
+    if (graph->self) {
+        int own = graph->self->type->parameter_count;
+        set_input(frame, graph->self, closure_of(ctx, graph, arguments->parts + own, arguments->count - own));
     }
-    for (int i = 0; i < graph->results.count; i++)
-        value_of(ctx, &values, graph->results.at[i])->uses++;
-
-    run_tensors(frame, &values, graph_order(ctx, graph->results));
-
-    for (int i = 0; i < graph->results.count; i++) {
-        Value *result = value_of(ctx, &values, graph->results.at[i]);
-        const Buffer *output = cell_of(frame, graph->outputs.at[i])->buffer;
-        if (output->count > 0)
-            memmove(output->data, result->tensor->data, tensor_bytes(result->tensor));
-        buffer_mark(output, true);
-        release(ctx, result);
-    }
+    if (!frame->order.at)
+        frame->order = graph_nodes(ctx, graph);
+    count_uses_of(frame, graph->results);
+    run_nodes(frame, frame->order);
+    return use_values(frame, graph->results);
 }

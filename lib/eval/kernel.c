@@ -210,7 +210,9 @@ static Nodes intermediates_of(Context *ctx, const Function *kernel)
 
 void run_kernel(Frame *frame, const Function *kernel)
 {
-    Nodes intermediates = intermediates_of(frame->ctx, kernel);
+    if (!frame->order.at)
+        frame->order = nodes_copy(frame->ctx, intermediates_of(frame->ctx, kernel));
+    Nodes intermediates = frame->order;
     for (int i = 0; i < intermediates.count; i++)
         allocate(frame, cell_of(frame, intermediates.at[i]));
     run_statement(frame, cell_of(frame, kernel->body));

@@ -13,9 +13,12 @@ typedef struct Visit {
 
 typedef VECTOR(Visit) VisitStack;
 
+/* A call may have effects or never end, and what guides derivatives must be there when they are taken. */
 static bool may_be_known(const Node *node)
 {
-    return node->op != OP_VAR && node->op != OP_CALL && shape_is_fixed(shape_of(node));
+    bool stays = node->op == OP_CALL || op_has(node->op, TRAIT_FUNCTIONAL) || node->op == OP_STOP_GRADIENT ||
+                 node->op == OP_CHECKPOINT_NAME;
+    return node->op != OP_VAR && !stays && shape_is_fixed(shape_of(node));
 }
 
 bool is_known(Known *known, const Node *tensor)
@@ -43,8 +46,8 @@ bool is_known(Known *known, const Node *tensor)
     return *(const bool *)map_get(&known->verdicts, tensor);
 }
 
-/* The tensors that `root` needs computed, each after its operands. Those that are remembered go in `values`. */
-static Nodes missing_tensors(Known *known, const Node *root, Map *values)
+/* The tensors that `root` needs computed, each after its operands. Those that are remembered go in its slots. */
+static Nodes missing_tensors(Known *known, const Node *root, Frame *frame)
 {
     Context *ctx = known->ctx;
     NodeVector order = {0};
@@ -58,11 +61,13 @@ static Nodes missing_tensors(Known *known, const Node *root, Map *values)
             continue;
         }
         const Node *operand = visit->node->in.at[visit->next++];
-        if (!is_tensor(operand) || map_get(values, operand))
+        if (!is_tensor(operand) || map_get(&frame->slots, operand))
             continue;
-        Value *value = value_of(ctx, values, operand);
-        value->tensor = map_get(&known->values, operand);
-        if (!value->tensor)
+        Slot *slot = slot_of(frame, operand);
+        const Tensor *remembered = map_get(&known->values, operand);
+        if (remembered)
+            slot->value = value_borrowing(ctx, remembered->dtype, remembered->shape, remembered->data);
+        else
             PUSH(ctx, stack, (Visit){operand});
     }
     return AS_NODES(order);
@@ -76,17 +81,17 @@ const Tensor *known_value(Known *known, const Node *tensor)
     if (!is_known(known, tensor) || map_get(&known->values, tensor))
         return map_get(&known->values, tensor);
 
-    Map values = {0};
-    Nodes order = missing_tensors(known, tensor, &values);
+    Frame frame = {.ctx = ctx};
+    Nodes order = missing_tensors(known, tensor, &frame);
     NodeVector kept = {0};
     for (int i = 0; i < order.count; i++) {
         if (order.at[i] == tensor || type_elements(ctx, order.at[i]->type) <= REMEMBERED_ELEMENTS) {
-            value_of(ctx, &values, order.at[i])->uses++;
+            slot_of(&frame, order.at[i])->uses++;
             PUSH(ctx, kept, order.at[i]);
         }
     }
-    run_tensors(&(Frame){.ctx = ctx}, &values, order);
+    run_nodes(&frame, order);
     for (int i = 0; i < kept.count; i++)
-        map_put(ctx, &known->values, kept.at[i], value_of(ctx, &values, kept.at[i])->tensor);
+        map_put(ctx, &known->values, kept.at[i], &slot_of(&frame, kept.at[i])->value->tensor);
     return map_get(&known->values, tensor);
 }

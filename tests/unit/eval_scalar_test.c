@@ -88,6 +88,10 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_BARRIER,
                                  /* in tests/text/cases/inject_prefetch.tn */
                                  OP_PREFETCH, OP_PRAGMA,
+                                 /* in tests/text/cases/interpret_functions.tn */
+                                 OP_GET, OP_LAMBDA, OP_MAKE_CLOSURE, OP_INVOKE_CLOSURE, OP_INVOKE_PURE_CLOSURE,
+                                 OP_SWITCH, OP_WHILE_LOOP, OP_SCAN, OP_MAP, OP_CUSTOM_JVP, OP_CUSTOM_VJP, OP_REMAT,
+                                 OP_STOP_GRADIENT, OP_CHECKPOINT_NAME, OP_JVP, OP_VJP, OP_PULLBACK,
                                  /* in tests/packed, as compiled code: they need a runtime */
                                  OP_ACQUIRE, OP_LOOKUP, OP_CALL_PACKED};
     bool is_tested[OP_COUNT] = {false};
