@@ -211,12 +211,23 @@ Map count_uses(Context *ctx, const Function *graph)
     return uses;
 }
 
+static void add_callee_names(Context *ctx, const Function *function, Map *seen, StringVector *names)
+{
+    map_put(ctx, seen, function, function);
+    Nodes nodes = function->form == FORM_GRAPH ? graph_nodes(ctx, function) : calls_in(ctx, function);
+    for (int i = 0; i < nodes.count; i++) {
+        const Node *node = nodes.at[i];
+        if (node->op == OP_CALL || node->op == OP_INVOKE || node->op == OP_MAKE_CLOSURE)
+            PUSH(ctx, *names, node->text);
+        if (node->op == OP_LAMBDA && !map_get(seen, node->function))
+            add_callee_names(ctx, node->function, seen, names);
+    }
+}
+
 StringVector callee_names(Context *ctx, const Function *function)
 {
     StringVector names = {0};
-    Nodes calls = calls_in(ctx, function);
-    for (int i = 0; i < calls.count; i++)
-        PUSH(ctx, names, calls.at[i]->text);
+    add_callee_names(ctx, function, &(Map){0}, &names);
     Schedule schedule = function->schedule;
     for (int i = 0; i < schedule.count; i++)
         for (int k = 1; k < schedule.at[i].names.count && schedule.at[i].kind == STEP_TENSORIZE; k++)

@@ -51,7 +51,7 @@ bool contains(Context *ctx, const Node *node, const Node *part);
 /* The calls in a graph, or the invokes in a kernel. */
 Nodes calls_in(Context *ctx, const Function *function);
 
-/* The names of the functions that those call, and of those that a schedule's steps name. */
+/* The names of the functions that it calls or makes closures of, in its lambdas too, or that its schedule names. */
 StringVector callee_names(Context *ctx, const Function *function);
 
 /* For each tensor of a graph, a map_counter of the operands and results that it is. */

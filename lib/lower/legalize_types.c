@@ -79,7 +79,7 @@ static const Node *legalize_tensor(Rewriter *rewriter, const Node *node)
 static const Function *legalize(Context *ctx, const Function *function, TypeSet set)
 {
     bool is_graph = function->form == FORM_GRAPH;
-    Nodes nodes = is_graph ? graph_order(ctx, function->results) : subnodes(ctx, function->body);
+    Nodes nodes = is_graph ? graph_nodes(ctx, function) : subnodes(ctx, function->body);
     for (int i = 0; i < nodes.count; i++)
         if (nodes.at[i]->type->kind != TYPE_STATEMENT && set.has(dtype_of(nodes.at[i])))
             return is_graph ? rewrite_graph(&(Rewriter){ctx, &set, .after = legalize_tensor}, function)

@@ -1,6 +1,6 @@
 #include "pipeline/heterogeneous.h"
 
-#include "ir/rewrite.h"
+#include "ir/call_graph.h"
 #include "ir/verify.h"
 #include "lower/plan.h"
 #include "support/text.h"
@@ -28,7 +28,7 @@ static bool only_calls(Context *ctx, const Function *graph)
 {
     Nodes tensors = graph_nodes(ctx, graph);
     for (int i = 0; i < tensors.count; i++)
-        if (!op_has(tensors.at[i]->op, TRAIT_LEAF) && tensors.at[i]->op != OP_CALL)
+        if (!op_has(tensors.at[i]->op, TRAIT_LEAF) && tensors.at[i]->op != OP_CALL && tensors.at[i]->op != OP_GET)
             return false;
     return true;
 }
@@ -100,16 +100,12 @@ const char *default_host(Context *ctx, const Module *module, const char *fallbac
 {
     const Origin *outer = ctx->origin;
     const char *host = fallback;
-    Map reached = {0};
-    map_put_name(ctx, &reached, module->entry, module);
-    /* Callers come after their callees. */
+    const Function *entry = module_entry(module);
+    Map reached = reached_functions(ctx, module, (Functions){&entry, 1});
     for (int i = module->functions.count - 1; i >= 0; i--) {
         const Function *function = module->functions.at[i];
         if (!map_get_name(&reached, function->name))
             continue;
-        Nodes calls = calls_in(ctx, function);
-        for (int k = 0; k < calls.count; k++)
-            map_put_name(ctx, &reached, calls.at[k]->text, module);
         const Property *bound = function_property(function, PROPERTY_TARGET);
         ctx->origin = function->origin;
         const Target *target = bound && bound->text ? target_find(ctx, bound->text) : NULL;
