@@ -335,6 +335,7 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.defaulted);
     UNSHARE(ctx, copy->kernel_files);
     UNSHARE(ctx, copy->user_passes);
+    UNSHARE(ctx, copy->remat_policies);
     UNSHARE(ctx, copy->added_passes);
     UNSHARE(ctx, copy->disabled_passes);
     UNSHARE(ctx, copy->print_after);

@@ -40,6 +40,7 @@ typedef struct Options {
     const struct LayerSchedules *schedules; /* from --schedule, or NULL */
     bool simple;                            /* leaves LoopPartition out */
     VECTOR(const struct Pass *) user_passes;
+    VECTOR(const struct RematPolicy *) remat_policies;
     VECTOR(AddedPass) added_passes;
     StringVector disabled_passes; /* by name */
 

@@ -46,4 +46,7 @@ typedef struct Pruned {
 
 Pruned prune_function(const Program *program, const Function *graph, const bool *is_output_used);
 
+/* The graph with all its inputs and outputs, but without the work that none of those needs. */
+const Function *prune_operations(const Program *program, const Function *graph);
+
 #endif

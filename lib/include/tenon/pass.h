@@ -26,6 +26,12 @@ typedef const TenonNode *(*TenonRewrite)(TenonContext *context, const TenonNode 
 TenonStatus tenon_register_pass(TenonContext *context, const char *name, const char *summary, TenonRewrite function,
                                 void *data);
 
+/* Returns whether reverse mode may save this result of an operation on tensors. tenon_node_op and the like show it. */
+typedef int (*TenonRematPolicy)(const TenonNode *value, void *data);
+
+/* Defines the policy that `remat(f, x, policy = "NAME")` asks for. */
+TenonStatus tenon_register_remat_policy(TenonContext *context, const char *name, TenonRematPolicy function, void *data);
+
 /* What a plug-in defines, for the option "plugin" to call. It may register passes and set options. */
 TenonStatus tenon_plugin_init(TenonContext *context);
 

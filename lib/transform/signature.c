@@ -1,0 +1,87 @@
+#include "transform/signature.h"
+
+#include "ir/call.h"
+#include "support/map.h"
+
+Nodes scalar_inputs(Context *ctx, const Function *graph)
+{
+    NodeVector scalars = {0};
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (!is_graph_value(graph->inputs.at[i]))
+            PUSH(ctx, scalars, graph->inputs.at[i]);
+    return AS_NODES(scalars);
+}
+
+static void add_sizes(Context *ctx, NodeVector *scalars, const Type *type)
+{
+    for (int axis = 0; axis < type->shape.count; axis++)
+        if (!is_literal(type->shape.at[axis]))
+            PUSH(ctx, *scalars, type->shape.at[axis]);
+    for (int i = 0; i < type->parts.count; i++)
+        add_sizes(ctx, scalars, type->parts.at[i]);
+}
+
+Nodes scalars_used(Context *ctx, Nodes values)
+{
+    NodeVector scalars = {0};
+    for (int i = 0; i < values.count; i++) {
+        const Node *value = values.at[i];
+        add_sizes(ctx, &scalars, value->type);
+        for (int j = -1; j < value->in.count; j++)
+            if (!is_graph_value(j < 0 ? value : value->in.at[j]))
+                PUSH(ctx, scalars, j < 0 ? value : value->in.at[j]);
+    }
+    return scalar_variables(ctx, AS_NODES(scalars));
+}
+
+int find_size_source(Nodes inputs, const Node *size)
+{
+    int position = nodes_find(inputs, size);
+    for (int i = 0; i < inputs.count && position < 0; i++)
+        if (nodes_find(shape_of(inputs.at[i]), size) >= 0)
+            position = i;
+    return position;
+}
+
+const Node *called_function(Context *ctx, const Module *module, const Node *call)
+{
+    return call->op == OP_CALL ? make_closure(ctx, module_find(module, call->text), NO_NODES) : call->in.at[0];
+}
+
+Nodes call_arguments(const Node *call)
+{
+    return nodes_from(call->in, call->op == OP_CALL ? 0 : 1);
+}
+
+static bool reaches(Context *ctx, const Module *module, const Function *from, const Function *to, Map *seen)
+{
+    if (from->form != FORM_GRAPH || ++*map_counter(ctx, seen, from) > 1)
+        return false;
+    Nodes order = graph_nodes(ctx, from);
+    for (int i = 0; i < order.count; i++) {
+        const Node *node = order.at[i];
+        bool is_named = node->op == OP_CALL || node->op == OP_MAKE_CLOSURE;
+        const Function *next = is_named ? module_find(module, node->text) : node->function;
+        if (next && (next == to || reaches(ctx, module, next, to, seen)))
+            return true;
+    }
+    return false;
+}
+
+bool can_enter(Context *ctx, const Module *module, const Node *function, Closure *closure)
+{
+    if (!known_closure(module, function, closure) || closure->function->form != FORM_GRAPH || closure->function->self)
+        return false;
+    return function->op == OP_LAMBDA || !reaches(ctx, module, closure->function, closure->function, &(Map){0});
+}
+
+Nodes enter_function(Context *ctx, const Module *module, const Node *function, Nodes arguments, NodeVector *effects)
+{
+    Closure closure;
+    if (can_enter(ctx, module, function, &closure))
+        return inline_closure(ctx, closure, arguments, effects);
+    const Node *invoke = graph_invoke(ctx, function, arguments);
+    if (is_impure_call(module, invoke))
+        PUSH(ctx, *effects, invoke);
+    return results_of(ctx, invoke);
+}
