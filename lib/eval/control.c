@@ -100,8 +100,8 @@ static Value *run_steps(Frame *frame, const Node *node, const Value *operands)
     Types types = types_given(node);
     Value *results = value_of_parts(frame->ctx, types.count);
     for (int i = 0; i < types.count; i++)
-        results->parts[i] = i < node_int(node, ATTR_CARRIES) ? value_retain(operands->parts[2 + i])
-                                                             : value_of_type(frame, types.at[i]);
+        results->parts[i] =
+            i < node_int(node, ATTR_CARRIES) ? value_retain(operands->parts[2 + i]) : value_of_type(frame, types.at[i]);
     for (int64_t step = 0; step < length; step++)
         run_step(frame, node, operands, node_int(node, ATTR_REVERSE) ? length - 1 - step : step, results);
     return results;

@@ -66,11 +66,13 @@ Nodes instantiate(Context *ctx, const Function *graph, Nodes arguments, NodeVect
     Rewriter body = {ctx, &sizes, settle_sizes, renew};
     for (int i = 0; i < sizes.vars.count; i++)
         map_put(ctx, &body.done, sizes.vars.at[i], sizes.values.at[i]);
-    for (int i = 0; i < arguments.count; i++)
+    for (int i = 0; i < graph->inputs.count; i++)
         map_put(ctx, &body.done, graph->inputs.at[i], as_parameter(ctx, &sizes, graph->inputs.at[i], arguments.at[i]));
     if (graph->self)
-        map_put(ctx, &body.done, graph->self,
-                make_lambda(ctx, graph, nodes_from(arguments, graph->self->type->parameter_count)));
+        map_put(
+            ctx, &body.done, graph->self,
+            make_lambda(ctx, graph,
+                        nodes_from((Nodes){arguments.at, graph->inputs.count}, graph->self->type->parameter_count)));
     const Function *copy = rewrite_graph(&body, graph);
     for (int i = 0; i < copy->effects.count; i++)
         PUSH(ctx, *effects, copy->effects.at[i]);

@@ -49,7 +49,10 @@ Nodes own_inputs(Closure closure);
 const Node *make_lambda(Context *ctx, const Function *function, Nodes captured);
 const Node *make_closure(Context *ctx, const Function *global, Nodes captured);
 
-/* A copy of a graph's operations on these arguments, one for each input; gives its results. Adds to `effects`. */
+/*
+ * A copy of a graph's operations on these arguments, one for each input; gives its results. Adds to `effects`.
+ * Further arguments stand for its outputs, and only settle sizes.
+ */
 Nodes instantiate(Context *ctx, const Function *graph, Nodes arguments, NodeVector *effects);
 
 /* Likewise for a closure, which becomes a call if it is not a graph. */
