@@ -2,6 +2,7 @@
 
 #include "ir/rewrite.h"
 #include "ir/type.h"
+#include "lower/device_buffers.h"
 #include "lower/plan.h"
 #include "support/number.h"
 
@@ -37,7 +38,8 @@ Costs model_costs(Context *ctx, const Module *lowered)
 {
     const Function *entry = module_entry(lowered);
     Costs costs = {.weight_bytes = weight_bytes(ctx, lowered),
-                   .live_bytes = number_property(entry, PROPERTY_LIVE_BYTES)};
+                   .live_bytes = number_property(entry, PROPERTY_LIVE_BYTES),
+                   .device_bytes = device_buffer_bytes(ctx, lowered)};
     if (entry->scratch.count > 0)
         costs.workspace_bytes = type_bytes(ctx, entry->scratch.at[0]->type);
     Nodes invokes = find_nodes(ctx, entry->body, OP_INVOKE);

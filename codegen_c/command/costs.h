@@ -15,6 +15,7 @@ typedef struct LayerCost {
 typedef struct Costs {
     VECTOR(LayerCost) layers;
     int64_t multiply_adds, weight_bytes, workspace_bytes, live_bytes;
+    int64_t device_bytes; /* without the weights */
 } Costs;
 
 Costs model_costs(Context *ctx, const Module *lowered);

@@ -52,6 +52,8 @@ static void print_text(Context *ctx, const Options *options, const Function *ent
     printf("\nmemory:\n  weights:   %" PRId64 " bytes\n", costs->weight_bytes);
     printf("  workspace: %" PRId64 " bytes, of which at most %" PRId64 " are live at once\n", costs->workspace_bytes,
            costs->live_bytes);
+    if (costs->device_bytes > 0)
+        printf("  device:    %" PRId64 " bytes, besides the weights that it reads\n", costs->device_bytes);
 }
 
 static void print_tensors_json(Context *ctx, const char *key, Nodes tensors)
@@ -83,6 +85,7 @@ static void print_json(Context *ctx, const Options *options, const Function *ent
     }
     printf("\n  ],\n  \"multiply_adds\": %" PRId64 ",\n  \"weight_bytes\": %" PRId64 ",\n", costs->multiply_adds,
            costs->weight_bytes);
+    printf("  \"device_bytes\": %" PRId64 ",\n", costs->device_bytes);
     printf("  \"workspace_bytes\": %" PRId64 ",\n  \"live_bytes\": %" PRId64 "\n}\n", costs->workspace_bytes,
            costs->live_bytes);
 }

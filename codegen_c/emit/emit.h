@@ -43,8 +43,7 @@ typedef struct Emitter {
     Map lookup_stems;   /* by packed function: how the names of its lookup start */
     Map handles;        /* by packed function: the variable that holds it */
 
-    Map buffer_numbers; /* by buffer on a device: a counter holding its number in the runtime */
-    int image_count;
+    Map buffer_numbers;  /* by buffer on a device: a counter holding its number in the runtime */
     NodeVector uploaded; /* the weights that a device reads */
     Map upload_counts;   /* by their symbols */
 
@@ -68,7 +67,7 @@ typedef struct Callee {
     bool may_alias; /* it is called from a kernel, with pointers that the memory plan knows nothing about */
     NodeVector invokes;
     bool uses_device;
-    int buffer_count; /* on the device, those of its callees included */
+    bool takes_message; /* its last parameter is where to leave the text of a failed check */
 } Callee;
 
 /* expression.c */

@@ -4,6 +4,7 @@
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
+#include "lower/device_buffers.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 
@@ -35,15 +36,19 @@ void find_callees(Emitter *emitter)
         const Function *function = emitter->module->functions.at[i];
         Callee *self = NEW(ctx, Callee);
         *self = (Callee){function, callee_name(emitter, function), function->body && can_fail(emitter, function->body)};
+        self->takes_message = leaves_messages(emitter->options) && is_layer(emitter, function) &&
+                              find_nodes(ctx, function->body, OP_ASSERT).count > 0;
         Nodes invokes = calls_in(ctx, function);
         for (int j = 0; j < invokes.count; j++) {
             Callee *callee = map_get_name(&emitter->functions, invokes.at[j]->text);
+            self->takes_message |= callee->takes_message;
             PUSH(ctx, callee->invokes, invokes.at[j]);
             callee->may_alias |= function != emitter->entry || !config_value(emitter->options, CONFIG_NOALIAS);
         }
         note_device_use(emitter, self);
         map_put_name(ctx, &emitter->functions, function->name, self);
     }
+    emitter->buffer_numbers = number_device_buffers(ctx, emitter->module);
 }
 
 const char *dimensions_text(Context *ctx, const Node *buffer)
@@ -171,8 +176,7 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     emitter->scope = &scope;
     Nodes buffers = function_parameters(ctx, function);
     CExpressions parameters = declare_parameters(emitter, function, buffers, callee->may_alias ? "" : "restrict ");
-    emitter->message =
-        callee->can_fail && leaves_messages(emitter->options) ? claim_name(ctx, &scope, "message") : NULL;
+    emitter->message = callee->takes_message ? claim_name(ctx, &scope, "message") : NULL;
     if (emitter->message)
         PUSH(ctx, parameters, c_atom(ctx, string_printf(ctx, "char *%s", emitter->message)));
     parameters = or_void(ctx, parameters);

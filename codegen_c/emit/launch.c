@@ -4,50 +4,11 @@
 #include "codegen_c/emit/packed.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
-#include "support/number.h"
+#include "lower/device_buffers.h"
 
 bool holds_device_memory(const Emitter *emitter, const Function *function)
 {
     return is_for_device(emitter->ctx, emitter->options, function);
-}
-
-static bool is_device_allocation(const Node *node)
-{
-    return node->op == OP_ALLOCATE && (string_equal(node->text, SCOPE_DEVICE) || is_texture_scope(node->text));
-}
-
-static int last_use(Context *ctx, Nodes statements, int first, const Node *buffer)
-{
-    int last = statements.count - 1;
-    while (last > first && !contains(ctx, statements.at[last], buffer))
-        last--;
-    return last;
-}
-
-/* A buffer takes the lowest number that no live one has, and none that a callee uses meanwhile. */
-static int number_buffers(Emitter *emitter, const Function *function, int first)
-{
-    Context *ctx = emitter->ctx;
-    Nodes statements = statements_of(ctx, function->body);
-    IntVector busy_until = {0};
-    for (int i = 0; i < statements.count; i++) {
-        Nodes allocations = find_nodes(ctx, statements.at[i], OP_ALLOCATE);
-        for (int j = 0; j < allocations.count; j++) {
-            const Node *buffer = allocations.at[j]->in.at[0];
-            if (is_texture_scope(allocations.at[j]->text))
-                *map_counter(ctx, &emitter->buffer_numbers, buffer) = emitter->image_count++;
-            if (!string_equal(allocations.at[j]->text, SCOPE_DEVICE))
-                continue;
-            int number = 0;
-            while (number < busy_until.count && busy_until.at[number] >= i)
-                number++;
-            if (number == busy_until.count)
-                PUSH(ctx, busy_until, 0);
-            busy_until.at[number] = last_use(ctx, statements, i, buffer);
-            *map_counter(ctx, &emitter->buffer_numbers, buffer) = first + number;
-        }
-    }
-    return first + busy_until.count;
 }
 
 void note_device_use(Emitter *emitter, Callee *self)
@@ -57,14 +18,12 @@ void note_device_use(Emitter *emitter, Callee *self)
     self->can_fail |= self->uses_device;
     if (self->uses_device || !function->body)
         return;
-    Nodes invokes = calls_in(emitter->ctx, function);
-    for (int i = 0; i < invokes.count; i++) {
-        const Callee *callee = map_get_name(&emitter->functions, invokes.at[i]->text);
-        self->uses_device |= callee->uses_device;
-        self->buffer_count = (int)max_int(self->buffer_count, callee->buffer_count);
+    Nodes parts = subnodes(emitter->ctx, function->body);
+    for (int i = 0; i < parts.count; i++) {
+        const Callee *callee =
+            parts.at[i]->op == OP_INVOKE ? map_get_name(&emitter->functions, parts.at[i]->text) : NULL;
+        self->uses_device |= is_device_allocation(parts.at[i]) || (callee && callee->uses_device);
     }
-    self->buffer_count = number_buffers(emitter, function, self->buffer_count);
-    self->uses_device |= self->buffer_count > 0;
     self->can_fail |= self->uses_device;
 }
 

@@ -10,7 +10,7 @@
 /* Whether a function's tensors are handles to the device's memory. */
 bool holds_device_memory(const Emitter *emitter, const Function *function);
 
-/* Fills in what a callee does with the device, from what its own callees do, and numbers its buffers. */
+/* Fills in what a callee does with the device, from what its own callees do. */
 void note_device_use(Emitter *emitter, Callee *self);
 
 /* Of a kernel, a layer or a bridge. Its value is a status, if the callee can fail. */

@@ -216,7 +216,7 @@ CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const
         else
             PUSH(ctx, arguments, emit_pointer(emitter, argument));
     }
-    if (callee->can_fail && emitter->message)
+    if (callee->takes_message)
         PUSH(ctx, arguments, c_atom(ctx, emitter->message));
     return arguments;
 }

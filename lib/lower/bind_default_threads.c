@@ -15,7 +15,20 @@ typedef struct Inliner {
     bool is_in_launch;
 } Inliner;
 
-static const Node *inlined_body(Context *ctx, const Function *callee, const Node *invoke)
+/* A value that reads memory, as it is now. The host cannot read it, so outside a launch it goes to a device buffer. */
+static const Node *hold_value(Context *ctx, const char *name, const Node *value, bool is_in_launch, NodeVector *into)
+{
+    const Node *holder = make_var(ctx, name, is_in_launch ? value->type : tensor_type(ctx, dtype_of(value), NO_NODES));
+    if (is_in_launch) {
+        PUSH(ctx, *into, make_binary(ctx, OP_LET, holder, value));
+        return holder;
+    }
+    PUSH(ctx, *into, make_unary(ctx, OP_ALLOCATE, holder));
+    PUSH(ctx, *into, in_one_group(ctx, make_store(ctx, holder, NO_NODES, value)));
+    return make_load(ctx, holder, NO_NODES);
+}
+
+static const Node *inlined_body(Context *ctx, const Function *callee, const Node *invoke, bool is_in_launch)
 {
     CallSizes sizes = call_sizes(ctx, callee, invoke->in);
     Nodes parameters = function_parameters(ctx, callee);
@@ -32,8 +45,7 @@ static const Node *inlined_body(Context *ctx, const Function *callee, const Node
             argument = view->type != argument->type ? view : argument;
         } else if (is_tensor(argument) || find_nodes(ctx, argument, OP_LOAD).count > 0) {
             const Node *value = is_tensor(argument) ? load_only_element(ctx, argument) : argument;
-            argument = make_var(ctx, parameter->name, parameter->type);
-            PUSH(ctx, statements, make_binary(ctx, OP_LET, argument, value));
+            argument = hold_value(ctx, parameter->name, value, is_in_launch, &statements);
         }
         from = nodes_join(ctx, from, NODES(parameter));
         to = nodes_join(ctx, to, NODES(argument));
@@ -53,7 +65,7 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
         if (!callee)
             fail(ctx, TENON_INVALID_INPUT,
                  "a kernel on a device cannot call \"%s\", which runs on the host; call both from a graph", node->text);
-        return inlined_body(ctx, callee, node);
+        return inlined_body(ctx, callee, node, inliner.is_in_launch);
     }
     inliner.is_in_launch |= is_bound_loop(node);
     NodeVector parts = {0};

@@ -4,33 +4,17 @@
  * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
  * A tensor stays where it is made, on the host or on a device, and is copied once if the other side needs it.
  */
-#include <stdlib.h>
-
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
 #include "lower/device.h"
 #include "lower/plan.h"
+#include "lower/planned_body.h"
 #include "lower/pools.h"
 #include "lower/simplify.h"
-#include "lower/workspace.h"
+#include "lower/timetable.h"
 #include "pipeline/passes.h"
-#include "support/number.h"
 #include "support/text.h"
-
-/* What holds an argument: a parameter of the entry, a constant, a scalar, or a part of the workspace. */
-typedef struct Storage {
-    Tenant tenant;
-    bool is_intermediate, is_declared, is_on_device;
-    struct Storage *twin; /* its copy on the other side, or NULL */
-} Storage;
-
-typedef struct Invocation {
-    const Function *callee; /* NULL for a copy from the second argument to the first */
-    const Origin *origin;
-    int time;
-    VECTOR(Storage *) arguments;
-} Invocation;
 
 typedef struct Planner {
     Context *ctx;
@@ -42,7 +26,7 @@ typedef struct Planner {
     Map last_readers; /* by tensor: a counter of the operands that it is in that step */
     int now;
     Tenants placed;
-    VECTOR(Invocation) steps;
+    Invocations steps;
 } Planner;
 
 static void add_function(Planner *planner, const Function *function)
@@ -212,48 +196,6 @@ static void plan_call(Planner *planner, const Node *call)
         plan_copy(planner, output, result, call->origin);
 }
 
-typedef struct Ranked {
-    const Node *call;
-    int time, model_position, graph_position;
-} Ranked;
-
-typedef VECTOR(Ranked) Timetable;
-
-static int earlier_first(const void *left, const void *right)
-{
-    const Ranked *a = left;
-    const Ranked *b = right;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    if (a->model_position != b->model_position)
-        return a->model_position < b->model_position ? -1 : 1;
-    return a->graph_position < b->graph_position ? -1 : a->graph_position > b->graph_position;
-}
-
-/* The model's own order as far as operands allow, which a reader expects; with threads, each as early as it can be. */
-static Timetable order_calls(Context *ctx, const Function *graph, bool has_threads)
-{
-    Nodes calls = calls_in(ctx, graph);
-    Timetable order = {NEW_ARRAY(ctx, Ranked, calls.count), calls.count};
-    Map ranks = {0};
-    for (int i = 0; i < calls.count; i++) {
-        Ranked *rank = &order.at[i];
-        *rank = (Ranked){calls.at[i], .graph_position = i};
-        map_put(ctx, &ranks, calls.at[i], rank);
-        for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
-            rank->model_position = (int)max_int(rank->model_position, origin->position);
-        for (int j = 0; j < calls.at[i]->in.count; j++) {
-            const Ranked *operand = map_get(&ranks, without_reshapes(calls.at[i]->in.at[j]));
-            rank->model_position = (int)max_int(rank->model_position, operand ? operand->model_position : 0);
-            rank->time = (int)max_int(rank->time, operand && has_threads ? operand->time + 1 : 0);
-        }
-    }
-    qsort(order.at, (size_t)order.count, sizeof(Ranked), earlier_first);
-    for (int i = 0; i < order.count && !has_threads; i++)
-        order.at[i].time = i;
-    return order;
-}
-
 static void note_reading(Planner *planner, const Node *tensor, int time)
 {
     int *last_use = map_counter(planner->ctx, &planner->last_uses, tensor);
@@ -298,59 +240,6 @@ static void plan_kernel_call(Planner *planner, const Function *kernel)
         plan_copy(planner, step.arguments.at[i]->twin, step.arguments.at[i], kernel->origin);
 }
 
-/* A size such as n - 2 must not come out negative. */
-static NodeVector size_checks(Planner *planner, const Facts *facts)
-{
-    Context *ctx = planner->ctx;
-    NodeVector conditions = {0};
-    NodeVector checks = {0};
-    for (int i = 0; i < planner->steps.count; i++) {
-        for (int j = 0; j < planner->steps.at[i].arguments.count; j++) {
-            Nodes shape = shape_of(planner->steps.at[i].arguments.at[j]->tenant.buffer);
-            for (int axis = 0; axis < shape.count; axis++) {
-                const Node *condition = make_binary(ctx, OP_GE, shape.at[axis], make_index(ctx, 0));
-                if (is_literal(shape.at[axis]) || nodes_find(AS_NODES(conditions), condition) >= 0 ||
-                    is_int(simplify_comparison(ctx, facts, condition), true))
-                    continue;
-                PUSH(ctx, conditions, condition);
-                PUSH(ctx, checks,
-                     make_named(ctx, OP_ASSERT, "the inputs are too small for this model", NODES(condition)));
-            }
-        }
-    }
-    return checks;
-}
-
-static const Node *entry_body(Planner *planner, const Facts *facts, const Node *workspace)
-{
-    Context *ctx = planner->ctx;
-    const Origin *origin = ctx->origin;
-    NodeVector statements = size_checks(planner, facts);
-    for (int i = 0; i < planner->steps.count; i++) {
-        const Invocation *step = &planner->steps.at[i];
-        ctx->origin = step->origin;
-        if (planner->options->threads > 1 && i > 0 && step->time != planner->steps.at[i - 1].time)
-            PUSH(ctx, statements, make_op(ctx, OP_BARRIER, NO_NODES));
-        NodeVector buffers = {0};
-        for (int j = 0; j < step->arguments.count; j++) {
-            Storage *storage = step->arguments.at[j];
-            if (storage->is_intermediate && !storage->is_declared)
-                PUSH(ctx, statements,
-                     storage->is_on_device
-                         ? make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(storage->tenant.buffer))
-                         : make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
-            storage->is_declared = true;
-            PUSH(ctx, buffers, storage->tenant.buffer);
-        }
-        PUSH(ctx, statements,
-             step->callee
-                 ? make_named(ctx, OP_INVOKE, step->callee->name, AS_NODES(buffers))
-                 : make_op(ctx, step->arguments.at[0]->is_on_device ? OP_UPLOAD : OP_DOWNLOAD, AS_NODES(buffers)));
-    }
-    ctx->origin = origin;
-    return make_op(ctx, OP_SEQ, AS_NODES(statements));
-}
-
 static void record_offsets(Planner *planner, Function *entry)
 {
     Context *ctx = planner->ctx;
@@ -390,7 +279,7 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
-    entry->body = entry_body(planner, facts, workspace);
+    entry->body = planned_body(ctx, facts, planner->steps, workspace, planner->options->threads > 1);
     copy_bindings(ctx, entry, source);
     function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = size.live_bytes});
     function_set_property(ctx, entry, (Property){PROPERTY_EXPORTED_NAME, source->name});

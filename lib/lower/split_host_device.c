@@ -4,6 +4,7 @@
 #include "ir/rewrite.h"
 #include "lower/blocks.h"
 #include "lower/device.h"
+#include "lower/device_buffers.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -13,8 +14,8 @@ typedef struct Splitter {
     Module *split;
     const Function *layer;
     int kernel_count;
-    Map views;  /* by buffer: the view that declares it on the host */
-    Map images; /* the buffers that are allocated as textures */
+    NodeVector views; /* the host's views and lets of vectors, in order */
+    Map images;       /* the buffers that are allocated as textures */
 } Splitter;
 
 /* What work-items need when their buffers are too large to be private. */
@@ -59,18 +60,13 @@ static Nodes free_leaves(Context *ctx, const Node *statement)
     return AS_NODES(leaves);
 }
 
-/* The host cannot point into a buffer, so the kernel makes its own views. */
+/* The host cannot point into a buffer or pass a vector, so the kernel declares those itself. */
 static const Node *with_views(Context *ctx, const Splitter *splitter, const Node *body)
 {
-    Nodes leaves = free_leaves(ctx, body);
-    NodeVector views = {0};
-    for (int i = 0; i < leaves.count; i++)
-        if (map_get(&splitter->views, leaves.at[i]))
-            PUSH(ctx, views, map_get(&splitter->views, leaves.at[i]));
-    if (views.count == 0)
-        return body;
-    /* One at a time, since a view may be of another that is also used directly. */
-    return with_views(ctx, splitter, make_seq(ctx, NODES(LAST(views), body)));
+    for (int i = splitter->views.count - 1; i >= 0; i--)
+        if (nodes_find(free_leaves(ctx, body), splitter->views.at[i]->in.at[0]) >= 0)
+            body = make_seq(ctx, NODES(splitter->views.at[i], body));
+    return body;
 }
 
 static bool is_written(Context *ctx, const Node *body, const Node *buffer)
@@ -165,12 +161,13 @@ static const Node *survey_host(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     Splitter *splitter = rewriter->state;
-    if (node->op == OP_VIEW)
-        map_put(ctx, &splitter->views, node->in.at[0], node);
+    bool is_for_kernels = node->op == OP_VIEW || (node->op == OP_LET && node->in.at[0]->type->lanes > 1);
+    if (is_for_kernels)
+        PUSH(ctx, splitter->views, node);
     if (node->op == OP_ALLOCATE && is_texture_scope(node->text))
         map_put(ctx, &splitter->images, node->in.at[0], node);
     bool is_about_memory = node->op == OP_PRAGMA && node->in.count > 0 && is_tensor(node->in.at[0]);
-    if (node->op == OP_VIEW || node->op == OP_PREFETCH || is_about_memory)
+    if (is_for_kernels || node->op == OP_PREFETCH || is_about_memory)
         return make_nothing(ctx);
     if (node->op == OP_SEQ)
         return make_seq(ctx, rewrite_all(rewriter, node->in));
@@ -184,9 +181,40 @@ static const Function *split_layer(Context *ctx, const Options *options, Splitte
              "a device works on copies of the tensors, so tir.noalias=false needs a CPU target");
     Function *bound = function_copy(ctx, splitter.layer);
     function_set_property(ctx, bound, (Property){PROPERTY_TARGET, function_target(ctx, options, bound)->name});
+    if (!has_bound_loops(ctx, bound->body) && find_nodes(ctx, bound->body, OP_ASSERT).count > 0)
+        bound->body = in_one_group(ctx, bound->body); /* so that a layer without a launch has no effect */
     splitter.layer = bound;
     const Function *host = rewrite_kernel(&(Rewriter){ctx, &splitter, .before = survey_host}, bound);
     return rewrite_launches(ctx, host, split_launch, &splitter);
+}
+
+typedef struct Idler {
+    const Options *options;
+    const Module *module;
+} Idler;
+
+static const Node *drop_device_use(Rewriter *rewriter, const Node *node)
+{
+    Context *ctx = rewriter->ctx;
+    const Idler *idler = rewriter->state;
+    bool is_dropped =
+        is_device_allocation(node) || node->op == OP_UPLOAD || node->op == OP_DOWNLOAD ||
+        (node->op == OP_INVOKE && is_for_device(ctx, idler->options, module_find(idler->module, node->text)));
+    return is_dropped ? make_nothing(ctx) : skip_expressions(rewriter, node);
+}
+
+/* If every layer for the device is empty, as with a size of 0, the program needs no device. */
+static const Module *without_device(Context *ctx, const Options *options, const Module *module)
+{
+    Module *plain = NEW(ctx, Module);
+    plain->entry = module->entry;
+    Rewriter dropper = {ctx, &(Idler){options, module}, .before = drop_device_use};
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        if (!is_for_device(ctx, options, function))
+            PUSH(ctx, plain->functions, function->form == FORM_LOOPS ? rewrite_kernel(&dropper, function) : function);
+    }
+    return plain;
 }
 
 static void warn_if_idle(Context *ctx, const Options *options, const Module *split)
@@ -220,7 +248,10 @@ static const Module *split_host_device(Context *ctx, const Options *options, con
     }
     ctx->origin = origin;
     warn_if_idle(ctx, options, split);
-    return has_changed ? split : module;
+    if (!has_changed)
+        return module;
+    bool is_planned = function_property(module_entry(split), PROPERTY_EXPORTED_NAME) != NULL;
+    return is_planned && !has_device_kernels(split) ? without_device(ctx, options, split) : split;
 }
 
 const Pass split_host_device_pass = {"SplitHostDevice", "make each launch a kernel that the host calls",

@@ -55,7 +55,8 @@ static const char *spread_over_items(Planner *planner, const Node *stage, String
 static void share_loop(Planner *planner, const Node *stage, const char *loop)
 {
     const char *item = new_loop_name(planner, "item");
-    ADD_STEP(planner, stage, STEP_SPLIT, GROUP_ITEMS, loop, new_loop_name(planner, "turn"), item);
+    ADD_STEP(planner, stage, STEP_SPLIT, planner->avoids_barriers ? 1 : GROUP_ITEMS, loop,
+             new_loop_name(planner, "turn"), item);
     bind_loop(planner, stage, item, LOOP_THREAD_X);
 }
 
@@ -73,11 +74,14 @@ static void reduce_across_items(Planner *planner, const Node *stage)
     share_loop(planner, stage, fuse_loops(planner, stage, names_of(planner->ctx, AS_NODES(fold.axes)), "term"));
 }
 
-static bool deserves_groups(Context *ctx, const Node *stage)
+static bool deserves_groups(const Planner *planner, const Node *stage)
 {
+    Context *ctx = planner->ctx;
     int64_t length = reduction_length(ctx, stage);
     if (length == 0 || rank_of(access_buffer(stage)) == 0)
         return length > 0;
+    if (planner->avoids_barriers)
+        return false;
     Fold fold = fold_parts(ctx, stored_value(stage));
     int64_t results = typical_elements(ctx, shape_of(access_buffer(stage)));
     bool is_along_rows =
@@ -90,7 +94,7 @@ static void plan_stage(Planner *planner, const Node *stage)
 {
     Context *ctx = planner->ctx;
     StringVector axes = names_of(ctx, access_indices(stage));
-    if (!deserves_groups(ctx, stage)) {
+    if (!deserves_groups(planner, stage)) {
         spread_over_items(planner, stage, axes, typical_elements(ctx, shape_of(access_buffer(stage))));
         return;
     }
@@ -187,7 +191,7 @@ static bool plan_gpu_rows(Planner *planner, Nodes stages)
         return false;
     bool has_long_rows = false;
     for (int i = 0; i + 1 < stages.count; i++) {
-        has_long_rows |= deserves_groups(ctx, stages.at[i]);
+        has_long_rows |= deserves_groups(planner, stages.at[i]);
         if (stored_value(stages.at[i])->op != OP_FOLD)
             PUSH(ctx, planner->steps, (Step){STEP_INLINE, access_buffer(stages.at[i])->name});
     }
@@ -222,7 +226,7 @@ static bool plan_whole_kernel(Planner *planner, Nodes stages)
         return true;
     bool is_plain =
         stages.count == 1 && stored_value(stages.at[0])->op != OP_FOLD && access_indices(stages.at[0]).count > 0;
-    if (is_plain || (is_fold_then_elementwise(ctx, planner->kernel) && !deserves_groups(ctx, stages.at[0]))) {
+    if (is_plain || (is_fold_then_elementwise(ctx, planner->kernel) && !deserves_groups(planner, stages.at[0]))) {
         plan_vectors(planner, is_plain ? NULL : stages.at[0], LAST(stages));
         return true;
     }

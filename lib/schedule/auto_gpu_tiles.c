@@ -126,7 +126,7 @@ static const Node *cache_operand(GpuTiler *tiler, const Side *side)
     const char *name = string_printf(ctx, "%s_slice", source->name);
     int along = moving_axis(ctx, side->load, side->var);
     int across = moving_axis(ctx, side->load, LAST(tiler->fold.axes));
-    if (along < 0 || across < 0 || along == across || is_name_taken(planner, name) ||
+    if (planner->avoids_barriers || along < 0 || across < 0 || along == across || is_name_taken(planner, name) ||
         find_accesses(ctx, tiler->sums, source).count > 1)
         return NULL;
     ADD_STEP(planner, tiler->sums, STEP_CACHE_READ, 0, source->name, name);

@@ -208,9 +208,27 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
     return true;
 }
 
-/* The plans for whole kernels know only the built-in folds. */
+/* Whether a stage is a fold whose length differs between its results. */
+static bool is_ragged(Context *ctx, const Node *stage)
+{
+    if (stage->op != OP_STAGE || stored_value(stage)->op != OP_FOLD)
+        return false;
+    Fold fold = fold_parts(ctx, stored_value(stage));
+    Nodes axes = access_indices(stage);
+    for (int i = 0; i < fold.extents.count; i++)
+        for (int axis = 0; axis < axes.count; axis++)
+            if (contains(ctx, fold.extents.at[i], axes.at[axis]))
+                return true;
+    return false;
+}
+
+/* The plans for whole kernels know only the built-in folds, with one length for all their results. */
 static bool has_special_stages(Context *ctx, const Function *kernel)
 {
+    Nodes stages = statements_of(ctx, kernel->body);
+    for (int i = 0; i < stages.count; i++)
+        if (is_ragged(ctx, stages.at[i]))
+            return true;
     return find_nodes(ctx, kernel->body, OP_REDUCER).count > 0 || calls_in(ctx, kernel).count > 0;
 }
 
@@ -342,7 +360,8 @@ LayerSchedules choose_schedules(Context *ctx, const Options *options, const Modu
                            kernel,
                            is_constant,
                            options->threads > 1 && !is_for_device(ctx, options, kernel) ? options->threads : 1,
-                           kernel->schedule};
+                           kernel->schedule,
+                           .avoids_barriers = config_value(options, CONFIG_BOUND_CHECKS) != 0};
         const LayerSchedule *given = find_layer(options->schedules, kernel->name);
         if (given)
             follow(&planner, given);

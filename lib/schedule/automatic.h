@@ -15,6 +15,7 @@ typedef struct Planner {
     int threads;
     Schedule steps;
     Packings packings;
+    bool avoids_barriers; /* a work-item that fails a bound check returns, so its group must not wait for it */
 } Planner;
 
 /* One reduction, then elementwise work on its results: convolution, dense, pooling. */

@@ -115,5 +115,6 @@ void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
         guest->positions = nodes_replace(ctx, guest->positions, axis, position);
         loop->end = extent.length;
     }
+    substitute_in_lengths(ctx, guest, guest->axes, guest->positions);
     host->has_guests = true;
 }

@@ -32,8 +32,8 @@ static const Node *block_update(Context *ctx, const Nest *nest, const Fold *fold
     Block block = {make_bool(ctx, true), plain_update(ctx, &inside, fold)};
     for (int i = 0; i < ends.count; i++)
         PUSH(ctx, block.vars,
-             (BlockVar){inside.positions.at[i], make_index(ctx, 0), ends.at[i], nest->positions.at[i],
-                        i >= sizes.count});
+             (BlockVar){inside.positions.at[i], make_index(ctx, 0), in_loop_terms(ctx, nest, ends.at[i]),
+                        nest->positions.at[i], i >= sizes.count});
     if (fold->reducer)
         block.body = make_seq(ctx, NODES(make_named(ctx, OP_PRAGMA, PRAGMA_REDUCER, NODES(fold->reducer)), block.body));
     return make_block(ctx, &block);

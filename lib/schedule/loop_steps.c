@@ -35,6 +35,12 @@ Halves halve(Context *ctx, const Nest *nest, const Step *step)
     return halves;
 }
 
+void substitute_in_lengths(Context *ctx, Nest *nest, Nodes from, Nodes to)
+{
+    for (int i = 0; i < nest->loops.count; i++)
+        nest->loops.at[i].end = substitute(ctx, nest->loops.at[i].end, from, to);
+}
+
 /* Puts `loops` in the place of the `count` loops from `at` on, whose variables then stand for `values`. */
 static void replace_loops(Context *ctx, Nest *nest, int at, int count, LoopVector loops, Nodes values)
 {
@@ -57,6 +63,7 @@ static void replace_loops(Context *ctx, Nest *nest, int at, int count, LoopVecto
             PUSH(ctx, all, nest->loops.at[i]);
     }
     nest->loops = all;
+    substitute_in_lengths(ctx, nest, AS_NODES(old), values);
     for (int i = 0; i < nest->positions.count; i++)
         nest->positions =
             nodes_replace(ctx, nest->positions, i, substitute(ctx, nest->positions.at[i], AS_NODES(old), values));
@@ -114,6 +121,12 @@ void step_reorder(Scheduler *scheduler, Nest *nest, const Step *step)
     const Loop *before = arena_copy(ctx, nest->loops.at, (size_t)nest->loops.count, sizeof(Loop));
     for (int i = 0; i < places.count; i++)
         nest->loops.at[places.at[i]] = before[named.at[i]];
+    for (int i = 0; i < nest->loops.count; i++)
+        for (int j = i + 1; j < nest->loops.count; j++)
+            if (contains(ctx, nest->loops.at[i].end, nest->loops.at[j].var))
+                fail(ctx, TENON_INVALID_INPUT,
+                     "the length of \"%s\" depends on \"%s\", so it must stay inside that loop",
+                     nest->loops.at[i].var->name, nest->loops.at[j].var->name);
 }
 
 void step_tile(Scheduler *scheduler, Nest *nest, const Step *step)

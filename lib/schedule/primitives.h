@@ -60,6 +60,9 @@ typedef struct Halves {
     const Node *position, *guard;
 } Halves;
 
+/* The length of a fold's loop may depend on the loops over its results. */
+void substitute_in_lengths(Context *ctx, Nest *nest, Nodes from, Nodes to);
+
 /* The step's names are the loop's, then the outer half's and the inner half's. */
 Halves halve(Context *ctx, const Nest *nest, const Step *step);
 

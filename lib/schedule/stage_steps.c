@@ -162,9 +162,12 @@ static const Node *partial_stage(Context *ctx, const Nest *nest, int at, Halves 
         terms = nodes_replace(ctx, terms, i, substitute(ctx, terms.at[i], from, to));
     }
     set_components(ctx, &fold, buffers, terms);
-    fold.condition = make_all(ctx, NODES(halves.guard, substitute(ctx, fold.condition, from, to)));
+    fold.condition = make_all(ctx, NODES(halves.guard, fold.condition));
+    fold.condition = substitute(ctx, fold.condition, from, to);
     fold.axes.at[at - axes.count] = halves.outer.var;
     fold.extents.at[at - axes.count] = halves.outer.end;
+    for (int i = 0; i < fold.extents.count; i++)
+        fold.extents.at[i] = substitute(ctx, fold.extents.at[i], from, to);
     return make_stage(ctx, buffers.at[0], nodes_join(ctx, axes, NODES(halves.inner.var)), make_fold(ctx, &fold));
 }
 

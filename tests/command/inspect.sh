@@ -29,3 +29,10 @@ cmp printed.tn text/model.tn
 sed '1d; $d' traced | cmp - printed.tn
 exits 2 tenon opt text/model.tn --passes polish
 says '"polish"' --list-passes
+
+# On a device, x and then the result share one buffer of 64 floats, and the product has another.
+cat >device.tn <<'END'
+fn main(x: f32[8, 8]) -> f32[8] { reduce(matmul(x, x), combiner = add, axes = [1]) }
+END
+exits 0 tenon inspect device.tn --target opencl-gpu
+says "device:    512 bytes"

@@ -50,3 +50,34 @@ printf '\3\0\0\0' | npy beyond.npy '<i4' 1,
 exits 1 oclgrind --log "$PWD/oclgrind.log" "$TENON" run pick.tn --target opencl-gpu -i expected.npy -i beyond.npy
 says "an index is out of range"
 [ ! -s oclgrind.log ] || fail "the gather ran all the same"
+
+# A size of 0 leaves the device nothing to do.
+cat >empty.tn <<'END'
+kernel twice(x: f32[n, 4]) -> y: f32[n, 4] { y[i, j] = x[i, j] * 2; }
+
+@properties(target = "c")
+kernel relay(x: f32[n, 4]) -> y: f32[n, 4] loops { invoke twice(x, y); }
+
+fn main(x: f32[0, 4], w: f32[4, 4]) -> f32[0, 4] { matmul(x, w) }
+END
+(export CFLAGS='-Wall -Wextra -Werror' && exits 0 tenon verify empty.tn --target opencl-gpu &&
+    exits 0 tenon verify empty.tn --target opencl-gpu --entry relay --dim n=0)
+
+# Whether the copies of two views would overlap depends on a size.
+cat >windows.tn <<'END'
+kernel twice(x: f32[4]) -> y: f32[4] { y[i] = x[i] * 2; }
+
+@properties(target = "c")
+kernel main(x: f32[n]) -> y: f32[n] loops {
+    for i in 0..n { y[i] = x[i]; }
+    view from: f32[4] = y at 0;
+    view to: f32[4] = y at n - 4;
+    invoke twice(from, to);
+}
+END
+runs_clean "$TENON" verify windows.tn --target opencl-gpu --dim n=8
+zeros 28 | npy seven.npy '<f4' 7,
+exits 1 tenon run windows.tn --target opencl-gpu -i seven.npy
+says "an output of twice overlaps another argument"
+exits 0 tenon opt windows.tn --target opencl-gpu --passes BindTarget,BridgeDevices
+says "assert " "an output of twice overlaps another argument"

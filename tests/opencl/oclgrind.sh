@@ -5,6 +5,7 @@
 need_opencl
 need_tools oclgrind
 
+export CFLAGS='-Wall -Wextra -Werror'
 for kernel in "$root"/tests/opencl/kernels/*.tn; do
     # shellcheck disable=SC2046
     runs_clean "$TENON" verify "$kernel" --target opencl-gpu $(sed -n '1s/^# options://p' "$kernel")

@@ -1,0 +1,26 @@
+/* The steps that the memory planner settles on, and the statements that they become. */
+#ifndef TENON_LOWER_PLANNED_BODY_H
+#define TENON_LOWER_PLANNED_BODY_H
+
+#include "lower/workspace.h"
+
+/* What holds an argument: a parameter of the entry, a constant, a scalar, or a part of the workspace. */
+typedef struct Storage {
+    Tenant tenant;
+    bool is_intermediate, is_declared, is_on_device;
+    struct Storage *twin; /* its copy on the other side, or NULL */
+} Storage;
+
+typedef struct Invocation {
+    const Function *callee; /* NULL for a copy from the second argument to the first */
+    const Origin *origin;
+    int time;
+    VECTOR(Storage *) arguments;
+} Invocation;
+
+typedef VECTOR(Invocation) Invocations;
+
+/* The entry's body, as lower/plan.h describes it. The workspace has been laid out. */
+const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, const Node *workspace, bool has_threads);
+
+#endif
