@@ -46,7 +46,7 @@ void buffer_copy(const Buffer *to, const Buffer *from)
     memmove(to->data, from->data, bytes);
     if (to->written && from->written)
         memmove(to->written, from->written, bytes);
-    else
+    else if (to->written)
         buffer_mark(to, true);
 }
 

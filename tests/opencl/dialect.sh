@@ -85,7 +85,8 @@ program() {
 program f32 f64 f16 bf16 >operations.tn
 
 for source in operations.tn "$kernels"/*.tn; do
-    tenon compile "$source" --target opencl-gpu --name net -o out
+    # shellcheck disable=SC2046
+    tenon compile "$source" --target opencl-gpu --name net -o out $(sed -n '1s/^# options://p' "$source")
     clang -x cl -cl-std=CL1.2 -Wall -Wextra -Werror -fsyntax-only out/net.cl
 done
 

@@ -82,6 +82,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_BLOCK, OP_INIT, OP_READS, OP_WRITES, OP_MATCH,
                                  /* in tests/text/cases/reducers.tn and extern_stages.tn */
                                  OP_REDUCER, OP_EXTERN_STAGE,
+                                 /* in tests/text/cases/lower_thread_allreduce*.tn and infer_fragment*.tn */
+                                 OP_ALLREDUCE, OP_TILE_FILL, OP_TILE_LOAD, OP_TILE_STORE, OP_TILE_MULTIPLY,
                                  /* in eval_threads_test.c */
                                  OP_UPLOAD, OP_DOWNLOAD,
                                  /* in tests/text/cases/form_thread_team.tn */
