@@ -111,6 +111,24 @@ static void reserve_names(Emitter *emitter)
     }
 }
 
+/* The functions of a recursion lie together. Prints those from `first` on, after their prototypes; gives how many. */
+static int print_recursion(Emitter *emitter, int first, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    const Function *const *functions = emitter->module->functions.at + first;
+    Text definitions = {ctx};
+    int count = 0;
+    text_add(out, "\n/* These call each other. Each takes its scratch from the start of a stack, and lends on the rest. */\n");
+    for (; first + count < emitter->module->functions.count && is_recursive(functions[count]); count++) {
+        CFunction layer = emit_layer(emitter, functions[count]);
+        c_print_statement(out, &(CStatement){C_SIMPLE, .expression = layer.signature}, 0);
+        text_add(&definitions, "\n");
+        c_print_function(&definitions, &layer);
+    }
+    text_add(out, text_string(&definitions));
+    return count;
+}
+
 static void print_callees(Emitter *emitter, Text *out)
 {
     Context *ctx = emitter->ctx;
@@ -124,6 +142,8 @@ static void print_callees(Emitter *emitter, Text *out)
             c_print_statement(out, &(CStatement){C_SIMPLE, "defined elsewhere", emit_prototype(emitter, function)}, 0);
         } else if (is_device_kernel(function)) {
             text_printf(out, "\nKERNEL(%s)\n", function->name);
+        } else if (is_recursive(function)) {
+            i += print_recursion(emitter, i, out) - 1;
         } else if (is_layer(emitter, function)) {
             CFunction layer = emit_layer(emitter, function);
             text_add(out, "\n");

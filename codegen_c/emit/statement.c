@@ -295,6 +295,11 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
     switch (statement->op) {
     case OP_FOR:
         return emit_loop(emitter, loop_parts(statement));
+    case OP_WHILE: {
+        CStatement loop = {C_WHILE, .expression = emit_value(emitter, in.at[0])};
+        loop.body = emit_scope(emitter, in.at[1]);
+        return loop;
+    }
     case OP_IF: {
         CStatement branch = {C_IF, .expression = emit_value(emitter, in.at[0])};
         branch.body = emit_scope(emitter, in.at[1]);

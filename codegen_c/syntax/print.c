@@ -173,7 +173,7 @@ static void print_block(Text *out, CStatements statements, int indent)
 
 static void print_if(Text *out, const CStatement *branch, int indent)
 {
-    text_add(out, "if (");
+    text_add(out, branch->kind == C_IF ? "if (" : "while (");
     print_expression(out, branch->expression, column_of(out), 3);
     text_add(out, ") ");
     print_block(out, branch->body, indent);
@@ -233,7 +233,7 @@ void c_print_statement(Text *out, const CStatement *statement, int indent)
         text_printf(out, "%s%s", statement->text, statement->kind == C_WORD ? "" : " ");
     if (statement->kind == C_FOR)
         print_for(out, statement, indent);
-    else if (statement->kind == C_IF)
+    else if (statement->kind == C_IF || statement->kind == C_WHILE)
         print_if(out, statement, indent);
     else if (statement->kind == C_BLOCK)
         print_block(out, statement->body, indent);

@@ -40,6 +40,7 @@ typedef enum CStatementKind {
     C_FOR,   /* `text` may be a word that goes before it, or a directive that goes above it */
     C_BLOCK, /* likewise */
     C_IF,
+    C_WHILE,
     C_WORD, /* a macro that stands alone */
     C_COMMENT,
     C_BLANK_LINE

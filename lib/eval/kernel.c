@@ -130,6 +130,10 @@ void run_statement(Frame *frame, Cell *statement)
         else
             run_loop(frame, statement);
         break;
+    case OP_WHILE:
+        while (cell_value(frame, in[0])->integer)
+            run_statement(frame, in[1]);
+        break;
     case OP_IF:
         run_statement(frame, in[cell_value(frame, in[0])->integer ? 1 : 2]);
         break;

@@ -111,7 +111,7 @@ static bool is_view(const Node *node)
 
 static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
 {
-    if (op_has(node->op, TRAIT_LEAF) || node->op == OP_CALL || role->reading == READ_FROM_MEMORY)
+    if (op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) || node->op == OP_CALL || role->reading == READ_FROM_MEMORY)
         return true;
     if (node->op == OP_RESHAPE && !moves_only_unit_axes(ctx, node))
         return true;
@@ -138,6 +138,8 @@ static bool reads_any_layout(const Node *conv)
 /* How operand `position` is read, given how `node` is. */
 static Reading operand_reading(Context *ctx, const Node *node, const Role *role, int position)
 {
+    if (op_has(node->op, TRAIT_FUNCTIONAL))
+        return READ_FROM_MEMORY;
     Reading once = role->reading == READ_AT_RANDOM ? READ_AT_RANDOM : READ_ONCE;
     switch (node->op) {
     case OP_BROADCAST: {

@@ -6,8 +6,9 @@
 #include "support/map.h"
 
 /*
- * The set of tensors that are stored in memory. Each is an input, a constant, a call, a reshape of another stored
- * tensor, or the result of a layer. A layer is all that its result depends on, back to other stored tensors.
+ * The set of tensors that are stored in memory. Each is an input, a constant, a result of a call or of control flow, a
+ * reshape of another stored tensor, or the result of a layer. A layer is all that its result depends on, back to other
+ * stored tensors.
  */
 Map choose_stored_tensors(Context *ctx, const Function *graph);
 

@@ -2,6 +2,7 @@
 #include "graph/boundaries.h"
 #include "graph/describe.h"
 #include "graph/layers.h"
+#include "graph/results.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
@@ -31,7 +32,7 @@ static const Node *fuse_tensor(Rewriter *rewriter, const Node *node)
 {
     Fuser *fuser = rewriter->state;
     const Node *original = rewriter->original;
-    bool is_computed = !op_has(node->op, TRAIT_LEAF) && node->op != OP_CALL && node->op != OP_RESHAPE;
+    bool is_computed = !op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) && node->op != OP_CALL && node->op != OP_RESHAPE;
     return is_computed && map_get(&fuser->stored, original) ? call_layer(rewriter, original, false) : node;
 }
 
@@ -42,7 +43,7 @@ static Nodes separate_results(Context *ctx, Fuser *fuser, Nodes results)
     NodeVector separate = {0};
     for (int i = 0; i < results.count; i++) {
         const Node *storage = without_reshapes(results.at[i]);
-        bool is_own = storage->op == OP_CALL && !map_get(&taken, storage);
+        bool is_own = !op_has(storage->op, TRAIT_LEAF) && !map_get(&taken, storage);
         map_put(ctx, &taken, storage, storage);
         PUSH(ctx, separate, is_own ? results.at[i] : call_layer(&(Rewriter){ctx, fuser}, results.at[i], true));
     }
@@ -51,6 +52,7 @@ static Nodes separate_results(Context *ctx, Fuser *fuser, Nodes results)
 
 static const Function *fuse_graph(Context *ctx, Layers *layers, const Function *graph)
 {
+    graph = with_unique_gets(ctx, graph);
     Fuser fuser = {layers, choose_stored_tensors(ctx, graph), count_uses(ctx, graph)};
     Function *fused = function_copy(ctx, rewrite_graph(&(Rewriter){ctx, &fuser, .after = fuse_tensor}, graph));
     fused->results = separate_results(ctx, &fuser, fused->results);

@@ -24,13 +24,19 @@ const char *size_word(Context *ctx, const Node *size)
     return is_literal(size) ? size_text(ctx, size) : "N";
 }
 
-const Module *add_layers_to_graphs(Context *ctx, const Module *module,
-                                   const Function *(*transform)(Context *ctx, Layers *layers, const Function *graph))
+Layers start_layers(Context *ctx, const Module *module)
 {
     Layers layers = {NEW(ctx, Module)};
     layers.module->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++)
         map_put_name(ctx, &layers.taken, module->functions.at[i]->name, module);
+    return layers;
+}
+
+const Module *add_layers_to_graphs(Context *ctx, const Module *module,
+                                   const Function *(*transform)(Context *ctx, Layers *layers, const Function *graph))
+{
+    Layers layers = start_layers(ctx, module);
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         if (function->form == FORM_GRAPH)

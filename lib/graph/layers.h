@@ -11,6 +11,9 @@ typedef struct Layers {
     Map repeats; /* for each name that was wanted again, how often */
 } Layers;
 
+/* For a new module, as yet empty, that will have the functions of this one. */
+Layers start_layers(Context *ctx, const Module *module);
+
 /* Adds a function under the name that it has or, if that is taken, a numbered one. Returns the name. */
 const char *add_layer(Context *ctx, Layers *layers, Function *function);
 

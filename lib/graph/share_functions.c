@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "graph/layers.h"
-#include "ir/rewrite.h"
+#include "ir/call_graph.h"
 #include "ir/type.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -77,16 +77,6 @@ static const Function *with_final_name(Context *ctx, Sharing *sharing, const Fun
     return named;
 }
 
-static const Node *redirect_call(Rewriter *rewriter, const Node *node)
-{
-    const char *name = node->op == OP_CALL ? map_get_name(rewriter->state, node->text) : NULL;
-    if (!name)
-        return node;
-    Node draft = *node;
-    draft.text = name;
-    return node_make(rewriter->ctx, draft);
-}
-
 static const Module *share_functions(Context *ctx, const Options *options, const Module *module)
 {
     (void)options;
@@ -112,8 +102,7 @@ static const Module *share_functions(Context *ctx, const Options *options, const
         const Function *function = module->functions.at[i];
         const Function *first = kinds[i] ? map_get_name(&sharing.first_of_kind, kinds[i]) : function;
         if (function->form == FORM_GRAPH)
-            PUSH(ctx, shared->functions,
-                 rewrite_graph(&(Rewriter){ctx, &sharing.new_names, .after = redirect_call}, function));
+            PUSH(ctx, shared->functions, rename_callees(ctx, function, &sharing.new_names));
         else if (first == function)
             PUSH(ctx, shared->functions, kinds[i] ? with_final_name(ctx, &sharing, function, kinds[i]) : function);
         else

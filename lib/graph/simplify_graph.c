@@ -80,7 +80,8 @@ static const Node *reduce_whole_window(Context *ctx, const Node *node)
 static const Node *simplify_tensor(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    if (is_empty(node))
+    const Function *graph = rewriter->state;
+    if (is_empty(node) && nodes_find(graph->effects, rewriter->original) < 0)
         return filling_of(node) ? node : graph_fill_like(ctx, node, 0);
     switch (node->op) {
     case OP_CONCAT:
@@ -97,7 +98,7 @@ static const Node *simplify_tensor(Rewriter *rewriter, const Node *node)
 static const Function *simplify_graph(Context *ctx, const Options *options, const Function *graph)
 {
     (void)options;
-    return rewrite_graph(&(Rewriter){ctx, .after = simplify_tensor}, graph);
+    return rewrite_graph(&(Rewriter){ctx, (void *)graph, .after = simplify_tensor}, graph);
 }
 
 const Pass simplify_graph_pass = {"SimplifyExpr", "drop empty tensors, fold literals, merge padding into convolutions",

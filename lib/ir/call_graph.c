@@ -79,3 +79,42 @@ CallGroups call_groups(Context *ctx, const Module *module)
         visit(&search, module->functions.at[i]);
     return search.groups;
 }
+
+static Functions grouped_functions(Context *ctx, const Module *module, bool only_recursive)
+{
+    Functions functions = {0};
+    CallGroups groups = call_groups(ctx, module);
+    for (int i = 0; i < groups.count; i++)
+        for (int j = 0; j < groups.at[i].members.count && (groups.at[i].is_recursive || !only_recursive); j++)
+            PUSH(ctx, functions, groups.at[i].members.at[j]);
+    return functions;
+}
+
+const Module *in_call_order(Context *ctx, const Module *module)
+{
+    Module *ordered = arena_copy(ctx, module, 1, sizeof *module);
+    ordered->functions.at = grouped_functions(ctx, module, false).at;
+    ordered->functions.capacity = ordered->functions.count;
+    return ordered;
+}
+
+Functions recursive_functions(Context *ctx, const Module *module)
+{
+    return grouped_functions(ctx, module, true);
+}
+
+static const Node *rename_callee(Rewriter *rewriter, const Node *node)
+{
+    bool names_function = node->op == OP_CALL || node->op == OP_MAKE_CLOSURE;
+    const char *name = names_function ? map_get_name(rewriter->state, node->text) : NULL;
+    if (!name)
+        return node;
+    Node draft = *node;
+    draft.text = name;
+    return node_make(rewriter->ctx, draft);
+}
+
+const Function *rename_callees(Context *ctx, const Function *graph, const Map *new_names)
+{
+    return rewrite_graph(&(Rewriter){ctx, (void *)new_names, .after = rename_callee}, graph);
+}

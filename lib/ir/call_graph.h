@@ -21,4 +21,13 @@ typedef VECTOR(CallGroup) CallGroups;
 /* Each comes after those that it calls. A module that is in such an order keeps it. */
 CallGroups call_groups(Context *ctx, const Module *module);
 
+/* The module with its functions in that order. */
+const Module *in_call_order(Context *ctx, const Module *module);
+
+/* Those that reach themselves. */
+Functions recursive_functions(Context *ctx, const Module *module);
+
+/* A graph whose calls and closures follow `new_names`, which has strings by old name. */
+const Function *rename_callees(Context *ctx, const Function *graph, const Map *new_names);
+
 #endif

@@ -340,6 +340,13 @@ static const Type *type_for(Context *ctx, const Node *node)
     return statement_type(ctx);
 }
 
+static const Type *type_while(Context *ctx, const Node *node)
+{
+    require(ctx, node, is_plain(node->in.at[0], DTYPE_BOOL) && is_statement(node->in.at[1]),
+            "a scalar condition and a statement");
+    return statement_type(ctx);
+}
+
 static const Type *type_if(Context *ctx, const Node *node)
 {
     require(ctx, node,

@@ -8,6 +8,7 @@
 #include "ir/closure.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "support/text.h"
 
 typedef struct Binding {
@@ -473,6 +474,12 @@ static void check_statement(Verifier *v, const Node *node)
         bind(v, in[0]);
         check_statement(v, in[3]);
         leave_scope(v, outer);
+        break;
+    case OP_WHILE:
+        if (has_bound_loops(v->ctx, v->function->body))
+            refuse(v, "a kernel that binds loops to threads cannot have a while; use a for loop with a condition");
+        check_expression(v, in[0]);
+        check_block(v, in[1]);
         break;
     case OP_IF:
         check_expression(v, in[0]);

@@ -1,7 +1,9 @@
 /*
  * Records in each kernel the target that it is scheduled and vectorized for, unless its author chose one. A kernel that
- * calls a function on the host stays there itself.
+ * calls a function on the host stays there itself, as does one with a while, and any that a recursion reaches: the
+ * device has one set of buffers, not one for each level.
  */
+#include "ir/call_graph.h"
 #include "ir/rewrite.h"
 #include "lower/device.h"
 #include "lower/plan.h"
@@ -27,11 +29,16 @@ static bool needs_host(Context *ctx, const Options *options, const Module *earli
     return find_nodes(ctx, kernel->body, OP_CALL_PACKED).count > 0;
 }
 
-static const Function *bind_kernel(Context *ctx, const Options *options, const Module *earlier, const Function *kernel)
+static const Function *bind_kernel(Context *ctx, const Options *options, const Module *earlier, const Function *kernel,
+                                   bool is_in_recursion)
 {
     const Target *target = function_target(ctx, options, kernel);
     bool is_free = !function_property(kernel, PROPERTY_TARGET) && !has_bound_loops(ctx, kernel->body);
-    if (target->device && is_free && needs_host(ctx, options, earlier, kernel))
+    bool is_for_host = target->device && (is_in_recursion || find_nodes(ctx, kernel->body, OP_WHILE).count > 0);
+    if (is_for_host && !is_free)
+        fail(ctx, TENON_UNSUPPORTED, "\"%s\" is bound to a device, so it cannot %s; use a for loop or a scan", kernel->name,
+             is_in_recursion ? "be called from a recursion" : "have a while");
+    if (target->device && is_free && (is_for_host || needs_host(ctx, options, earlier, kernel)))
         target = options->target;
     Function *bound = function_copy(ctx, kernel);
     function_set_property(ctx, bound, (Property){PROPERTY_TARGET, target->name});
@@ -43,13 +50,14 @@ static const Function *bind_kernel(Context *ctx, const Options *options, const M
 static const Module *bind_target(Context *ctx, const Options *options, const Module *module)
 {
     const Origin *origin = ctx->origin;
+    Map in_recursion = reached_functions(ctx, module, recursive_functions(ctx, module));
     Module *bound = NEW(ctx, Module);
     bound->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         ctx->origin = function->origin;
         if (function->form & (FORM_STAGES | FORM_LOOPS))
-            function = bind_kernel(ctx, options, bound, function);
+            function = bind_kernel(ctx, options, bound, function, map_get_name(&in_recursion, function->name) != NULL);
         PUSH(ctx, bound->functions, function);
     }
     ctx->origin = origin;

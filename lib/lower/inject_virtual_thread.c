@@ -107,7 +107,7 @@ static bool can_interleave(const Injector *injector, const Function *kernel)
     for (int i = 0; i < parts.count; i++) {
         const Node *part = parts.at[i];
         Nodes written = updated_buffers(ctx, part);
-        if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED)
+        if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED || part->op == OP_WHILE)
             return false;
         if (part->op == OP_ALLOCATE &&
             (!shape_is_fixed(shape_of(part->in.at[0])) || rank_of(part->in.at[0]) == MAX_RANK) &&

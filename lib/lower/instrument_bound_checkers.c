@@ -148,6 +148,10 @@ static const Node *guard_statement(const Place *place, const Node *node)
         check_access(&checks, node);
     if (node->op == OP_VIEW && !is_layout_view(ctx, place->state, node))
         check_view(&checks, node);
+    if (node->op == OP_WHILE) { /* its condition is evaluated again after each turn */
+        const Node *body = make_seq(ctx, nodes_join(ctx, NODES(node->in.at[1]), AS_NODES(checks.statements)));
+        node = node_with(ctx, node, NODES(node->in.at[0], body));
+    }
     ctx->origin = origin;
     return checks.statements.count == 0 ? node
                                         : make_seq(ctx, nodes_join(ctx, AS_NODES(checks.statements), NODES(node)));

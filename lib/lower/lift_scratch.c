@@ -1,12 +1,17 @@
 /* Large allocations become scratch parameters, for the memory planner to place. */
+#include "ir/arith.h"
 #include "ir/build.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/pools.h"
+#include "support/text.h"
 
 typedef struct Lifter {
     const Map *callees;
     Nodes sizes; /* the variables that the kernel's caller knows */
+    bool is_control_flow;
+    int threads; /* a parallel loop no longer than this may have scratch for each iteration */
     NodeVector scratch;
 } Lifter;
 
@@ -24,8 +29,10 @@ static void lift(Context *ctx, Lifter *lifter, const Node *buffer)
 /* What a callee now needs in addition, its caller must be lent too. */
 static const Node *lend_scratch(Context *ctx, Lifter *lifter, const Node *invoke)
 {
+    if (lifter->is_control_flow)
+        return invoke;
     const Function *callee = map_get_name(lifter->callees, invoke->text);
-    if (!callee)
+    if (!callee || function_property(callee, PROPERTY_WAS_GRAPH))
         fail(ctx, TENON_UNSUPPORTED, "generated code cannot invoke the graph \"%s\"; write it as a kernel",
              invoke->text);
     CallSizes sizes = call_sizes(ctx, callee, invoke->in);
@@ -36,6 +43,25 @@ static const Node *lend_scratch(Context *ctx, Lifter *lifter, const Node *invoke
         arguments = nodes_join(ctx, arguments, NODES(LAST(lifter->scratch)));
     }
     return node_with(ctx, invoke, arguments);
+}
+
+/* Gives each iteration its own copy of the scratch from `first` on, in cache lines of its own. */
+static const Node *with_own_scratch(Context *ctx, Lifter *lifter, Loop loop, int first)
+{
+    enum { CACHE_LINE_BYTES = 64 };
+    NodeVector statements = {0};
+    for (int i = first; i < lifter->scratch.count; i++) {
+        const Node *buffer = lifter->scratch.at[i];
+        int unit = CACHE_LINE_BYTES / dtype_bytes(dtype_of(buffer));
+        const Node *stride = index_affine(ctx, index_ceil_div(ctx, shape_product(ctx, shape_of(buffer)), unit), unit, 0);
+        const Type *type = tensor_type(ctx, dtype_of(buffer), NODES(loop.end, stride));
+        lifter->scratch.at[i] = make_var(ctx, string_printf(ctx, "%s_each", buffer->name ? buffer->name : "part"), type);
+        PUSH(ctx, statements,
+             make_op(ctx, OP_VIEW, NODES(buffer, lifter->scratch.at[i], index_op(ctx, OP_MUL, loop.var, stride))));
+    }
+    PUSH(ctx, statements, loop.body);
+    loop.body = make_seq(ctx, AS_NODES(statements));
+    return make_for(ctx, loop);
 }
 
 static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
@@ -49,16 +75,46 @@ static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
     if (node->op != OP_FOR || loop_parts(node).kind != LOOP_PARALLEL)
         return node->op == OP_INVOKE ? lend_scratch(ctx, lifter, node) : NULL;
 
-    /* There is one of each scratch buffer, so iterations that use it must take turns. */
     int before = lifter->scratch.count;
     Loop loop = loop_parts(rewrite_operands(rewriter, node));
+    if (lifter->threads > 1 && is_int(loop.begin, 0) && is_literal(loop.end) && loop.end->value.integer <= lifter->threads)
+        return with_own_scratch(ctx, lifter, loop, before);
+    /* There is one of each scratch buffer, so iterations that use it must take turns. */
     loop.kind = lifter->scratch.count > before ? LOOP_SERIAL : LOOP_PARALLEL;
     return make_for(ctx, loop);
 }
 
-const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *callees)
+const Node *invoke_with_scratch(Context *ctx, const Function *callee, Nodes arguments)
 {
-    Lifter lifter = {callees, nodes_join(ctx, kernel->inputs, implicit_sizes(ctx, kernel))};
+    CallSizes sizes = call_sizes(ctx, callee, arguments);
+    Nodes wanted = function_parameters(ctx, callee);
+    NodeVector statements = {0};
+    while (arguments.count < wanted.count) {
+        const Node *scratch = scratch_in_caller(ctx, &sizes, wanted.at[arguments.count]);
+        PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, "global", NODES(scratch)));
+        arguments = nodes_join(ctx, arguments, NODES(scratch));
+    }
+    PUSH(ctx, statements, make_named(ctx, OP_INVOKE, callee->name, arguments));
+    return make_seq(ctx, AS_NODES(statements));
+}
+
+/* As allocations, the scratch of different arms, or of a loop's condition and its body, can share space. */
+static const Node *allocate_scratch(Rewriter *rewriter, const Node *node)
+{
+    const Function *callee = node->op == OP_INVOKE ? map_get_name(rewriter->state, node->text) : NULL;
+    if (callee)
+        rewriter->ctx->origin = node->origin;
+    return callee ? invoke_with_scratch(rewriter->ctx, callee, node->in) : node;
+}
+
+const Function *lift_scratch(Context *ctx, const Options *options, const Function *kernel, const Map *callees)
+{
+    bool is_control_flow = function_property(kernel, PROPERTY_IS_CONTROL_FLOW) != NULL;
+    if (is_control_flow)
+        kernel = rewrite_kernel(&(Rewriter){ctx, (void *)callees, .after = allocate_scratch}, kernel);
+    kernel = share_large_allocations(ctx, options, kernel);
+    Lifter lifter = {callees, nodes_join(ctx, kernel->inputs, implicit_sizes(ctx, kernel)), is_control_flow,
+                     is_control_flow ? options->threads : 1};
     Function *lifted = function_copy(ctx, rewrite_kernel(&(Rewriter){ctx, &lifter, .before = lift_allocation}, kernel));
     lifted->scratch = nodes_join(ctx, lifted->scratch, AS_NODES(lifter.scratch));
     Nodes parameters = function_parameters(ctx, lifted);

@@ -3,6 +3,7 @@
  * each call passes it. The entry keeps its signature in the IR; generated C adds its sizes in the same way.
  */
 #include "ir/call.h"
+#include "ir/closure.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
@@ -32,7 +33,7 @@ static const Node *pass_sizes(Rewriter *rewriter, const Node *node)
         node->op == OP_CALL || node->op == OP_INVOKE ? map_get_name(rewriter->state, node->text) : NULL;
     if (!callee)
         return node;
-    CallSizes sizes = call_sizes(ctx, callee, node->op == OP_CALL ? nodes_join(ctx, node->in, NODES(node)) : node->in);
+    CallSizes sizes = call_sizes(ctx, callee, node->op == OP_CALL ? nodes_join(ctx, node->in, results_of(ctx, node)) : node->in);
     Nodes inputs = nodes_join(ctx, (Nodes){node->in.at, callee->inputs.count},
                               shape_in_caller(ctx, &sizes, implicit_sizes(ctx, callee)));
     return node_with(ctx, node, nodes_join(ctx, inputs, nodes_from(node->in, callee->inputs.count)));
@@ -46,16 +47,18 @@ static const Module *make_unpacked_api(Context *ctx, const Options *options, con
     unpacked->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
+        if (!string_equal(function->name, module->entry) && implicit_sizes(ctx, function).count > 0)
+            map_put_name(ctx, &changed, function->name, function);
+    }
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
         Rewriter rewriter = {ctx, &changed, .after = pass_sizes};
         if (function->form == FORM_GRAPH)
             function = rewrite_graph(&rewriter, function);
         else if (function->form == FORM_LOOPS)
             function = rewrite_kernel(&rewriter, function);
-        const Function *explicit =
-            string_equal(function->name, module->entry) ? function : with_explicit_sizes(ctx, function);
-        if (explicit != function)
-            map_put_name(ctx, &changed, function->name, function);
-        PUSH(ctx, unpacked->functions, explicit);
+        PUSH(ctx, unpacked->functions,
+             map_get_name(&changed, function->name) ? with_explicit_sizes(ctx, function) : function);
     }
     return unpacked;
 }

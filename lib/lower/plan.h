@@ -48,6 +48,25 @@ const Target *function_target(Context *ctx, const Options *options, const Functi
 #define PROPERTY_OVERWRITABLE_INPUTS "overwritable_inputs"
 enum { OVERWRITABLE_INPUT_BITS = 32 };
 
+/*
+ * Of a kernel that LowerControlFlow made, and of one that StorageRewrite made of a graph other than the entry. The
+ * second is planned as the entry is, but in one scratch buffer for each element type. Neither lets an output of an
+ * invoke overlap another argument.
+ */
+#define PROPERTY_IS_CONTROL_FLOW "is_control_flow"
+#define PROPERTY_WAS_GRAPH "was_graph"
+
+static inline bool is_planned(const Function *function)
+{
+    return function_property(function, PROPERTY_IS_CONTROL_FLOW) || function_property(function, PROPERTY_WAS_GRAPH);
+}
+
+/* Of a recursive function, or of the entry for any that has none: how deep its calls may nest. */
+#define PROPERTY_MAX_DEPTH "max_depth"
+
+/* Of a kernel that may invoke itself, or kernels that come after it. Its last input is the depth. */
+#define PROPERTY_IS_RECURSIVE "is_recursive"
+
 /* Of loops whose output holds an input when they start. */
 #define PROPERTY_IS_IN_PLACE "is_in_place"
 
@@ -60,8 +79,11 @@ const Function *with_explicit_sizes(Context *ctx, const Function *function);
 #define PROPERTY_IS_PACKED_WRAPPER "is_packed_wrapper"
 const Function *packed_wrapper(const Module *module); /* or NULL */
 
-/* The kernel with its large allocations as scratch. `callees` has, by name, those that it invokes, already so. */
-const Function *lift_scratch(Context *ctx, const Function *kernel, const Map *callees);
+/* The kernel with its large allocations shared, as scratch. `callees` has, by name, those that it invokes, already so. */
+const Function *lift_scratch(Context *ctx, const Options *options, const Function *kernel, const Map *callees);
+
+/* An invoke, after an allocation for each scratch buffer of the callee that the arguments lack. */
+const Node *invoke_with_scratch(Context *ctx, const Function *callee, Nodes arguments);
 
 /* Whether an allocated buffer is small enough to be a local array. */
 bool fits_on_stack(Context *ctx, const Node *buffer);

@@ -95,6 +95,8 @@ static bool may_enter_loop(Context *ctx, Loop loop, const Node *allocation)
 /* The operand of `user` that the allocation may move into, or -1. */
 static int way_in(Context *ctx, const Node *user, const Node *allocation)
 {
+    if (user->op == OP_WHILE) /* it may carry the contents from one turn to the next */
+        return -1;
     int way = -1;
     for (int i = 0; i < user->in.count; i++) {
         if (!contains(ctx, user->in.at[i], allocation->in.at[0]))

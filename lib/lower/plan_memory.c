@@ -3,14 +3,16 @@
  * With threads, layers that do not depend on each other share a step, and a barrier separates the steps.
  * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
  * A tensor stays where it is made, on the host or on a device, and is copied once if the other side needs it.
+ * Every other graph is planned likewise, as a kernel whose scratch is alive only while it runs.
  */
+#include "graph/results.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
 #include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/planned_body.h"
-#include "lower/pools.h"
+#include "lower/recursion.h"
 #include "lower/simplify.h"
 #include "lower/timetable.h"
 #include "pipeline/passes.h"
@@ -19,7 +21,7 @@
 typedef struct Planner {
     Context *ctx;
     const Options *options;
-    Map functions; /* by name: the kernels, with their large allocations made scratch */
+    Map *functions; /* by name: the kernels, with their large allocations made scratch */
     Module *module;
     Map storages;     /* by tensor */
     Map last_uses;    /* by tensor: a counter holding the last step that reads it */
@@ -31,13 +33,13 @@ typedef struct Planner {
 
 static void add_function(Planner *planner, const Function *function)
 {
-    map_put_name(planner->ctx, &planner->functions, function->name, function);
+    map_put_name(planner->ctx, planner->functions, function->name, function);
     PUSH(planner->ctx, planner->module->functions, function);
 }
 
 static const char *unused_name(const Planner *planner, const char *name)
 {
-    while (map_get_name(&planner->functions, name))
+    while (map_get_name(planner->functions, name))
         name = string_printf(planner->ctx, "%s_", name);
     return name;
 }
@@ -47,8 +49,8 @@ static const Function *in_place_variant(Planner *planner, const Function *kernel
 {
     Context *ctx = planner->ctx;
     const char *key = string_printf(ctx, "%s %d", kernel->name, input);
-    if (map_get_name(&planner->functions, key))
-        return map_get_name(&planner->functions, key);
+    if (map_get_name(planner->functions, key))
+        return map_get_name(planner->functions, key);
 
     const Node *old = kernel->inputs.at[input];
     const Node *both = make_var(ctx, string_equal(old->name, "input") ? "values" : old->name, old->type);
@@ -61,7 +63,7 @@ static const Function *in_place_variant(Planner *planner, const Function *kernel
     variant->body = substitute(ctx, kernel->body, NODES(old, kernel->outputs.at[0]), NODES(both, both));
     function_drop_property(variant, PROPERTY_OVERWRITABLE_INPUTS);
     function_set_property(ctx, variant, (Property){PROPERTY_IS_IN_PLACE, .number = true});
-    map_put_name(ctx, &planner->functions, key, variant);
+    map_put_name(ctx, planner->functions, key, variant);
     add_function(planner, variant);
     return variant;
 }
@@ -122,7 +124,7 @@ static Storage *storage_of(Planner *planner, const Node *tensor)
 {
     tensor = without_reshapes(tensor);
     if (!map_get(&planner->storages, tensor) && tensor->op != OP_CONSTANT && is_tensor(tensor))
-        fail(planner->ctx, TENON_BAD_USAGE, "StorageRewrite needs a graph of calls; run FuseOps before it");
+        fail(planner->ctx, TENON_BAD_USAGE, "StorageRewrite needs a graph of calls; run FuseOps and LowerControlFlow before it");
     if (!map_get(&planner->storages, tensor))
         map_put(planner->ctx, &planner->storages, tensor, new_storage(planner, tensor, false));
     return map_get(&planner->storages, tensor);
@@ -162,38 +164,44 @@ static void finish_step(Planner *planner, Invocation step)
     PUSH(ctx, planner->steps, step);
 }
 
-static void plan_call(Planner *planner, const Node *call)
+/* Where a call writes a result that overwrites no input. Those that are outputs have their storage already. */
+static Storage *place_result(Planner *planner, const Node *result, bool is_on_device)
+{
+    Storage *output = map_get(&planner->storages, result);
+    if (!output)
+        return new_intermediate(planner, make_var(planner->ctx, result->name, result->type), is_on_device);
+    output->tenant.lifetime.first = planner->now;
+    return is_on_device ? new_twin(planner, output) : output;
+}
+
+static void plan_call(Planner *planner, const Node *call, Nodes results)
 {
     Context *ctx = planner->ctx;
-    Invocation step = {map_get_name(&planner->functions, call->text), call->origin};
-    if (!step.callee)
-        fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs calls of kernels only; run InlineCalls before it");
+    Invocation step = {map_get_name(planner->functions, call->text), call->origin};
     bool is_on_device = is_for_device(ctx, planner->options, step.callee);
-    Storage *output = map_get(&planner->storages, call); /* of the entry */
-    int overwritten = output ? -1 : dying_input(planner, step.callee, call);
-    Storage *result = NULL;
+    bool may_overwrite = results.count == 1 && !map_get(&planner->storages, call);
+    int overwritten = may_overwrite ? dying_input(planner, step.callee, call) : -1;
+    Storage *reused = NULL;
     for (int i = 0; i < call->in.count; i++) {
         Storage *argument = fetch(planner, storage_of(planner, call->in.at[i]), &step, step.callee->inputs.at[i]);
         if (i == overwritten)
-            result = argument;
+            reused = argument;
         else
             PUSH(ctx, step.arguments, argument);
     }
-
-    if (result) {
+    if (reused) {
         step.callee = in_place_variant(planner, step.callee, overwritten);
-        result->twin = NULL;
-    } else if (output) {
-        output->tenant.lifetime.first = planner->now;
-        result = is_on_device ? new_twin(planner, output) : output;
-    } else {
-        result = new_intermediate(planner, make_var(ctx, call->name, call->type), is_on_device);
+        reused->twin = NULL;
     }
-    map_put(ctx, &planner->storages, call, result);
-    PUSH(ctx, step.arguments, result);
+    int first = step.arguments.count;
+    for (int i = 0; i < results.count; i++) {
+        PUSH(ctx, step.arguments, reused ? reused : place_result(planner, results.at[i], is_on_device));
+        map_put(ctx, &planner->storages, results.at[i], LAST(step.arguments));
+    }
     finish_step(planner, step);
-    if (output && is_on_device)
-        plan_copy(planner, output, result, call->origin);
+    for (int i = first; i < first + results.count; i++)
+        if (step.arguments.at[i]->twin)
+            plan_copy(planner, step.arguments.at[i]->twin, step.arguments.at[i], call->origin);
 }
 
 static void note_reading(Planner *planner, const Node *tensor, int time)
@@ -207,9 +215,11 @@ static void note_reading(Planner *planner, const Node *tensor, int time)
 static void plan_graph(Planner *planner, const Function *graph)
 {
     Context *ctx = planner->ctx;
+    graph = with_unique_gets(ctx, graph);
+    Map results = results_of_calls(ctx, graph);
     for (int i = 0; i < graph->results.count; i++) {
         const Node *result = without_reshapes(graph->results.at[i]);
-        if (result->op != OP_CALL || map_get(&planner->storages, result))
+        if (producer_of(result)->op != OP_CALL || map_get(&planner->storages, result))
             fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs a call for each output; run FuseOps before it");
         map_put(ctx, &planner->storages, result, storage_of(planner, graph->outputs.at[i]));
     }
@@ -219,7 +229,7 @@ static void plan_graph(Planner *planner, const Function *graph)
             note_reading(planner, without_reshapes(order.at[i].call->in.at[j]), order.at[i].time);
     for (int i = 0; i < order.count; i++) {
         planner->now = order.at[i].time;
-        plan_call(planner, order.at[i].call);
+        plan_call(planner, order.at[i].call, *(const Nodes *)map_get(&results, order.at[i].call));
     }
 }
 
@@ -253,6 +263,13 @@ static void record_offsets(Planner *planner, Function *entry)
                                          .number = storage_of(planner, entry->outputs.at[i])->tenant.lifetime.offset});
 }
 
+static void place_parameters(Planner *planner, const Function *function)
+{
+    Nodes parameters = function_parameters(planner->ctx, function);
+    for (int i = 0; i < parameters.count; i++)
+        map_put(planner->ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
+}
+
 static const Function *plan_entry(Planner *planner, const Function *source)
 {
     Context *ctx = planner->ctx;
@@ -265,13 +282,11 @@ static const Function *plan_entry(Planner *planner, const Function *source)
         fail(ctx, TENON_UNSUPPORTED,
              "--io-in-workspace takes no symbolic sizes or scalar inputs; settle %s with --dim or --bind",
              size_text(ctx, sizes.at[0]));
-    Nodes parameters = function_parameters(ctx, entry);
-    for (int i = 0; i < parameters.count; i++)
-        map_put(ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
+    place_parameters(planner, entry);
     if (source->form == FORM_GRAPH)
         plan_graph(planner, source);
     else
-        plan_kernel_call(planner, map_get_name(&planner->functions, source->name));
+        plan_kernel_call(planner, map_get_name(planner->functions, source->name));
     for (int i = 0; i < entry->outputs.count; i++)
         storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->now;
 
@@ -279,7 +294,9 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
-    entry->body = planned_body(ctx, facts, planner->steps, workspace, planner->options->threads > 1);
+    for (int i = 0; i < planner->placed.count; i++)
+        planner->placed.at[i]->base = workspace;
+    entry->body = planned_body(ctx, facts, planner->steps, planner->options->threads > 1);
     copy_bindings(ctx, entry, source);
     function_set_property(ctx, entry, (Property){PROPERTY_LIVE_BYTES, .number = size.live_bytes});
     function_set_property(ctx, entry, (Property){PROPERTY_EXPORTED_NAME, source->name});
@@ -288,21 +305,80 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     return entry;
 }
 
+/* Its caller places its inputs and outputs, and its layers run one after another. */
+static const Function *plan_inner_graph(const Planner *outer, const Function *graph)
+{
+    Context *ctx = outer->ctx;
+    Options options = *outer->options;
+    options.io_in_workspace = false;
+    options.threads = 1;
+    Planner planner = {ctx, &options, outer->functions, outer->module};
+    place_parameters(&planner, graph);
+    plan_graph(&planner, graph);
+    Function *kernel = function_copy(ctx, graph);
+    const Facts *facts = kernel_facts(ctx, graph);
+    kernel->form = FORM_LOOPS;
+    kernel->results = kernel->effects = NO_NODES;
+    kernel->scratch = lay_out_pools(ctx, facts, planner.placed, &options);
+    kernel->body = planned_body(ctx, facts, planner.steps, false);
+    function_set_property(ctx, kernel, (Property){PROPERTY_WAS_GRAPH, .number = true});
+    if (options.device_target)
+        function_set_property(ctx, kernel, (Property){PROPERTY_TARGET, options.target->name});
+    return kernel;
+}
+
+static const Function *plan_callee(const Planner *planner, const Function *function)
+{
+    Context *ctx = planner->ctx;
+    if (function->form == FORM_GRAPH)
+        return plan_inner_graph(planner, function);
+    if (function->form != FORM_LOOPS || is_for_device(ctx, planner->options, function))
+        return function;
+    return lift_scratch(ctx, planner->options, function, planner->functions);
+}
+
+/* Its functions are first planned as if their calls of each other needed no scratch. Others call them by starters. */
+static void plan_recursion(Planner *planner, const Module *source, Functions members)
+{
+    Context *ctx = planner->ctx;
+    Functions planned = {0};
+    for (int i = 0; i < members.count; i++) {
+        if (members.at[i]->form == FORM_GRAPH && members.at[i] == module_entry(source))
+            fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs an entry that nothing calls; run LowerControlFlow first");
+        if (members.at[i]->form != FORM_GRAPH && !is_planned(members.at[i]))
+            fail(ctx, TENON_UNSUPPORTED, "the kernel \"%s\" is recursive, which only a fn can be", members.at[i]->name);
+        map_put_name(ctx, planner->functions, members.at[i]->name, members.at[i]);
+    }
+    for (int i = 0; i < members.count; i++)
+        PUSH(ctx, planned, plan_callee(planner, members.at[i]));
+    Recursion recursion = bound_recursion(ctx, planner->options, source, planned);
+    for (int i = 0; i < members.count; i++)
+        add_function(planner, recursion.members.at[i]);
+    for (int i = 0; i < members.count; i++) {
+        add_function(planner, recursion.starters.at[i]);
+        map_put_name(ctx, planner->functions, members.at[i]->name, recursion.starters.at[i]);
+    }
+}
+
 static const Module *plan_memory(Context *ctx, const Options *options, const Module *module)
 {
-    Planner planner = {ctx, options, .module = NEW(ctx, Module)};
+    const Origin *origin = ctx->origin;
+    Planner planner = {ctx, options, &(Map){0}, NEW(ctx, Module)};
     const Function *source = module_entry(module);
-    for (int i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.at[i];
-        if (function->form == FORM_LOOPS) {
-            function = function == source ? with_explicit_sizes(ctx, function) : function;
-            if (!is_for_device(ctx, options, function))
-                function = lift_scratch(ctx, share_large_allocations(ctx, options, function), &planner.functions);
-            add_function(&planner, function);
-        } else if (function->form & FORM_EXTERN) {
-            add_function(&planner, function);
-        }
+    Map reached = reached_functions(ctx, module, (Functions){&source, 1});
+    CallGroups groups = call_groups(ctx, module);
+    for (int i = 0; i < groups.count; i++) {
+        const Function *function = groups.at[i].members.at[0];
+        ctx->origin = function->origin;
+        bool is_unused = !map_get_name(&reached, function->name) && (function->form == FORM_GRAPH || is_planned(function));
+        if (groups.at[i].is_recursive && !is_unused)
+            plan_recursion(&planner, module, groups.at[i].members);
+        else if (function == source && function->form == FORM_LOOPS)
+            add_function(&planner, plan_callee(&planner, with_explicit_sizes(ctx, function)));
+        else if (function != source && !is_unused)
+            add_function(&planner, plan_callee(&planner, function));
     }
+    ctx->origin = origin;
     const Function *entry = plan_entry(&planner, source);
     PUSH(ctx, planner.module->functions, entry);
     planner.module->entry = entry->name;

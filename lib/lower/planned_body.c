@@ -25,7 +25,7 @@ static NodeVector size_checks(Context *ctx, const Facts *facts, Invocations step
     return checks;
 }
 
-const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, const Node *workspace, bool has_threads)
+const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, bool has_threads)
 {
     const Origin *origin = ctx->origin;
     NodeVector statements = size_checks(ctx, facts, steps);
@@ -41,7 +41,7 @@ const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, co
                 PUSH(ctx, statements,
                      storage->is_on_device
                          ? make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(storage->tenant.buffer))
-                         : make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, workspace, storage->tenant.offset)));
+                         : make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, storage->tenant.base, storage->tenant.offset)));
             storage->is_declared = true;
             PUSH(ctx, buffers, storage->tenant.buffer);
         }

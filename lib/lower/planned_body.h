@@ -20,7 +20,7 @@ typedef struct Invocation {
 
 typedef VECTOR(Invocation) Invocations;
 
-/* The entry's body, as lower/plan.h describes it. The workspace has been laid out. */
-const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, const Node *workspace, bool has_threads);
+/* A graph's body, as lower/plan.h describes it. Its tenants have their places. */
+const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, bool has_threads);
 
 #endif

@@ -112,7 +112,7 @@ static bool saves_memory(Context *ctx, const Node *pool, Residents residents)
 const Function *share_large_allocations(Context *ctx, const Options *options, const Function *kernel)
 {
     /* A model's layers keep a restrict pointer for each buffer, which their speed relies on. */
-    if (function_property(kernel, PROPERTY_SUMMARY))
+    if (function_property(kernel, PROPERTY_SUMMARY) && !is_planned(kernel))
         return kernel;
     Residents all = find_residents(ctx, kernel->body, false);
     Residents large = {0};

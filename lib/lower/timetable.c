@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ir/graph_build.h"
+#include "graph/results.h"
 #include "ir/rewrite.h"
 #include "support/number.h"
 
@@ -28,8 +28,10 @@ Timetable order_calls(Context *ctx, const Function *graph, bool has_threads)
         map_put(ctx, &ranks, calls.at[i], rank);
         for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
             rank->model_position = (int)max_int(rank->model_position, origin->position);
-        for (int j = 0; j < calls.at[i]->in.count; j++) {
-            const Ranked *operand = map_get(&ranks, without_reshapes(calls.at[i]->in.at[j]));
+        int effect = nodes_find(graph->effects, calls.at[i]);
+        Nodes awaited = effect > 0 ? nodes_join(ctx, calls.at[i]->in, NODES(graph->effects.at[effect - 1])) : calls.at[i]->in;
+        for (int j = 0; j < awaited.count; j++) {
+            const Ranked *operand = map_get(&ranks, producer_of(awaited.at[j]));
             rank->model_position = (int)max_int(rank->model_position, operand ? operand->model_position : 0);
             rank->time = (int)max_int(rank->time, operand && has_threads ? operand->time + 1 : 0);
         }

@@ -11,7 +11,10 @@ typedef struct Ranked {
 
 typedef VECTOR(Ranked) Timetable;
 
-/* The model's own order as far as operands allow, which a reader expects; with threads, each as early as it can be. */
+/*
+ * The model's own order, which a reader expects, as far as operands and effects allow; with threads, each as early as
+ * it can be.
+ */
 Timetable order_calls(Context *ctx, const Function *graph, bool has_threads);
 
 #endif

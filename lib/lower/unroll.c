@@ -86,6 +86,7 @@ static const Node *unroll_inside(Context *ctx, Limits limits, const Node *statem
         return result;
     }
     total->steps += statement->op == OP_STORE || statement->op == OP_INVOKE;
+    total->has_rolled_loop |= statement->op == OP_WHILE;
     NodeVector parts = {0};
     for (int i = 0; i < statement->in.count; i++)
         PUSH(ctx, parts, unroll_inside(ctx, limits, statement->in.at[i], total));

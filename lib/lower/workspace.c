@@ -1,6 +1,7 @@
 #include "lower/workspace.h"
 
 #include "lower/plan.h"
+#include "support/text.h"
 
 static const Node *buffer_bytes(Context *ctx, const Node *buffer)
 {
@@ -66,4 +67,26 @@ WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenant
     }
     size.bytes = index_affine(ctx, size.bytes, 1, MESSAGE_BYTES);
     return size;
+}
+
+Nodes lay_out_pools(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+{
+    NodeVector pools = {0};
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        Tenants group = {0};
+        for (int i = 0; i < tenants.count; i++)
+            if (dtype_of(tenants.at[i]->buffer) == (DType)dtype)
+                PUSH(ctx, group, tenants.at[i]);
+        if (group.count == 0)
+            continue;
+        const Node *unit = make_index(ctx, dtype_bytes((DType)dtype));
+        const Node *elements = index_op(ctx, OP_FLOOR_DIV, lay_out_tenants(ctx, facts, group, options).bytes, unit);
+        const char *name = string_printf(ctx, "%s_space", dtype_name((DType)dtype));
+        PUSH(ctx, pools, make_var(ctx, name, tensor_type(ctx, (DType)dtype, NODES(elements))));
+        for (int i = 0; i < group.count; i++) {
+            group.at[i]->base = LAST(pools);
+            group.at[i]->offset = index_op(ctx, OP_FLOOR_DIV, group.at[i]->offset, unit);
+        }
+    }
+    return AS_NODES(pools);
 }

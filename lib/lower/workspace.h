@@ -9,7 +9,8 @@
 typedef struct Tenant {
     const Node *buffer;
     Lifetime lifetime;  /* only the steps are given */
-    const Node *offset; /* the result, in bytes */
+    const Node *offset; /* the result, in elements of the base */
+    const Node *base;   /* the workspace or the pool that holds it */
 } Tenant;
 
 typedef VECTOR(Tenant *) Tenants;
@@ -20,5 +21,8 @@ typedef struct WorkspaceSize {
 } WorkspaceSize;
 
 WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
+
+/* Places the tenants in new buffers, one for each element type, and gives those. */
+Nodes lay_out_pools(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
 
 #endif

@@ -19,7 +19,8 @@
     KEY(PARTITION_CONST_LOOP,    "tir.LoopPartition.partition_const_loop",            true,  true)        \
     KEY(KEEP_PARTITIONED_LOOP,   "tir.LoopPartition.no_unroll_loop_with_extent_one",  true,  false)       \
     KEY(DOUBLE_BUFFER_SPLIT,     "tir.InjectDoubleBuffer.split_loop",                 false, 1)           \
-    KEY(HOIST_BLOCK_SCOPE,       "tir.HoistIfThenElse.support_block_scope_hosting",   true,  false)
+    KEY(HOIST_BLOCK_SCOPE,       "tir.HoistIfThenElse.support_block_scope_hosting",   true,  false)       \
+    KEY(MAX_DEPTH,               "recursion.max_depth",                               false, 0)
 /* clang-format on */
 
 typedef enum ConfigKey {

@@ -23,6 +23,7 @@ static const Pass *const standard[] = {
     /* Schedules. */
     &merge_axes_pass,
     &share_functions_pass,
+    &lower_control_flow_pass,
     &bind_target_pass,
     &auto_schedule_pass,
     &fold_constants_pass, /* packs the weights */

@@ -58,6 +58,14 @@ static const Node *parse_if(Parser *parser, const Token *start)
     return build_statement(parser, start, (Node){.op = OP_IF, .in = NODES(condition, then, otherwise)});
 }
 
+static const Node *parse_while(Parser *parser, const Token *start)
+{
+    const Node *condition = parse_condition(parser);
+    skip_sources(parser);
+    const Node *body = parse_block(parser);
+    return build_statement(parser, start, (Node){.op = OP_WHILE, .in = NODES(condition, body)});
+}
+
 static const Node *parse_let_statement(Parser *parser, const Token *start)
 {
     const Token *name;
@@ -219,6 +227,7 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
         {"for", parse_for},
+        {"while", parse_while},
         {"if", parse_if},
         {"let", parse_let_statement},
         {"allocate", parse_allocate},

@@ -168,15 +168,16 @@ static void print_for(Printer *printer, const Node *node)
     scope_leave(printer->ctx, &printer->scope, mark);
 }
 
+/* Or a while. */
 static void print_if(Printer *printer, const Node *node)
 {
     const char *outer_sources = printer->sources;
-    put(printer, "if ");
+    put(printer, node->op == OP_IF ? "if " : "while ");
     print_expression(printer, node->in.at[0], DTYPE_BOOL, BINDS_LOOSEST);
     printer->sources = print_sources(printer, node);
     print_block(printer, node->in.at[1], printer->sources);
 
-    Nodes otherwise = statements_of(printer->ctx, node->in.at[2]);
+    Nodes otherwise = node->op == OP_IF ? statements_of(printer->ctx, node->in.at[2]) : NO_NODES;
     if (otherwise.count == 1 && otherwise.at[0]->op == OP_IF) {
         put(printer, " else ");
         print_if(printer, otherwise.at[0]);
@@ -371,7 +372,7 @@ static void print_keyword_statement(Printer *printer, const Node *node)
 static void print_statement(Printer *printer, const Node *node)
 {
     start_line(printer);
-    if (node->op == OP_FOR || node->op == OP_IF) {
+    if (node->op == OP_FOR || node->op == OP_IF || node->op == OP_WHILE) {
         (node->op == OP_FOR ? print_for : print_if)(printer, node);
         put(printer, "\n");
         return;
