@@ -56,7 +56,7 @@ static bool are_alike(FunctionValues *values, const Node *a, const Node *b)
 {
     bool same = code_of(values, a) == code_of(values, b) && a->in.count == b->in.count;
     for (int i = 0; same && i < a->in.count; i++)
-        same = is_function_value(a->in.at[i]) || same_data(values->ctx, a->in.at[i], &(CallSizes){0}, b->in.at[i]);
+        same = is_closure(a->in.at[i]) || same_data(values->ctx, a->in.at[i], &(CallSizes){0}, b->in.at[i]);
     return same;
 }
 
@@ -78,7 +78,7 @@ static int find_closure(FunctionValues *values, Nodes closures, Nodes others, in
 const Node *join_patterns(FunctionValues *values, const Node *a, const Node *b)
 {
     Context *ctx = values->ctx;
-    if (!is_function_value(a) || a == b)
+    if (!is_closure(a) || a == b)
         return a;
     Nodes closures = choice_of(values, a).closures, others = choice_of(values, b).closures;
     for (int i = 0; i < others.count; i++) {
@@ -98,7 +98,7 @@ const Node *join_patterns(FunctionValues *values, const Node *a, const Node *b)
 
 static Nodes parts_of(FunctionValues *values, const Node *value)
 {
-    if (!is_function_value(value))
+    if (!is_closure(value))
         return NO_NODES;
     return code_of(values, value) ? value->in : choice_of(values, value).closures;
 }
@@ -123,7 +123,7 @@ bool same_outline(FunctionValues *values, Nodes first, const CallSizes *sizes, N
     bool same = first.count == second.count;
     for (int i = 0; same && i < first.count; i++) {
         const Node *a = first.at[i], *b = second.at[i];
-        if (is_function_value(a) || is_function_value(b))
+        if (is_closure(a) || is_closure(b))
             same = a->type->kind == b->type->kind && code_of(values, a) == code_of(values, b) &&
                    parts_of(values, a).count == parts_of(values, b).count;
         else
@@ -154,7 +154,7 @@ static void add_leaves(FunctionValues *values, const Node *pattern, const Node *
     Context *ctx = values->ctx;
     if (is_tensor(pattern))
         PUSH(ctx, *leaves, value);
-    if (!is_function_value(pattern))
+    if (!is_closure(pattern))
         return;
     Nodes closures = choice_of(values, pattern).closures;
     Choice given = value ? choice_of(values, value) : (Choice){0};
@@ -168,7 +168,7 @@ static void add_leaves(FunctionValues *values, const Node *pattern, const Node *
     }
 }
 
-Nodes leaves_of(FunctionValues *values, Nodes patterns, Nodes list)
+Nodes flat_leaves(FunctionValues *values, Nodes patterns, Nodes list)
 {
     NodeVector leaves = {0};
     for (int i = 0; i < patterns.count; i++)
@@ -194,7 +194,7 @@ static const Node *take_leaf(Nodes *leaves)
 static const Node *value_from_leaves(FunctionValues *values, const Node *pattern, const CallSizes *sizes, Nodes *leaves)
 {
     Context *ctx = values->ctx;
-    if (!is_function_value(pattern))
+    if (!is_closure(pattern))
         return is_tensor(pattern) ? take_leaf(leaves) : scalar_with_sizes(ctx, sizes, pattern);
     const Function *code = code_of(values, pattern);
     Nodes parts = parts_of(values, pattern);

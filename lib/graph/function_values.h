@@ -22,7 +22,7 @@ typedef struct Choice {
     Nodes closures;  /* none, for the result of a recursion that is not yet known to end */
 } Choice;
 
-static inline bool is_function_value(const Node *value)
+static inline bool is_closure(const Node *value)
 {
     return value->type->kind == TYPE_FUNCTION;
 }
@@ -40,7 +40,7 @@ Nodes outline_of(FunctionValues *values, Nodes list);
 bool same_outline(FunctionValues *values, Nodes first, const CallSizes *sizes, Nodes second);
 
 /* One for each leaf of the patterns, which cover the values. It is NULL where it is for a closure that they are not. */
-Nodes leaves_of(FunctionValues *values, Nodes patterns, Nodes list);
+Nodes flat_leaves(FunctionValues *values, Nodes patterns, Nodes list);
 
 /* With zeros of the types of `like` in place of those NULLs. */
 Nodes fill_leaves(Context *ctx, Nodes leaves, Nodes like);

@@ -73,9 +73,9 @@ static Nodes join_arms(Inliner *inliner, const Node *index, Nodes functions, Arm
             patterns =
                 nodes_replace(ctx, patterns, j, join_patterns(&inliner->values, patterns.at[j], arms[i].results.at[j]));
     for (int i = 0; i < functions.count; i++)
-        arms[i].leaves = leaves_of(&inliner->values, patterns, arms[i].results);
+        arms[i].leaves = flat_leaves(&inliner->values, patterns, arms[i].results);
 
-    Nodes like = leaves_of(&inliner->values, patterns, patterns);
+    Nodes like = flat_leaves(&inliner->values, patterns, patterns);
     const Node **leaves = NEW_ARRAY(ctx, const Node *, like.count);
     IntVector passed = {0};
     for (int j = 0; j < like.count; j++) {
@@ -194,7 +194,7 @@ static Nodes expand_loop(Inliner *inliner, const Node *loop, NodeVector *effects
 {
     Nodes operands = loop->in;
     for (int i = 0; i < 2; i++)
-        if (is_function_value(operands.at[i]))
+        if (is_closure(operands.at[i]))
             operands = nodes_replace(inliner->ctx, operands, i, plain_body(inliner, loop, operands.at[i]));
     return emit(inliner, node_with(inliner->ctx, loop, operands), effects);
 }

@@ -31,7 +31,7 @@ static Nodes only_those(Context *ctx, Nodes list, bool are_functions)
 {
     NodeVector chosen = {0};
     for (int i = 0; i < list.count; i++)
-        if (is_function_value(list.at[i]) == are_functions)
+        if (is_closure(list.at[i]) == are_functions)
             PUSH(ctx, chosen, list.at[i]);
     return AS_NODES(chosen);
 }
@@ -221,7 +221,7 @@ static CallSizes sizes_inside(Context *ctx, Call call, const Demand *demand, con
 /* A closure like the caller's, over new variables, which are added to `inputs`. */
 static const Node *closure_inside(Inliner *inliner, const Node *closure, const CallSizes *renamed, NodeVector *inputs)
 {
-    Nodes leaves = leaves_of(&inliner->values, NODES(closure), NODES(closure));
+    Nodes leaves = flat_leaves(&inliner->values, NODES(closure), NODES(closure));
     int first = inputs->count;
     for (int i = 0; i < leaves.count; i++)
         PUSH(inliner->ctx, *inputs, variable_like(inliner->ctx, renamed, leaves.at[i]));
@@ -242,10 +242,10 @@ static Call declare_version(Inliner *inliner, Version *version, Call call, const
     for (int i = 0; i < code->inputs.count; i++) {
         const Node *input = code->inputs.at[i];
         PUSH(ctx, arguments,
-             is_function_value(input) ? closure_inside(inliner, call.arguments.at[i], &renamed, &inputs)
-             : is_tensor(input)       ? variable_like(ctx, &sizes, input)
-                                      : substitute(ctx, input, from, to));
-        if (!is_function_value(input) && nodes_find(AS_NODES(demand->fixed.vars), input) < 0)
+             is_closure(input)  ? closure_inside(inliner, call.arguments.at[i], &renamed, &inputs)
+             : is_tensor(input) ? variable_like(ctx, &sizes, input)
+                                : substitute(ctx, input, from, to));
+        if (!is_closure(input) && nodes_find(AS_NODES(demand->fixed.vars), input) < 0)
             PUSH(ctx, inputs, LAST(arguments));
     }
     for (int i = 0; i < code->outputs.count; i++) {
@@ -284,8 +284,8 @@ static void define_version(Inliner *inliner, Version *version, Call body)
         NodeVector effects = {0};
         Nodes results = expand_call(inliner, body, &effects);
         if (!widen_results(inliner, version, results) || !version->was_called_while_open) {
-            Nodes like = leaves_of(&inliner->values, version->results, version->results);
-            Nodes leaves = fill_leaves(ctx, leaves_of(&inliner->values, version->results, results), like);
+            Nodes like = flat_leaves(&inliner->values, version->results, version->results);
+            Nodes leaves = fill_leaves(ctx, flat_leaves(&inliner->values, version->results, results), like);
             version->function->outputs = renew_variables(ctx, like);
             close_version(inliner, version, leaves, AS_NODES(effects));
             return;
@@ -334,14 +334,14 @@ static Nodes call_version(Inliner *inliner, Version *version, Call call, const D
         Nodes argument = {call.arguments.at + i, 1};
         if (nodes_find(AS_NODES(demand->fixed.vars), call.function->inputs.at[i]) >= 0)
             continue;
-        Nodes parts = is_function_value(argument.at[0]) ? leaves_of(&inliner->values, argument, argument) : argument;
+        Nodes parts = is_closure(argument.at[0]) ? flat_leaves(&inliner->values, argument, argument) : argument;
         for (int j = 0; j < parts.count; j++)
             PUSH(ctx, given, parts.at[j]);
     }
     Nodes arguments = nodes_join(ctx, AS_NODES(given), demand->variables);
     CallSizes sizes = call_sizes(ctx, version->function, arguments);
     version->was_called_while_open |= version->is_open;
-    Nodes like = leaves_of(&inliner->values, version->results, version->results);
+    Nodes like = flat_leaves(&inliner->values, version->results, version->results);
     Nodes leaves = emit_call(ctx, version->function, arguments, like, &sizes, effects);
     return values_from_leaves(&inliner->values, version->results, &sizes, leaves);
 }
