@@ -86,17 +86,30 @@ const Node *make_extern_stage(Context *ctx, const Function *callee, Nodes inputs
         ctx, (Node){.op = OP_EXTERN_STAGE, .in = NODES(outputs.at[0], invoke), .attributes = &INTS(outputs.count)});
 }
 
+static void add_variables(Context *ctx, const Node *scalar, NodeVector *variables)
+{
+    Nodes found = is_literal(scalar) ? NO_NODES : find_nodes(ctx, scalar, OP_VAR);
+    for (int i = 0; i < found.count; i++)
+        if (nodes_find(AS_NODES(*variables), found.at[i]) < 0)
+            PUSH(ctx, *variables, found.at[i]);
+}
+
+static void add_size_variables(Context *ctx, const Type *type, NodeVector *variables)
+{
+    for (int axis = 0; axis < type->shape.count; axis++)
+        add_variables(ctx, type->shape.at[axis], variables);
+    for (int i = 0; i < type->parts.count; i++)
+        add_size_variables(ctx, type->parts.at[i], variables);
+}
+
 Nodes scalar_variables(Context *ctx, Nodes nodes)
 {
     NodeVector variables = {0};
     for (int i = 0; i < nodes.count; i++) {
-        Nodes scalars = is_graph_value(nodes.at[i]) ? shape_of(nodes.at[i]) : (Nodes){nodes.at + i, 1};
-        for (int j = 0; j < scalars.count; j++) {
-            Nodes found = is_literal(scalars.at[j]) ? NO_NODES : find_nodes(ctx, scalars.at[j], OP_VAR);
-            for (int k = 0; k < found.count; k++)
-                if (nodes_find(AS_NODES(variables), found.at[k]) < 0)
-                    PUSH(ctx, variables, found.at[k]);
-        }
+        if (is_graph_value(nodes.at[i]))
+            add_size_variables(ctx, nodes.at[i]->type, &variables);
+        else
+            add_variables(ctx, nodes.at[i], &variables);
     }
     return AS_NODES(variables);
 }

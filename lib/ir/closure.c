@@ -23,6 +23,28 @@ const Node *make_lambda(Context *ctx, const Function *function, Nodes captured)
     return node_make(ctx, (Node){.op = OP_LAMBDA, .in = captured, .function = function});
 }
 
+const Node *lambda_like(Context *ctx, const Node *lambda, const Function *model)
+{
+    Function *function = function_copy(ctx, lambda->function);
+    function->origin = model->origin;
+    function->properties = function_copy(ctx, model)->properties;
+    function->is_impure |= model->is_impure;
+    return make_lambda(ctx, function, lambda->in);
+}
+
+Nodes open_sizes(Context *ctx, const Node *closure)
+{
+    if (closure->op != OP_LAMBDA && closure->op != OP_MAKE_CLOSURE)
+        return NO_NODES;
+    Nodes sizes = scalar_variables(ctx, NODES(closure));
+    Nodes captured = sizes.count > 0 ? scalar_variables(ctx, closure->in) : NO_NODES;
+    NodeVector open = {0};
+    for (int i = 0; i < sizes.count; i++)
+        if (nodes_find(captured, sizes.at[i]) < 0)
+            PUSH(ctx, open, sizes.at[i]);
+    return AS_NODES(open);
+}
+
 const Node *make_closure(Context *ctx, const Function *global, Nodes captured)
 {
     const Type *type = closure_type(ctx, global, captured);

@@ -46,6 +46,19 @@ bool known_closure(const Module *module, const Node *value, Closure *closure);
 /* The inputs that its callers give. */
 Nodes own_inputs(Closure closure);
 
+/* The sizes in its type that each call settles anew. Only a lambda, or a closure of a named function, has any. */
+Nodes open_sizes(Context *ctx, const Node *closure);
+const Type *type_for_arguments(Context *ctx, const Node *closure, Types arguments); /* with those settled */
+
+/* A function of the module as a value, with nothing captured. */
+static inline bool is_function_name(const Node *value)
+{
+    return value->op == OP_MAKE_CLOSURE && value->in.count == 0;
+}
+
+/* A lambda with the origin and the properties of `model`, and impure if that is. */
+const Node *lambda_like(Context *ctx, const Node *lambda, const Function *model);
+
 const Node *make_lambda(Context *ctx, const Function *function, Nodes captured);
 const Node *make_closure(Context *ctx, const Function *global, Nodes captured);
 

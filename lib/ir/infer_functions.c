@@ -28,15 +28,25 @@ static Types types_from(Types list, int first)
     return first < list.count ? (Types){list.at + first, list.count - first} : (Types){0};
 }
 
-/* Notes each size of `wanted` that is a bare variable, with what `given` has in its place. */
-static void match_sizes(Context *ctx, CallSizes *sizes, const Type *wanted, const Type *given)
+/* Notes each size of `wanted` that is a bare open variable, with what `given` has in its place. */
+static void match_sizes(Context *ctx, CallSizes *sizes, Nodes open, const Type *wanted, const Type *given)
 {
     for (int axis = 0; axis < wanted->shape.count && axis < given->shape.count; axis++) {
-        if (wanted->shape.at[axis]->op != OP_VAR || nodes_find(AS_NODES(sizes->vars), wanted->shape.at[axis]) >= 0)
+        const Node *size = wanted->shape.at[axis];
+        if (nodes_find(open, size) < 0 || nodes_find(AS_NODES(sizes->vars), size) >= 0)
             continue;
-        PUSH(ctx, sizes->vars, wanted->shape.at[axis]);
+        PUSH(ctx, sizes->vars, size);
         PUSH(ctx, sizes->values, given->shape.at[axis]);
     }
+}
+
+const Type *type_for_arguments(Context *ctx, const Node *closure, Types arguments)
+{
+    Nodes open = open_sizes(ctx, closure);
+    CallSizes sizes = {0};
+    for (int i = 0; i < arguments.count && i < closure->type->parts.count; i++)
+        match_sizes(ctx, &sizes, open, closure->type->parts.at[i], arguments.at[i]);
+    return substitute_sizes(ctx, closure->type, AS_NODES(sizes.vars), AS_NODES(sizes.values));
 }
 
 const Type *closure_type(Context *ctx, const Function *function, Nodes captured)
@@ -63,10 +73,7 @@ static Types results_for(Context *ctx, const Node *node, int position, Types arg
 {
     require(ctx, node, position < node->in.count && is_function(node->in.at[position]), "a function");
     const Type *type = node->in.at[position]->type;
-    CallSizes sizes = {0};
-    for (int i = 0; i < arguments.count && i < type->parameter_count; i++)
-        match_sizes(ctx, &sizes, type->parts.at[i], arguments.at[i]);
-    const Type *settled = substitute_sizes(ctx, type, AS_NODES(sizes.vars), AS_NODES(sizes.values));
+    const Type *settled = type_for_arguments(ctx, node->in.at[position], arguments);
     if (!types_equal(ctx, parameter_types(settled), arguments))
         fail(ctx, TENON_INVALID_INPUT, "%s passes %s to a function that is %s", op_text(node->op),
              type_text(ctx, tuple_type(ctx, arguments)), type_text(ctx, type));

@@ -25,7 +25,7 @@ static void note_scalar(Context *ctx, Closer *closer, const Node *scalar)
 {
     Nodes variables = is_literal(scalar) ? NO_NODES : find_nodes(ctx, scalar, OP_VAR);
     for (int i = 0; i < variables.count; i++)
-        if (nodes_find(closer->parameters, variables.at[i]) < 0 &&
+        if (!is_inside_trace(closer->trace, variables.at[i]) && nodes_find(closer->parameters, variables.at[i]) < 0 &&
             ++*map_counter(ctx, &closer->noted, variables.at[i]) == 1)
             PUSH(ctx, closer->scalars, variables.at[i]);
 }
@@ -44,7 +44,7 @@ static void note_sizes(Context *ctx, Closer *closer, const Type *type)
 static bool needs_no_capture(const Node *value)
 {
     return value->op == OP_CONSTANT || filling_of(value) ||
-           (value->type->kind == TYPE_FUNCTION && value->op != OP_VAR && value->in.count == 0);
+           ((value->op == OP_LAMBDA || value->op == OP_MAKE_CLOSURE) && value->in.count == 0);
 }
 
 static void note_use(Rewriter *rewriter, const Node *value)
@@ -55,7 +55,8 @@ static void note_use(Rewriter *rewriter, const Node *value)
         note_scalar(ctx, closer, value);
         return;
     }
-    note_sizes(ctx, closer, value->type);
+    if (value->type->kind != TYPE_FUNCTION || !needs_no_capture(value)) /* or else its sizes are its own */
+        note_sizes(ctx, closer, value->type);
     if (is_inside_trace(closer->trace, value) || map_get(&rewriter->done, value))
         return;
     if (filling_of(value))

@@ -19,7 +19,9 @@ typedef struct Binding {
 typedef struct Verifier {
     Context *ctx;
     TenonStatus status;
+    const Module *module;
     const Map *callees; /* the functions so far, by name */
+    Map *lambdas;       /* the functions of those that have been checked */
     const Function *function;
     Map bindings; /* by variable */
     int binding_count;
@@ -186,6 +188,9 @@ static void leave_scope(Verifier *v, int count)
 static const Function *find_callee(Verifier *v, const Node *call)
 {
     const Function *callee = map_get_name(v->callees, call->text);
+    const Function *below = callee || v->function->form != FORM_GRAPH ? NULL : module_find(v->module, call->text);
+    if (below && below->form == FORM_GRAPH)
+        return below;
     if (!callee)
         refuse(v, "%s is called, but no earlier function has that name", call->text);
     return callee;
@@ -279,8 +284,9 @@ static void check_tensor(Verifier *v, const Node *node)
             check_expression(v, node->in.at[i]);
     if (node->op == OP_CALL)
         check_call(v, node);
-    if (node->op == OP_LAMBDA)
-        check_function(&(Verifier){v->ctx, v->status, v->callees, node->function, .name = v->name});
+    if (node->op == OP_LAMBDA && ++*map_counter(v->ctx, v->lambdas, node->function) == 1)
+        check_function(
+            &(Verifier){v->ctx, v->status, v->module, v->callees, v->lambdas, node->function, .name = v->name});
 }
 
 static void check_graph(Verifier *v)
@@ -604,14 +610,13 @@ static void check_function(Verifier *v)
 void verify_module(Context *ctx, const Module *module, TenonStatus status)
 {
     const Origin *outer = ctx->origin;
-    Map callees = {0};
+    Map callees = {0}, lambdas = {0};
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         ctx->origin = function->origin ? function->origin : outer;
         if (map_get_name(&callees, function->name))
             fail(ctx, status, "in %s: an earlier function has the same name", function->name);
-        check_function(&(Verifier){
-            .ctx = ctx, .status = status, .callees = &callees, .function = function, .name = function->name});
+        check_function(&(Verifier){ctx, status, module, &callees, &lambdas, function, .name = function->name});
         map_put_name(ctx, &callees, function->name, function);
     }
     ctx->origin = outer;

@@ -141,7 +141,7 @@ static const char *read_symbol(Lexer *lexer)
     fail(lexer->ctx, TENON_INVALID_INPUT, "found the byte 0x%02x; outside strings and comments, write plain ASCII", c);
 }
 
-static Token read_token(Lexer *lexer)
+static Token read_token(Lexer *lexer, bool follows_point)
 {
     skip_blanks(lexer);
     Token token = {TOKEN_END, "", lexer->place->line, lexer->place->column};
@@ -149,7 +149,9 @@ static Token read_token(Lexer *lexer)
     if (start == lexer->end)
         return token;
     if (is_digit(*start)) {
-        token.kind = skip_number(lexer);
+        if (follows_point) /* so that t.0.1 names a part of a part */
+            skip_digits(lexer);
+        token.kind = follows_point ? TOKEN_INTEGER : skip_number(lexer);
         token.text = string_copy(lexer->ctx, start, (size_t)(lexer->at - start));
     } else if (is_name_character(*start)) {
         while (is_name_character(peek(lexer, 0)))
@@ -181,8 +183,10 @@ const Token *read_tokens(Context *ctx, const char *path, Bytes source)
     lexer.place->source = string_copy(ctx, lexer.at, (size_t)(lexer.end - lexer.at));
 
     VECTOR(Token) tokens = {0};
-    do
-        PUSH(ctx, tokens, read_token(&lexer));
-    while (LAST(tokens).kind != TOKEN_END);
+    do {
+        bool follows_point =
+            tokens.count > 0 && LAST(tokens).kind == TOKEN_SYMBOL && string_equal(LAST(tokens).text, ".");
+        PUSH(ctx, tokens, read_token(&lexer, follows_point));
+    } while (LAST(tokens).kind != TOKEN_END);
     return tokens.at;
 }

@@ -21,6 +21,17 @@ static void parse_properties(Parser *parser, Function *function)
     }
 }
 
+bool parse_common_annotation(Parser *parser, Function *function)
+{
+    if (accept_token(parser, "from"))
+        parser->sources = parse_sources(parser);
+    else if (accept_token(parser, "properties"))
+        parse_properties(parser, function);
+    else
+        return false;
+    return true;
+}
+
 /* Returns the word "entry", if that is among them. */
 static const Token *parse_annotations(Parser *parser, Function *function)
 {
@@ -30,11 +41,7 @@ static const Token *parse_annotations(Parser *parser, Function *function)
             entry = parser->token - 1;
         else if (accept_token(parser, "buffer"))
             parse_binding(parser, function);
-        else if (accept_token(parser, "from"))
-            parser->sources = parse_sources(parser);
-        else if (accept_token(parser, "properties"))
-            parse_properties(parser, function);
-        else
+        else if (!parse_common_annotation(parser, function))
             fail_expected(parser, "'buffer', 'entry', 'from' or 'properties' after '@'");
     }
     return entry;
@@ -57,68 +64,98 @@ static const Type *output_type(Parser *parser, Function *function, const Token *
     if (function->returns_scalar)
         fail_at(parser, start, "a scalar result must be the last output");
     function->returns_scalar = type->kind == TYPE_SCALAR;
+    if (type->kind == TYPE_FUNCTION)
+        return type;
     return type_make(parser->ctx, (Type){TYPE_TENSOR, type->dtype, type->lanes, type->shape});
 }
 
 typedef enum Role { ROLE_INPUT, ROLE_OUTPUT, ROLE_SCRATCH } Role;
 
-static const Node *parse_parameter(Parser *parser, Function *function, Role role, Nodes earlier)
+/* Parameters or outputs, and their types as they were written. */
+typedef struct Declarations {
+    NodeVector variables;
+    TypeVector layouts;
+} Declarations;
+
+static void parse_parameter(Parser *parser, Function *function, Role role, Declarations *list)
 {
+    Context *ctx = parser->ctx;
     const Token *name = expect_name(parser, "a name");
     expect_token(parser, ":");
     const Type *type = role == ROLE_SCRATCH ? parse_tensor_type(parser) : parse_type(parser);
     if (role == ROLE_OUTPUT)
         type = output_type(parser, function, name, type);
+    PUSH(ctx, list->layouts, type);
     point_at(parser, name);
-    if (type->kind == TYPE_TENSOR && scope_find(&parser->scope, name->text, true))
+    if (type->kind == TYPE_SCALAR) {
+        const Node *scalar = parse_scalar_input(parser, name, type, AS_NODES(list->variables));
+        scope_bind(ctx, &parser->scope, name->text, scalar);
+        PUSH(ctx, list->variables, scalar);
+        return;
+    }
+    if (scope_find(&parser->scope, name->text, true))
         fail_at(parser, name, "the signature already has something named '%s'", name->text);
-    const Node *parameter = type->kind == TYPE_TENSOR ? make_var(parser->ctx, name->text, type)
-                                                      : parse_scalar_input(parser, name, type, earlier);
-    scope_bind(parser->ctx, &parser->scope, parameter->name, parameter);
-    return parameter;
+    Nodes leaves = declare_leaves(parser, name, type);
+    for (int i = 0; i < leaves.count; i++)
+        PUSH(ctx, list->variables, leaves.at[i]);
 }
 
-static Nodes parse_parameters(Parser *parser, Function *function, Role role)
+static Declarations parse_parameters(Parser *parser, Function *function, Role role)
 {
-    NodeVector parameters = {0};
+    Declarations list = {0};
     expect_token(parser, "(");
-    while (more_items(parser, ")", parameters.count))
-        PUSH(parser->ctx, parameters, parse_parameter(parser, function, role, AS_NODES(parameters)));
-    return AS_NODES(parameters);
+    while (more_items(parser, ")", list.layouts.count))
+        parse_parameter(parser, function, role, &list);
+    return list;
 }
 
-/* One without a name has none until the outputs have been counted. */
-static const Node *parse_graph_output(Parser *parser, Function *function)
+/* Gives its layout. One without a name has none until the outputs have been counted. */
+static const Type *parse_graph_output(Parser *parser, Function *function, NodeVector *outputs)
 {
+    Context *ctx = parser->ctx;
     const Token *start = parser->token;
+    if (accept_token(parser, "(")) {
+        TypeVector parts = {0};
+        enter_nesting(parser);
+        while (more_items(parser, ")", parts.count))
+            PUSH(ctx, parts, parse_graph_output(parser, function, outputs));
+        leave_nesting(parser);
+        return type_of_results(ctx, (Types){parts.at, parts.count});
+    }
     bool is_named = is_name(start) && is_token(start + 1, ":");
     parser->token += is_named ? 2 : 0;
-    const Type *type = output_type(parser, function, start, parse_type(parser));
-    point_at(parser, start);
-    return make_var(parser->ctx, is_named ? start->text : NULL, type);
+    const Type *layout = parse_type(parser);
+    Types leaves = flat_types(ctx, (Types){&layout, 1});
+    for (int i = 0; i < leaves.count; i++) {
+        const Type *type = output_type(parser, function, start, leaves.at[i]);
+        point_at(parser, start);
+        PUSH(ctx, *outputs, make_var(ctx, leaf_name(ctx, is_named ? start->text : NULL, i, leaves.count), type));
+    }
+    return layout;
 }
 
-static Nodes parse_graph_outputs(Parser *parser, Function *function)
+static void parse_graph_outputs(Parser *parser, Function *function, TypeVector input_layouts)
 {
+    Context *ctx = parser->ctx;
     NodeVector outputs = {0};
-    if (accept_token(parser, "("))
-        while (more_items(parser, ")", outputs.count))
-            PUSH(parser->ctx, outputs, parse_graph_output(parser, function));
-    else
-        PUSH(parser->ctx, outputs, parse_graph_output(parser, function));
+    const Type *result = parse_graph_output(parser, function, &outputs);
     for (int i = 0; i < outputs.count; i++)
-        node_name(outputs.at[i], default_output_name(parser->ctx, i, outputs.count));
-    return AS_NODES(outputs);
+        node_name(outputs.at[i], default_output_name(ctx, i, outputs.count));
+    function->outputs = AS_NODES(outputs);
+    map_put(ctx, &parser->layouts, function,
+            function_type(ctx, (Types){input_layouts.at, input_layouts.count}, (Types){&result, 1}, false));
 }
 
 static Nodes parse_kernel_outputs(Parser *parser, Function *function)
 {
-    if (is_token(parser->token, "("))
-        return parse_parameters(parser, function, ROLE_OUTPUT);
     if (is_name(parser->token) && is_token(parser->token + 1, "["))
         fail_at(parser, parser->token, "a kernel's output needs a name, as in -> c: f32[n]");
-    const Node *output = parse_parameter(parser, function, ROLE_OUTPUT, NO_NODES);
-    return nodes_copy(parser->ctx, NODES(output));
+    Declarations outputs = {0};
+    if (is_token(parser->token, "("))
+        outputs = parse_parameters(parser, function, ROLE_OUTPUT);
+    else
+        parse_parameter(parser, function, ROLE_OUTPUT, &outputs);
+    return AS_NODES(outputs.variables);
 }
 
 static bool is_whole_size(const Node *size, Nodes parameters)
@@ -130,11 +167,11 @@ static bool is_whole_size(const Node *size, Nodes parameters)
 }
 
 /* A caller could not tell the function any other size. */
-static void check_sizes(Parser *parser, const Function *function)
+void check_sizes(Parser *parser, const Function *function, int scope_mark)
 {
-    for (int i = 0; i < parser->scope.bindings.count; i++) {
+    for (int i = scope_mark; i < parser->scope.bindings.count; i++) {
         const Node *size = parser->scope.bindings.at[i]->node;
-        if (is_tensor(size) || nodes_find(function->inputs, size) >= 0 || is_whole_size(size, function->inputs) ||
+        if (is_graph_value(size) || nodes_find(function->inputs, size) >= 0 || is_whole_size(size, function->inputs) ||
             is_whole_size(size, function->outputs))
             continue;
         parser->ctx->origin = size->origin;
@@ -147,14 +184,16 @@ static void parse_signature(Parser *parser, Function *function)
 {
     parser->scope = (Scope){.form = function->form};
     parser->in_signature = true;
-    function->inputs = parse_parameters(parser, function, ROLE_INPUT);
+    Declarations inputs = parse_parameters(parser, function, ROLE_INPUT);
+    function->inputs = AS_NODES(inputs.variables);
     expect_token(parser, "->");
     if (function->form & (FORM_GRAPH | FORM_EXTERN)) {
-        function->outputs = parse_graph_outputs(parser, function);
+        parse_graph_outputs(parser, function, inputs.layouts);
     } else {
         function->outputs = parse_kernel_outputs(parser, function);
         if (accept_token(parser, "scratch")) {
-            function->scratch = parse_parameters(parser, function, ROLE_SCRATCH);
+            Declarations scratch = parse_parameters(parser, function, ROLE_SCRATCH);
+            function->scratch = AS_NODES(scratch.variables);
             if (!is_token(parser->token, "loops"))
                 fail_expected(parser, "'loops', since only a kernel of loops has scratch buffers");
         }
@@ -162,7 +201,46 @@ static void parse_signature(Parser *parser, Function *function)
             function->form = parser->scope.form = FORM_LOOPS;
     }
     parser->in_signature = false;
-    check_sizes(parser, function);
+    check_sizes(parser, function, 0);
+}
+
+static void collect_graph_starts(Parser *parser)
+{
+    int braces = 0;
+    for (const Token *token = parser->token; token->kind != TOKEN_END; token++) {
+        braces += is_token(token, "{") - is_token(token, "}");
+        bool is_impure = is_token(token, "impure");
+        const Token *name = token + is_impure + 1;
+        if (braces == 0 && is_token(name - 1, "fn") && is_name(name) &&
+            !map_get_name(&parser->graph_starts, name->text))
+            map_put_name(parser->ctx, &parser->graph_starts, name->text, token);
+    }
+}
+
+/* Reads a signature ahead of its place. */
+static const Function *declare_graph(Parser *parser, const Token *start)
+{
+    Parser *ahead = arena_copy(parser->ctx, parser, 1, sizeof *parser);
+    Function *function = NEW(parser->ctx, Function);
+    ahead->token = start;
+    function->form = FORM_GRAPH;
+    function->is_impure = accept_token(ahead, "impure");
+    expect_token(ahead, "fn");
+    function->name = ahead->token++->text;
+    parse_signature(ahead, function);
+    parser->layouts = ahead->layouts;
+    parser->tuples = ahead->tuples;
+    map_put_name(parser->ctx, &parser->declared, function->name, function);
+    return function;
+}
+
+const Function *find_function(Parser *parser, const char *name)
+{
+    const Function *function = map_get_name(&parser->functions, name);
+    if (!function)
+        function = map_get_name(&parser->declared, name);
+    const Token *start = map_get_name(&parser->graph_starts, name);
+    return function || !start ? function : declare_graph(parser, start);
 }
 
 static void parse_body(Parser *parser, Function *function)
@@ -170,7 +248,7 @@ static void parse_body(Parser *parser, Function *function)
     if (function->form & FORM_EXTERN)
         expect_token(parser, ";");
     else if (function->form == FORM_GRAPH)
-        function->results = parse_graph_body(parser, function->outputs);
+        parse_graph_body(parser, function);
     else if (function->form == FORM_STAGES)
         function->body = parse_stages(parser, function->outputs);
     else
@@ -197,6 +275,7 @@ static const Token *parse_function_name(Parser *parser)
 /* What follows "extern": how the function is called, and by what name if that is not the one that follows. */
 static void parse_linkage(Parser *parser, Function *function)
 {
+    function->is_impure |= accept_token(parser, "impure");
     if (accept_token(parser, "packed"))
         function->form = FORM_PACKED;
     else if (accept_token(parser, "c"))
@@ -222,6 +301,7 @@ static void parse_function(Parser *parser, Module *module)
     const Token *entry = parse_annotations(parser, function);
     if (entry && module->entry)
         fail_at(parser, entry, "the entry is already %s; only one function can have @entry", module->entry);
+    function->is_impure = accept_token(parser, "impure");
     if (accept_token(parser, "fn"))
         function->form = FORM_GRAPH;
     else if (accept_token(parser, "kernel"))
@@ -276,6 +356,7 @@ const Module *parse_module_with(Context *ctx, const char *path, Bytes source, co
     const Origin *outer = ctx->origin;
     Parser parser = start_parser(ctx, path, source);
     collect_data(&parser);
+    collect_graph_starts(&parser);
 
     Module *module = NEW(ctx, Module);
     int first_own = imported ? imported->functions.count : 0;

@@ -4,16 +4,6 @@
 #include "ir/graph_build.h"
 #include "text/parser.h"
 
-/* What is between a call's brackets. */
-typedef struct Arguments {
-    ValueVector values;
-    Ints attributes[MAX_ATTRIBUTES];
-    bool given[MAX_ATTRIBUTES];
-    Nodes shape;
-    DType dtype;
-    bool has_shape, has_dtype;
-} Arguments;
-
 static DType shared_dtype(Op op, const Value *values, int count)
 {
     DType dtype = ANY_DTYPE;
@@ -61,19 +51,9 @@ const Node *build_operation(Parser *parser, const Token *place, Node draft)
     point_at(parser, place);
     if (op_has(draft.op, TRAIT_ELEMENTWISE) && needs_broadcast(ctx, draft.in))
         return graph_elementwise(ctx, draft.op, draft.in);
-    if (op_has(draft.op, TRAIT_GRAPH) && draft.op != OP_BROADCAST && draft.op != OP_CALL)
+    if (op_has(draft.op, TRAIT_GRAPH) && draft.op != OP_BROADCAST)
         draft.in = as_tensors(ctx, draft.in);
     return node_make(ctx, draft);
-}
-
-static bool find_op(const char *name, Op *op)
-{
-    if (string_equal(name, "matmul"))
-        name = op_text(OP_DOT);
-    for (*op = 0; *op < OP_COUNT; ++*op)
-        if (string_equal(op_text(*op), name))
-            return op_has(*op, TRAIT_ELEMENTWISE | TRAIT_GRAPH | TRAIT_SCALAR) && *op != OP_CALL && *op != OP_LOAD;
-    return false;
 }
 
 static DType parse_dtype(Parser *parser)
@@ -133,10 +113,18 @@ Ints parse_attribute_value(Parser *parser, AttributeKind kind)
     return AS_INTS(value);
 }
 
+static bool has_given_shape(Op op)
+{
+    return op_has(op, TRAIT_TYPED) && op != OP_MAKE_CLOSURE;
+}
+
 static _Noreturn void fail_unknown_key(Parser *parser, const Token *callee, Op op)
 {
     Text known = {parser->ctx};
-    text_add(&known, op == OP_CALL ? ", shape" : op_has(op, TRAIT_TYPED) ? ", dtype, shape" : "");
+    text_add(&known, op == OP_CALL ? ", shape" : has_given_shape(op) ? ", dtype, shape" : "");
+    text_add(&known, has_length(op) ? ", length" : "");
+    if (text_key(op))
+        text_printf(&known, ", %s", text_key(op));
     for (int i = 0; i < op_attribute_count(op); i++)
         text_printf(&known, ", %s", attribute_info(op_info(op)->attributes[i])->text);
     fail_at(parser, parser->token, "%s has no attribute '%s'; it has %s", callee->text, parser->token->text,
@@ -153,12 +141,22 @@ static void mark_given(Parser *parser, const Token *key, bool *given)
 static void parse_keyed_argument(Parser *parser, const Token *callee, Op op, Arguments *arguments)
 {
     const Token *key = parser->token;
-    if (op_has(op, TRAIT_TYPED) && accept_key(parser, "shape")) {
+    if (has_length(op) && accept_key(parser, "length")) {
+        mark_given(parser, key, &arguments->has_length);
+        arguments->length = parse_index(parser);
+        return;
+    }
+    if (text_key(op) && accept_key(parser, text_key(op))) {
+        mark_given(parser, key, &arguments->has_text);
+        arguments->text = expect_string(parser, string_printf(parser->ctx, "the %s", text_key(op)));
+        return;
+    }
+    if (has_given_shape(op) && accept_key(parser, "shape")) {
         mark_given(parser, key, &arguments->has_shape);
         arguments->shape = parse_indices(parser);
         return;
     }
-    if (op_has(op, TRAIT_TYPED) && op != OP_CALL && accept_key(parser, "dtype")) {
+    if (has_given_shape(op) && op != OP_CALL && accept_key(parser, "dtype")) {
         mark_given(parser, key, &arguments->has_dtype);
         arguments->dtype = parse_dtype(parser);
         return;
@@ -175,7 +173,7 @@ static void parse_keyed_argument(Parser *parser, const Token *callee, Op op, Arg
 }
 
 /* They live in the arena, to keep the frames of this recursion small. */
-static Arguments *parse_arguments(Parser *parser, const Token *callee, Op op, int operand_count)
+Arguments *parse_call_arguments(Parser *parser, const Token *callee, Op op, int operand_count)
 {
     Arguments *arguments = NEW(parser->ctx, Arguments);
     expect_token(parser, "(");
@@ -204,22 +202,30 @@ static const Type *given_type(Parser *parser, const Token *callee, const Argumen
                        arguments->shape);
 }
 
+void complete_draft(Parser *parser, const Token *callee, Arguments *arguments, Node *draft)
+{
+    Op op = draft->op;
+    for (int i = 0; i < op_attribute_count(op); i++) {
+        Attribute attribute = op_info(op)->attributes[i];
+        if (!arguments->given[i] &&
+            !attribute_default(parser->ctx, op, attribute, draft->in, &arguments->attributes[i]))
+            fail_at(parser, callee, "%s needs the attribute '%s'", callee->text, attribute_info(attribute)->text);
+    }
+    draft->text = arguments->has_text ? arguments->text : default_text(op);
+    if (text_key(op) && !draft->text)
+        fail_at(parser, callee, "%s needs the attribute '%s'", callee->text, text_key(op));
+}
+
 static const Node *parse_operation(Parser *parser, const Token *callee, Op op)
 {
-    if (op_has(op, TRAIT_GRAPH) && parser->scope.form != FORM_GRAPH)
-        fail_at(parser, callee, "%s works on whole tensors, so it belongs in a fn, not a kernel", callee->text);
-    Arguments *arguments = parse_arguments(parser, callee, op, op_info(op)->operand_count);
+    Arguments *arguments = parse_call_arguments(parser, callee, op, op_info(op)->operand_count);
     Node draft = {.op = op, .attributes = arguments->attributes};
     if (arguments->has_dtype && arguments->values.count > 0)
         arguments->values.at[0].node = settle(parser, arguments->values.at[0], arguments->dtype);
     draft.in = settle_operands(parser, op, arguments->values.at, arguments->values.count);
     if (op_has(op, TRAIT_TYPED))
         draft.type = given_type(parser, callee, arguments, draft.in);
-    for (int i = 0; i < op_attribute_count(op); i++) {
-        Attribute attribute = op_info(op)->attributes[i];
-        if (!arguments->given[i] && !attribute_default(parser->ctx, op, attribute, draft.in, &arguments->attributes[i]))
-            fail_at(parser, callee, "%s needs the attribute '%s'", callee->text, attribute_info(attribute)->text);
-    }
+    complete_draft(parser, callee, arguments, &draft);
     return build_operation(parser, callee, draft);
 }
 
@@ -231,54 +237,49 @@ static const Node *parse_conversion(Parser *parser, const Token *callee, DType d
     expect_token(parser, ")");
     if (!value.node)
         return settle(parser, value, dtype);
-    return build_operation(parser, callee,
-                           (Node){.op = OP_CONVERT, .in = NODES(value.node), .attributes = &INTS(dtype)});
+    return build_operation(
+        parser, callee,
+        (Node){.op = OP_CONVERT, .in = NODES(settle(parser, value, dtype)), .attributes = &INTS(dtype)});
 }
 
-static const Node *parse_function_call(Parser *parser, const Token *name, const Function *callee)
+static _Noreturn void fail_unknown_callee(Parser *parser, const Token *name)
 {
-    Context *ctx = parser->ctx;
-    if (callee->outputs.count != 1)
-        fail_at(parser, name, "a function that is called must have one output, but %s has %d", callee->name,
-                callee->outputs.count);
-    Arguments *arguments = parse_arguments(parser, name, OP_CALL, callee->inputs.count);
-    NodeVector operands = {0};
-    for (int i = 0; i < arguments->values.count; i++) {
-        const Node *operand = settle(parser, arguments->values.at[i], dtype_of(callee->inputs.at[i]));
-        point_at(parser, name);
-        PUSH(ctx, operands, is_tensor(callee->inputs.at[i]) ? as_tensors(ctx, NODES(operand)).at[0] : operand);
-    }
-    point_at(parser, name);
-    if (!arguments->has_shape && !call_shape(ctx, callee, AS_NODES(operands), &arguments->shape))
-        fail_at(parser, name,
-                "the arguments do not settle the result of %s, which is %s; check their ranks, or add "
-                "shape = [...]",
-                callee->name, type_text(ctx, callee->outputs.at[0]->type));
-    const Type *type = tensor_type(ctx, dtype_of(callee->outputs.at[0]), arguments->shape);
-    return build_operation(parser, name,
-                           (Node){.op = OP_CALL, .type = type, .in = AS_NODES(operands), .text = callee->name});
-}
-
-/* The module's own functions come first, so that a new operation cannot change what a stored file means. */
-const Node *parse_call(Parser *parser)
-{
-    if (parser->scope.form == FORM_STAGES && at_fold(parser))
-        fail_at(parser, parser->token, "a fold must be the whole value of a stage; give it a stage of its own");
-    bool builtin = is_token(parser->token + 1, ".");
-    parser->token += builtin ? 2 : 0;
-    const Token *name = expect_name(parser, "an operation");
-    const Function *function = builtin ? NULL : map_get_name(&parser->functions, name->text);
-    DType dtype;
-    Op op;
-    if (function && parser->scope.form == FORM_GRAPH)
-        return parse_function_call(parser, name, function);
-    if (find_dtype(name->text, &dtype))
-        return parse_conversion(parser, name, dtype);
-    if (find_op(name->text, &op))
-        return parse_operation(parser, name, op);
     if (parser->scope.form != FORM_GRAPH)
         fail_at(parser, name, "'%s' is not an operation that a kernel can use%s", name->text,
                 suggest_callee(parser, name, false, TRAIT_ELEMENTWISE | TRAIT_SCALAR));
-    fail_at(parser, name, "'%s' is neither an operation nor a function defined above%s", name->text,
-            suggest_callee(parser, name, true, TRAIT_ELEMENTWISE | TRAIT_GRAPH));
+    if (scope_find(&parser->scope, name->text, false))
+        fail_at(parser, name, "'%s' is not a function, so it cannot be called", name->text);
+    fail_at(parser, name, "'%s' is neither an operation, a fn, nor a kernel or an extern above%s", name->text,
+            suggest_callee(parser, name, true, TRAIT_ELEMENTWISE | TRAIT_GRAPH | TRAIT_CALLS));
+}
+
+/*
+ * The functions above come first, so that a new operation cannot change what a stored file means. Those below come
+ * last, so that fn exp can call the operation exp.
+ */
+Value parse_call(Parser *parser)
+{
+    if (parser->scope.form == FORM_STAGES && at_fold(parser))
+        fail_at(parser, parser->token, "a fold must be the whole value of a stage; give it a stage of its own");
+    bool builtin = is_token(parser->token + 1, "."), in_graph = parser->scope.form == FORM_GRAPH;
+    parser->token += builtin ? 2 : 0;
+    const Token *name = expect_name(parser, "an operation");
+    bool is_function =
+        !builtin && in_graph && (map_get_name(&parser->functions, name->text) || !is_builtin_name(name->text));
+    const Function *function = is_function && !parser->in_signature ? find_function(parser, name->text) : NULL;
+    DType dtype;
+    Op op;
+    if (function)
+        return parse_function_call(parser, name, function);
+    if (find_dtype(name->text, &dtype))
+        return (Value){name, parse_conversion(parser, name, dtype)};
+    if (in_graph && !parser->in_signature && is_gradient_word(name->text))
+        return parse_gradient(parser, name);
+    if (!find_op(name->text, &op) || (op_has(op, TRAIT_FUNCTIONAL) && parser->in_signature))
+        fail_unknown_callee(parser, name);
+    if (op_has(op, TRAIT_GRAPH | TRAIT_FUNCTIONAL) && !in_graph)
+        fail_at(parser, name, "%s works on whole tensors, so it belongs in a fn, not a kernel", name->text);
+    if (op_has(op, TRAIT_FUNCTIONAL))
+        return parse_functional(parser, name, op);
+    return (Value){name, parse_operation(parser, name, op)};
 }

@@ -7,6 +7,10 @@
 
 const Node *settle(Parser *parser, Value value, DType expected)
 {
+    if (is_tuple(value))
+        fail_at(parser, value.start, "expected one value, but this is a tuple of %d", tuple_parts(parser, value).count);
+    if (is_function_value(value))
+        fail_at(parser, value.start, "expected a tensor or a scalar, but this is a function");
     if (value.node)
         return value.node;
     DType dtype = expected != ANY_DTYPE ? expected : is_real_number(value) ? DTYPE_F32 : DTYPE_INDEX;
@@ -16,7 +20,10 @@ const Node *settle(Parser *parser, Value value, DType expected)
 const Node *settle_as(Parser *parser, Value value, const Type *type)
 {
     Context *ctx = parser->ctx;
-    const Node *node = settle(parser, value, type->dtype);
+    bool wants_function = type->kind == TYPE_FUNCTION;
+    const Node *node = wants_function && is_function_value(value)
+                           ? adapt_function(parser, value, type)
+                           : settle(parser, value, wants_function ? ANY_DTYPE : type->dtype);
     if (type->kind == TYPE_TENSOR && parser->scope.form == FORM_GRAPH && node->type == scalar_type(ctx, type->dtype)) {
         point_at(parser, value.start);
         node = graph_fill(ctx, node, type->shape);
@@ -73,12 +80,23 @@ static const Node *parse_load(Parser *parser)
     return make_load(parser->ctx, buffer, indices);
 }
 
+/* Whether tuples, functions and control flow can be values here. */
+static bool has_functions(const Parser *parser)
+{
+    return parser->body && !parser->in_signature;
+}
+
 static const Node *parse_variable(Parser *parser)
 {
     const Token *name = parser->token++;
     const Binding *binding = scope_find(&parser->scope, name->text, false);
+    if (binding && map_get(&parser->untyped, binding->node))
+        fail_at(parser, name, "%s uses itself, so it must state its result's type after '->'", name->text);
     if (binding)
         return binding->node;
+    const Function *function = has_functions(parser) ? find_function(parser, name->text) : NULL;
+    if (function)
+        return function_by_name(parser, name, function).node;
     if (parser->in_signature) {
         point_at(parser, name);
         const Node *size = make_index_var(parser->ctx, name->text);
@@ -96,8 +114,23 @@ const Node *parse_let(Parser *parser, const Token **name)
     const Type *type = accept_token(parser, ":") ? parse_type(parser) : NULL;
     expect_token(parser, "=");
     Value value = parse_value(parser, BINDS_LOOSEST);
-    const Node *node = type ? settle_as(parser, value, type) : settle(parser, value, ANY_DTYPE);
+    const Node *node = settle(parser, type ? settle_layout(parser, value, type) : value, ANY_DTYPE);
     return is_tensor(node) ? node_name(node, (*name)->text) : node;
+}
+
+/* One value, or a tuple, up to the closing bracket. */
+static Value parse_bracketed_values(Parser *parser, const Token *start)
+{
+    ValueVector parts = {0};
+    if (!has_functions(parser) || !is_token(parser->token, ")"))
+        PUSH(parser->ctx, parts, parse_value(parser, BINDS_LOOSEST));
+    if (parts.count == 1 && (!has_functions(parser) || !is_token(parser->token, ","))) {
+        expect_token(parser, ")");
+        return parts.at[0];
+    }
+    while (more_items(parser, ")", parts.count))
+        PUSH(parser->ctx, parts, parse_value(parser, BINDS_LOOSEST));
+    return make_tuple(parser, start, parts);
 }
 
 /* What follows "(". A let here only gives a short name to a part of the expression. */
@@ -112,12 +145,34 @@ static Value parse_brackets(Parser *parser)
         scope_bind(parser->ctx, &parser->scope, name->text, node);
         expect_token(parser, ";");
     }
-    Value value = parse_value(parser, BINDS_LOOSEST);
-    expect_token(parser, ")");
+    Value value = parse_bracketed_values(parser, start);
     if (has_lets) /* otherwise sizes that the brackets introduce stay */
         scope_leave(parser->ctx, &parser->scope, mark);
     value.start = start;
     return value;
+}
+
+static bool at_prefix(const Parser *parser, const char *prefix)
+{
+    return is_token(parser->token, prefix) && is_token(parser->token + 1, ".") &&
+           parser->token[2].kind != TOKEN_INTEGER;
+}
+
+static Value parse_module_function(Parser *parser)
+{
+    parser->token += 2;
+    const Token *name = expect_name(parser, "a function's name");
+    const Function *function = find_function(parser, name->text);
+    if (!function)
+        fail_at(parser, name, "the module has no function named '%s'%s", name->text,
+                suggest_callee(parser, name, true, 0));
+    return (is_token(parser->token, "(") ? parse_function_call : function_by_name)(parser, name, function);
+}
+
+static bool at_local_function(const Parser *parser)
+{
+    const Binding *binding = scope_find(&parser->scope, parser->token->text, false);
+    return binding && binding->node->type->kind == TYPE_FUNCTION;
 }
 
 static Value parse_primary(Parser *parser)
@@ -129,11 +184,34 @@ static Value parse_primary(Parser *parser)
         return parse_brackets(parser);
     if (accept_token(parser, "true") || accept_token(parser, "false"))
         return (Value){start, make_bool(parser->ctx, is_token(start, "true"))};
+    if (has_functions(parser) && at_function(parser))
+        return (Value){start, parse_lambda(parser)};
+    if (has_functions(parser) && (accept_token(parser, "if") || accept_token(parser, "while")))
+        return is_token(start, "if") ? parse_choice(parser) : parse_while(parser);
     if (!is_name(start))
         fail_expected(parser, "a value");
-    if (is_token(start + 1, "(") || (is_token(start, BUILTIN_PREFIX) && is_token(start + 1, ".")))
-        return (Value){start, parse_call(parser)};
+    if (has_functions(parser) && at_prefix(parser, MODULE_PREFIX))
+        return parse_module_function(parser);
+    if ((is_token(start + 1, "(") && !at_local_function(parser)) || at_prefix(parser, BUILTIN_PREFIX))
+        return parse_call(parser);
     return (Value){start, is_token(start + 1, "[") ? parse_load(parser) : parse_variable(parser)};
+}
+
+/* A value with any calls of it, and choices of its parts. */
+static Value parse_suffixed(Parser *parser)
+{
+    Value value = parse_primary(parser);
+    while (has_functions(parser)) {
+        if (is_function_value(value) && is_token(parser->token, "(")) {
+            value = parse_invocation(parser, value);
+        } else if (is_token(parser->token, ".") && parser->token[1].kind == TOKEN_INTEGER) {
+            parser->token++;
+            value = parse_tuple_part(parser, value);
+        } else {
+            break;
+        }
+    }
+    return value;
 }
 
 static const Operator *next_operator(const Parser *parser, bool prefix)
@@ -154,7 +232,7 @@ static Value parse_prefixed(Parser *parser)
     const Operator *symbol = next_operator(parser, true);
     enter_nesting(parser);
     parser->token += symbol != NULL;
-    Value value = symbol ? parse_prefixed(parser) : parse_primary(parser);
+    Value value = symbol ? parse_prefixed(parser) : parse_suffixed(parser);
     leave_nesting(parser);
     if (symbol && symbol->op == OP_NEG && !value.node)
         value.negative = !value.negative;
@@ -167,6 +245,8 @@ static Value parse_prefixed(Parser *parser)
 Value parse_value(Parser *parser, Precedence loosest)
 {
     Value operands[2] = {parse_prefixed(parser)};
+    if (is_tuple(operands[0]) && is_token(parser->token - 1, "}"))
+        return operands[0]; /* an if that is a statement needs no ';', even before a '-' */
     bool compared = false;
     for (const Operator *symbol; (symbol = next_operator(parser, false)) && symbol->precedence >= loosest;) {
         const Token *place = parser->token++;
@@ -177,14 +257,6 @@ Value parse_value(Parser *parser, Precedence loosest)
         operands[0].node = apply_operator(parser, place, symbol, operands);
     }
     return operands[0];
-}
-
-bool find_dtype(const char *name, DType *dtype)
-{
-    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
-        if (string_equal(dtype_name(*dtype), name))
-            return true;
-    return false;
 }
 
 /* "f32", or a vector such as "f32x8". */
@@ -208,6 +280,8 @@ static Type parse_element_type(Parser *parser)
 const Type *parse_type(Parser *parser)
 {
     const Token *start = parser->token;
+    if (parser->scope.form == FORM_GRAPH && (is_token(start, "(") || at_function(parser)))
+        return parse_compound_type(parser);
     Type type = parse_element_type(parser);
     if (is_token(parser->token, "[")) {
         type.kind = TYPE_TENSOR;

@@ -178,7 +178,7 @@ const Origin *parse_sources(Parser *parser)
 
 static bool ends_statement_head(const Token *token, int brackets)
 {
-    if (token->kind == TOKEN_END || is_token(token, "@") || is_token(token, "{") || is_token(token, "}"))
+    if (is_token(token, "@") || is_token(token, "{") || is_token(token, "}"))
         return true;
     return brackets <= 0 && is_token(token, ";");
 }
@@ -188,8 +188,14 @@ const Origin *begin_statement(Parser *parser)
 {
     const Origin *outer = parser->sources;
     const Token *start = parser->token;
-    for (int brackets = 0; !ends_statement_head(parser->token, brackets); parser->token++)
+    for (int brackets = 0, braces = 0; parser->token->kind != TOKEN_END; parser->token++) {
+        braces +=
+            parser->scope.form == FORM_GRAPH && is_token(parser->token, "{"); /* a lambda is part of its statement */
+        if (braces == 0 && ends_statement_head(parser->token, brackets))
+            break;
+        braces -= is_token(parser->token, "}");
         brackets += is_token(parser->token, "(") - is_token(parser->token, ")");
+    }
     if (accept_token(parser, "@") && accept_token(parser, "from"))
         parser->sources = parse_sources(parser);
     parser->token = start;

@@ -2,6 +2,7 @@
 #ifndef TENON_TEXT_PARSER_H
 #define TENON_TEXT_PARSER_H
 
+#include "ir/closure.h"
 #include "support/text.h"
 #include "text/lexer.h"
 #include "text/scope.h"
@@ -14,14 +15,20 @@ typedef struct Parser {
     int depth;          /* of nesting */
     Map functions;      /* by name: those read so far */
     StringVector function_names;
-    Map reducers; /* by name */
-    Map data;     /* by the text of their number: the blocks that hold large constants */
+    Map reducers;     /* by name */
+    Map data;         /* by the text of their number: the blocks that hold large constants */
+    Map graph_starts; /* by name: the first token of each fn of the module, so that it can be used before it is read */
+    Map declared;     /* by name: the signatures of those that were */
+    Map layouts;      /* by function, and by value that is one: its type as it was written */
+    Map tuples;       /* by the variable that stands for one: its parts */
+    Map untyped;      /* the variables of local functions that cannot call themselves, for want of a result type */
 
     /* Of the function being read. */
     Scope scope;
     VECTOR(const Token *) bound_tensors; /* the names in its @buffer annotations */
     bool in_signature;                   /* where an unknown name is a new size */
     const Origin *sources;               /* the model nodes that the statement comes from, or NULL */
+    struct Body *body;                   /* the innermost braces of a graph */
 } Parser;
 
 /* An expression. A bare number has no type, and so no node, until its use settles one. */
@@ -34,6 +41,30 @@ typedef struct Value {
 } Value;
 
 typedef VECTOR(Value) ValueVector;
+
+/* What is between the braces of a graph or of a lambda. */
+typedef struct Body {
+    Trace trace;
+    bool may_have_effects;
+    Value result;
+} Body;
+
+/* What is between a call's brackets. */
+typedef struct Arguments {
+    ValueVector values;
+    Ints attributes[MAX_ATTRIBUTES];
+    bool given[MAX_ATTRIBUTES];
+    Nodes shape;
+    DType dtype;
+    const Node *length;
+    const char *text;
+    bool has_shape, has_dtype, has_length, has_text;
+} Arguments;
+
+/* parse.c */
+bool parse_common_annotation(Parser *parser, Function *function); /* after "@": false unless "from" or "properties" */
+void check_sizes(Parser *parser, const Function *function, int scope_mark);
+const Function *find_function(Parser *parser, const char *name); /* one above, or any fn of the module; or NULL */
 
 /* parser.c. `text` is a word or a symbol, which a string never matches. */
 Parser start_parser(Context *ctx, const char *path, Bytes source); /* sets ctx->origin */
@@ -80,7 +111,6 @@ const Node *parse_condition(Parser *parser);
 Nodes parse_indices(Parser *parser);
 const Node *parse_buffer(Parser *parser);
 const Node *parse_let(Parser *parser, const Token **name); /* what follows "let", up to the end of its value */
-bool find_dtype(const char *name, DType *dtype);
 const Type *parse_type(Parser *parser);
 const Type *parse_tensor_type(Parser *parser);
 const Node *parse_tensor_declaration(Parser *parser); /* "name: type", as a variable that is not yet in scope */
@@ -94,15 +124,57 @@ const Node *parse_match(Parser *parser, const Token *start);
 /* parse_call.c */
 Nodes settle_operands(Parser *parser, Op op, const Value *values, int count);
 const Node *build_operation(Parser *parser, const Token *place, Node draft);
-const Node *parse_call(Parser *parser);
+Arguments *parse_call_arguments(Parser *parser, const Token *callee, Op op, int operand_count);
+void complete_draft(Parser *parser, const Token *callee, Arguments *arguments, Node *draft); /* with the defaults */
+Value parse_call(Parser *parser);
 LoopKind parse_loop_kind(Parser *parser);
 Ints parse_attribute_value(Parser *parser, AttributeKind kind);
+
+/* parse_tuple.c */
+bool is_tuple(Value value);
+bool is_function_value(Value value);
+Value make_tuple(Parser *parser, const Token *start, ValueVector parts);
+ValueVector tuple_parts(const Parser *parser, Value tuple);
+ValueVector tuple_leaves(Parser *parser, const Value *values, int count);
+Types flat_types(Context *ctx, Types layouts);
+Types flat_results(Context *ctx, Types layouts); /* where a scalar is a tensor of rank 0 */
+int leaf_count(Context *ctx, const Type *layout);
+const char *leaf_name(Context *ctx, const char *name, int position, int count);
+const Type *layout_of(Parser *parser, Value value);
+const Type *result_layout(Context *ctx, const Type *function_layout);
+Value group_leaves(Parser *parser, const Token *start, const Type *layout, Nodes leaves);
+Nodes declare_leaves(Parser *parser, const Token *name, const Type *layout); /* variables, with the name in scope */
+Nodes settle_leaves(Parser *parser, Value value, Types types, const char *what);
+Value settle_layout(Parser *parser, Value value, const Type *layout);
+Value parse_tuple_part(Parser *parser, Value tuple); /* what follows "." */
+void parse_graph_let(Parser *parser);                /* what follows "let", up to the end of its value */
+const Type *parse_compound_type(Parser *parser);     /* the layout of a tuple or a function */
+
+/* parse_lambda.c */
+bool at_function(const Parser *parser);
+bool at_lambda(const Parser *parser); /* at one without a name */
+const Node *parse_lambda(Parser *parser);
+void parse_local_function(Parser *parser);
+Value parse_choice(Parser *parser); /* after the keyword */
+Value parse_while(Parser *parser);
+
+/* parse_closure.c. A layout or a wanted type may be NULL. */
+Value call_results(Parser *parser, const Token *place, const Node *call, const Type *layout);
+const Node *settle_argument(Parser *parser, Value value, const Type *wanted); /* a scalar becomes a tensor of rank 0 */
+const Node *adapt_function(Parser *parser, Value value, const Type *wanted);  /* if it is pure, or leaves sizes open */
+Value function_by_name(Parser *parser, const Token *name, const Function *function);
+Value parse_function_call(Parser *parser, const Token *name, const Function *callee); /* these four start at "(" */
+Value parse_invocation(Parser *parser, Value function);
+Value parse_functional(Parser *parser, const Token *callee, Op op);
+Value parse_gradient(Parser *parser, const Token *callee);
 
 /* parse_tiles.c: after the keyword, which is `start`. */
 const Node *parse_tile_statement(Parser *parser, const Token *start);
 
 /* parse_graph.c, parse_stages.c, parse_schedule.c, parse_loops.c: from the opening brace to the closing one. */
-Nodes parse_graph_body(Parser *parser, Nodes outputs);
+void parse_graph_body(Parser *parser, Function *graph);
+void parse_statements(Parser *parser, Body *body);
+void note_effect(Parser *parser, const Token *place, const Node *call);
 const Node *parse_stages(Parser *parser, Nodes outputs);
 Schedule parse_schedule(Parser *parser);
 Step parse_step(Parser *parser);

@@ -5,15 +5,11 @@
 #include "text/printer.h"
 #include "text/tn.h"
 
-static void print_annotations(Printer *printer, const Module *module, const Function *function)
+void print_properties(Printer *printer, const Function *function)
 {
-    if (module->entry && string_equal(function->name, module->entry) &&
-        !string_equal(module->entry, default_entry(module)))
-        put(printer, "@entry\n");
-    if (*printer->sources != '\0')
-        text_printf(&printer->text, "@from(%s)\n", printer->sources);
     if (function->properties.count == 0)
         return;
+    start_line(printer);
     put(printer, "@properties(");
     for (int i = 0; i < function->properties.count; i++) {
         const Property *property = &function->properties.at[i];
@@ -27,7 +23,17 @@ static void print_annotations(Printer *printer, const Module *module, const Func
     put(printer, ")\n");
 }
 
-static void print_parameters(Printer *printer, Nodes parameters)
+static void print_annotations(Printer *printer, const Module *module, const Function *function)
+{
+    if (module->entry && string_equal(function->name, module->entry) &&
+        !string_equal(module->entry, default_entry(module)))
+        put(printer, "@entry\n");
+    if (*printer->sources != '\0')
+        text_printf(&printer->text, "@from(%s)\n", printer->sources);
+    print_properties(printer, function);
+}
+
+void print_parameters(Printer *printer, Nodes parameters)
 {
     put(printer, "(");
     for (int i = 0; i < parameters.count; i++) {
@@ -68,7 +74,7 @@ static void print_outputs(Printer *printer, const Function *function)
 static void start_function(Printer *printer, const Function *function)
 {
     printer->scope = (Scope){.form = function->form};
-    printer->names = printer->inline_fills = (Map){0};
+    printer->names = printer->inline_fills = printer->inline_lambdas = (Map){0};
     printer->unnamed_count = 0;
     printer->sources = sources_text(printer->ctx, function->origin);
     if (function->form == FORM_STAGES)
@@ -85,11 +91,12 @@ static void print_function(Printer *printer, const Module *module, const Functio
         print_reducers(printer, function);
     start_function(printer, function);
     print_annotations(printer, module, function);
+    const char *purity = function->is_impure ? "impure " : "";
     if (function->form & FORM_EXTERN)
-        text_printf(&printer->text, "extern %s %s ", function->form == FORM_PACKED ? "packed" : "c",
+        text_printf(&printer->text, "extern %s%s %s ", purity, function->form == FORM_PACKED ? "packed" : "c",
                     quoted(printer->ctx, function->symbol));
     else
-        put(printer, function->form == FORM_GRAPH ? "fn " : "kernel ");
+        text_printf(&printer->text, "%s%s ", purity, function->form == FORM_GRAPH ? "fn" : "kernel");
     put(printer, spelling(printer->ctx, function->name));
     print_parameters(printer, function->inputs);
     print_outputs(printer, function);
@@ -108,7 +115,7 @@ static void print_function(Printer *printer, const Module *module, const Functio
 
 const char *print_module(Context *ctx, const Module *module)
 {
-    Printer printer = {.ctx = ctx, .text = {ctx}};
+    Printer printer = {.ctx = ctx, .text = {ctx}, .module = module};
     for (int i = 0; i < module->arenas.count; i++)
         text_printf(&printer.text, "arena %s: %" PRId64 " bytes;\n", spelling(ctx, module->arenas.at[i].name),
                     module->arenas.at[i].bytes);

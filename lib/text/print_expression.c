@@ -1,5 +1,6 @@
 /* Printing expressions and types. */
-#include "ir/graph_build.h"
+#include "ir/arith.h"
+#include "ir/closure.h"
 #include "text/printer.h"
 
 /* A part that occurs more than once is named if it has more nodes than this. Otherwise text could grow as 2^depth. */
@@ -15,12 +16,27 @@ static const Node *operand_as_written(const Printer *printer, const Node *node, 
 
 static bool is_written_as_name(const Printer *printer, const Node *node)
 {
-    return node->op == OP_VAR || is_tensor(node) || map_get(&printer->names, node);
+    return node->op == OP_VAR || is_graph_value(node) || map_get(&printer->names, node);
+}
+
+static bool names_local_function(const Printer *printer, const char *name)
+{
+    const Binding *binding = scope_find(&printer->scope, name, false);
+    return binding && binding->node->type->kind == TYPE_FUNCTION;
+}
+
+static void print_function_name(Printer *printer, const char *name, bool is_called)
+{
+    bool is_hidden = is_called ? names_local_function(printer, name) ||
+                                     (!map_get_name(&printer->functions, name) && is_builtin_name(name))
+                               : scope_find(&printer->scope, name, false) != NULL;
+    text_printf(&printer->text, "%s%s", is_hidden ? MODULE_PREFIX "." : "", spelling(printer->ctx, name));
 }
 
 static void print_callee(Printer *printer, const char *operation)
 {
-    if (printer->scope.form == FORM_GRAPH && map_get_name(&printer->functions, operation))
+    if (printer->scope.form == FORM_GRAPH &&
+        (map_get_name(&printer->functions, operation) || names_local_function(printer, operation)))
         put(printer, BUILTIN_PREFIX ".");
     put(printer, operation);
     put(printer, "(");
@@ -101,10 +117,8 @@ static void print_key(Printer *printer, const char *key, int *argument_count)
 /* The parts of a given type that the operands do not imply. */
 static void print_given_type(Printer *printer, const Node *node, int *argument_count)
 {
-    const Function *callee = node->op == OP_CALL ? map_get_name(&printer->functions, node->text) : NULL;
-    Nodes implied;
-    if (callee && callee->outputs.count == 1 && call_shape(printer->ctx, callee, node->in, &implied) &&
-        tensor_type(printer->ctx, dtype_of(node), implied) == node->type)
+    const Function *callee = node->op == OP_CALL ? module_find(printer->module, node->text) : NULL;
+    if (!is_tensor(node) || (callee && call_type(printer->ctx, callee, node->in) == node->type))
         return;
     if (!callee && (node->in.count == 0 || dtype_of(node->in.at[0]) != dtype_of(node))) {
         print_key(printer, "dtype", argument_count);
@@ -114,16 +128,51 @@ static void print_given_type(Printer *printer, const Node *node, int *argument_c
     print_indices(printer, shape_of(node));
 }
 
+/* Whether it is the ordinary call of a local function. Calls of other closures show which operation they are. */
+static bool calls_local_function(const Printer *printer, const Node *node)
+{
+    if (node->op != OP_INVOKE_CLOSURE && node->op != OP_INVOKE_PURE_CLOSURE)
+        return false;
+    const Node *function = node->in.at[0];
+    return (node->op == OP_INVOKE_CLOSURE) == function->type->is_impure &&
+           (function->op == OP_LAMBDA || (function->op == OP_VAR && printer->outer_names.count > 0));
+}
+
+/* Up to the end of the operands. Gives the number of arguments that it wrote. */
+static int print_call_start(Printer *printer, const Node *node)
+{
+    int first = has_length(node->op), count = 0;
+    if (node->op == OP_CALL) {
+        print_function_name(printer, node->text, true);
+        put(printer, "(");
+    } else if (calls_local_function(printer, node)) {
+        print_name(printer, node->in.at[first++]);
+        put(printer, "(");
+    } else {
+        print_callee(printer, op_text(node->op));
+    }
+    if (node->op == OP_MAKE_CLOSURE) {
+        print_function_name(printer, node->text, false);
+        count++;
+    }
+    for (int i = first; i < node->in.count; i++) {
+        put_separator(printer, count++);
+        print_operand_at(printer, node, i, BINDS_LOOSEST);
+    }
+    return count;
+}
+
 static void print_call(Printer *printer, const Node *node)
 {
-    if (node->op == OP_CALL)
-        text_printf(&printer->text, "%s(", spelling(printer->ctx, node->text));
-    else
-        print_callee(printer, op_text(node->op));
-    int count = 0;
-    for (; count < node->in.count; count++) {
-        put_separator(printer, count);
-        print_operand_at(printer, node, count, BINDS_LOOSEST);
+    int count = print_call_start(printer, node);
+    if (has_length(node->op) &&
+        !(implied_length(node) && index_equal(printer->ctx, implied_length(node), node->in.at[0]))) {
+        print_key(printer, "length", &count);
+        print_index(printer, node->in.at[0]);
+    }
+    if (text_key(node->op) && !string_equal(node->text, default_text(node->op))) {
+        print_key(printer, text_key(node->op), &count);
+        put(printer, quoted(printer->ctx, node->text));
     }
     if (op_has(node->op, TRAIT_TYPED))
         print_given_type(printer, node, &count);
@@ -160,6 +209,8 @@ static void print_definition(Printer *printer, const Node *node, Precedence loos
     bool on_literal = node->in.count == 1 && is_literal(node->in.at[0]);
     if (node->op == OP_LOAD) {
         print_load(printer, node);
+    } else if (reads_as_if(printer, node)) {
+        print_choice(printer, node);
     } else if (symbol && !on_literal) {
         print_operator(printer, node, symbol, loosest);
     } else if (node->op == OP_CONVERT && !on_literal) {
@@ -175,6 +226,10 @@ static void print_operand(Printer *printer, const Node *node, DType expected, Pr
 {
     if (is_literal(node))
         print_literal(printer, node, expected);
+    else if (is_function_name(node))
+        print_function_name(printer, node->text, false);
+    else if (map_get(&printer->inline_lambdas, node))
+        print_lambda(printer, node);
     else if (is_written_as_name(printer, node))
         print_name(printer, node);
     else
@@ -277,8 +332,29 @@ void print_indices(Printer *printer, Nodes indices)
     put(printer, "]");
 }
 
+static void print_types(Printer *printer, Types types)
+{
+    put(printer, "(");
+    for (int i = 0; i < types.count; i++) {
+        put_separator(printer, i);
+        print_type(printer, types.at[i]);
+    }
+    put(printer, ")");
+}
+
 void print_type(Printer *printer, const Type *type)
 {
+    if (type->kind == TYPE_TUPLE) {
+        print_types(printer, type->parts);
+        return;
+    }
+    if (type->kind == TYPE_FUNCTION) {
+        put(printer, type->is_impure ? "impure fn" : "fn");
+        print_types(printer, parameter_types(type));
+        put(printer, " -> ");
+        print_type(printer, type_of_results(printer->ctx, result_types(type)));
+        return;
+    }
     put(printer, dtype_name(type->dtype));
     if (type->lanes > 1)
         text_printf(&printer->text, "x%d", type->lanes);

@@ -10,19 +10,26 @@ typedef struct Printer {
     Context *ctx;
     Text text;
     int indent;
-    Map functions;               /* by name: those printed so far */
+    Map functions; /* by name: those printed so far */
+    const Module *module;
     Map reducer_names, reducers; /* of the reducers printed so far: by node, and by name */
     VECTOR(const Tensor *) data; /* the constants that go at the end of the file */
     Map data_numbers;
 
     /* Of the function being printed. */
     Scope scope;
-    Map names;           /* by node */
-    Map kept_free;       /* names that no scalar may take for now */
-    Map inline_fills;    /* tensors that are written as the scalar that fills them */
-    int unnamed_count;   /* nodes that were given a number */
-    const char *sources; /* the model nodes that a statement comes from unless it says otherwise */
+    Map names;               /* by node */
+    Map kept_free;           /* names that no scalar may take for now */
+    Map inline_fills;        /* tensors that are written as the scalar that fills them */
+    Map inline_lambdas;      /* those that are written among the operands of their one user */
+    VECTOR(Map) outer_names; /* of the functions around a lambda */
+    int unnamed_count;       /* nodes that were given a number */
+    const char *sources;     /* the model nodes that a statement comes from unless it says otherwise */
 } Printer;
+
+/* print.c */
+void print_properties(Printer *printer, const Function *function);
+void print_parameters(Printer *printer, Nodes parameters);
 
 /* print_name.c */
 void put(Printer *printer, const char *text);
@@ -55,7 +62,14 @@ void print_reducers(Printer *printer, const Function *kernel); /* declares those
 void print_allreduce(Printer *printer, const Node *allreduce); /* what follows its keyword */
 void print_components(Printer *printer, Nodes values, Precedence loosest);
 
+/* print_lambda.c */
+void print_lambda(Printer *printer, const Node *lambda);
+void print_local_function(Printer *printer, const Node *lambda); /* as a statement */
+bool reads_as_if(const Printer *printer, const Node *node);
+void print_choice(Printer *printer, const Node *choice);
+
 /* print_graph.c, print_kernel.c */
+void print_graph_block(Printer *printer, const Function *graph); /* from the opening brace to the closing one */
 void print_graph_body(Printer *printer, const Function *graph);
 void keep_schedule_names(Printer *printer, const Function *kernel);
 void print_step(Printer *printer, const Step *step);

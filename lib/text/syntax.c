@@ -4,6 +4,7 @@
 
 #include "ir/arith.h"
 #include "ir/call.h"
+#include "ir/closure.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -68,6 +69,36 @@ bool is_reserved_word(const char *text)
     return false;
 }
 
+bool find_dtype(const char *name, DType *dtype)
+{
+    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
+        if (string_equal(dtype_name(*dtype), name))
+            return true;
+    return false;
+}
+
+bool find_op(const char *name, Op *op)
+{
+    if (string_equal(name, "matmul"))
+        name = op_text(OP_DOT);
+    for (*op = 0; *op < OP_COUNT; ++*op)
+        if (string_equal(op_text(*op), name))
+            return *op == OP_MAKE_CLOSURE ||
+                   (op_has(*op, TRAIT_ELEMENTWISE | TRAIT_GRAPH | TRAIT_SCALAR | TRAIT_CALLS) && *op != OP_CALL &&
+                    *op != OP_LOAD);
+    return false;
+}
+
+bool is_gradient_word(const char *name)
+{
+    return string_equal(name, "grad") || string_equal(name, "value_and_grad");
+}
+
+bool is_builtin_name(const char *name)
+{
+    return find_dtype(name, &(DType){0}) || find_op(name, &(Op){0}) || is_gradient_word(name);
+}
+
 const char *fold_word(Op combiner)
 {
     static const char *const words[OP_COUNT] = {
@@ -80,11 +111,58 @@ bool operand_shares_type(Op op, int position)
 {
     if (op == OP_SELECT || op == OP_COND)
         return position > 0;
-    return op != OP_GATHER;
+    return op != OP_GATHER && !op_has(op, TRAIT_FUNCTIONAL);
+}
+
+const char *text_key(Op op)
+{
+    return op == OP_REMAT ? "policy" : op == OP_CHECKPOINT_NAME ? "name" : NULL;
+}
+
+const char *default_text(Op op)
+{
+    return op == OP_REMAT ? "nothing" : NULL;
+}
+
+bool has_length(Op op)
+{
+    return op == OP_SCAN || op == OP_MAP;
+}
+
+const Node *implied_length(const Node *loop)
+{
+    int64_t first = loop->op == OP_SCAN ? node_int(loop, ATTR_CARRIES) : 0, axis = node_int(loop, ATTR_IN_AXES);
+    if (first < 0 || first >= loop->in.count - 2 || axis < 0 || axis >= rank_of(loop->in.at[2 + first]))
+        return NULL;
+    return shape_of(loop->in.at[2 + first]).at[axis];
+}
+
+Ints float_parameters(Context *ctx, const Type *function)
+{
+    IntVector positions = {0};
+    for (int i = 0; i < function->parameter_count; i++)
+        if (function->parts.at[i]->kind == TYPE_TENSOR && dtype_is_float(function->parts.at[i]->dtype))
+            PUSH(ctx, positions, i);
+    return AS_INTS(positions);
+}
+
+static Ints functional_default(Context *ctx, Attribute attribute, Nodes operands)
+{
+    if (attribute == ATTR_WRT)
+        return float_parameters(ctx, operands.at[0]->type);
+    if (attribute == ATTR_IN_AXES)
+        return ints_repeat(ctx, 0, operands.count - 2);
+    if (attribute == ATTR_OUT_AXES)
+        return ints_repeat(ctx, 0, result_types(operands.at[1]->type).count);
+    return ints_repeat(ctx, attribute == ATTR_CARRIES, 1);
 }
 
 bool attribute_default(Context *ctx, Op op, Attribute attribute, Nodes operands, Ints *value)
 {
+    if (op_has(op, TRAIT_CALLS)) {
+        *value = functional_default(ctx, attribute, operands);
+        return true;
+    }
     bool ones = attribute == ATTR_STRIDES || attribute == ATTR_DILATIONS || attribute == ATTR_GROUPS;
     bool zeros = attribute == ATTR_STARTS || attribute == ATTR_PAD_LOW || attribute == ATTR_PAD_HIGH;
     if ((!ones && !zeros) || operands.count == 0)
@@ -95,15 +173,17 @@ bool attribute_default(Context *ctx, Op op, Attribute attribute, Nodes operands,
     return true;
 }
 
-bool call_shape(Context *ctx, const Function *callee, Nodes arguments, Nodes *shape)
+const Type *call_type(Context *ctx, const Function *callee, Nodes arguments)
 {
     CallSizes sizes = call_sizes(ctx, callee, arguments);
     Nodes needed = scalar_variables(ctx, callee->outputs);
     for (int i = 0; i < needed.count; i++)
         if (nodes_find(AS_NODES(sizes.vars), needed.at[i]) < 0)
-            return false;
-    *shape = shape_in_caller(ctx, &sizes, shape_of(callee->outputs.at[0]));
-    return true;
+            return NULL;
+    const Type *type = type_of_results(ctx, types_of(ctx, callee->outputs));
+    if (type->kind == TYPE_TENSOR)
+        return tensor_type(ctx, type->dtype, shape_in_caller(ctx, &sizes, type->shape));
+    return substitute_sizes(ctx, type, AS_NODES(sizes.vars), AS_NODES(sizes.values));
 }
 
 StringVector step_words(Context *ctx, StepKind kind)
