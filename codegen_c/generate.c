@@ -118,8 +118,10 @@ static int print_recursion(Emitter *emitter, int first, Text *out)
     const Function *const *functions = emitter->module->functions.at + first;
     Text definitions = {ctx};
     int count = 0;
-    text_add(out, "\n/* These call each other. Each takes its scratch from the start of a stack, and lends on the rest. */\n");
-    for (; first + count < emitter->module->functions.count && is_recursive(functions[count]); count++) {
+    text_add(
+        out,
+        "\n/* These call each other. Each takes its scratch from the start of a stack, and lends on the rest. */\n");
+    for (; first + count < emitter->module->functions.count && is_recursive_kernel(functions[count]); count++) {
         CFunction layer = emit_layer(emitter, functions[count]);
         c_print_statement(out, &(CStatement){C_SIMPLE, .expression = layer.signature}, 0);
         text_add(&definitions, "\n");
@@ -142,7 +144,7 @@ static void print_callees(Emitter *emitter, Text *out)
             c_print_statement(out, &(CStatement){C_SIMPLE, "defined elsewhere", emit_prototype(emitter, function)}, 0);
         } else if (is_device_kernel(function)) {
             text_printf(out, "\nKERNEL(%s)\n", function->name);
-        } else if (is_recursive(function)) {
+        } else if (is_recursive_kernel(function)) {
             i += print_recursion(emitter, i, out) - 1;
         } else if (is_layer(emitter, function)) {
             CFunction layer = emit_layer(emitter, function);

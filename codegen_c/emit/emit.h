@@ -97,7 +97,6 @@ bool emit_opencl_statement(Emitter *emitter, const Node *statement, CStatements 
 
 /* function.c */
 bool is_layer(const Emitter *emitter, const Function *function);
-bool is_recursive(const Function *function);
 void find_callees(Emitter *emitter);
 CFunction emit_layer(Emitter *emitter, const Function *function);
 const CExpression *emit_prototype(Emitter *emitter, const Function *c_function);

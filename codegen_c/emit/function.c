@@ -19,7 +19,9 @@ static const char *callee_name(Emitter *emitter, const Function *function)
     const char *name = function_property(function, PROPERTY_SUMMARY)
                            ? function->name
                            : string_printf(ctx, "%s_%s", clean_name(ctx, function->name, "unnamed"),
-                                           holds_device_memory(emitter, function) ? "launcher" : is_planned(function) ? "fn" : "kernel");
+                                           holds_device_memory(emitter, function) ? "launcher"
+                                           : is_planned(function)                 ? "fn"
+                                                                                  : "kernel");
     return is_layer(emitter, function) ? claim_name(ctx, &emitter->file_scope, name) : NULL;
 }
 
@@ -29,25 +31,21 @@ bool is_layer(const Emitter *emitter, const Function *function)
            !is_device_kernel(function);
 }
 
-bool is_recursive(const Function *function)
-{
-    return function_property(function, PROPERTY_IS_RECURSIVE) != NULL;
-}
-
 void find_callees(Emitter *emitter)
 {
     Context *ctx = emitter->ctx;
     for (int i = 0; i < emitter->module->functions.count; i++) {
         const Function *function = emitter->module->functions.at[i];
         Callee *self = NEW(ctx, Callee);
-        *self = (Callee){function, callee_name(emitter, function), is_recursive(function)};
+        *self = (Callee){function, callee_name(emitter, function), is_recursive_kernel(function)};
         map_put_name(ctx, &emitter->functions, function->name, self);
     }
     for (int i = 0; i < emitter->module->functions.count; i++) {
         const Function *function = emitter->module->functions.at[i];
         Callee *self = map_get_name(&emitter->functions, function->name);
         self->can_fail |= function->body && can_fail(emitter, function->body);
-        bool keeps_apart = (function == emitter->entry || is_planned(function)) && config_value(emitter->options, CONFIG_NOALIAS);
+        bool keeps_apart =
+            (function == emitter->entry || is_planned(function)) && config_value(emitter->options, CONFIG_NOALIAS);
         Nodes invokes = calls_in(ctx, function);
         for (int j = 0; j < invokes.count; j++) {
             Callee *callee = map_get_name(&emitter->functions, invokes.at[j]->text);
@@ -113,8 +111,8 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     if (function->inputs.count > 0)
         text_printf(&comment, "Reads %s.\n", buffers_text(emitter, function->inputs));
     if (function->outputs.count > 0)
-    text_printf(&comment, "%s %s.\n", function_property(function, PROPERTY_IS_IN_PLACE) ? "Updates" : "Writes",
-                buffers_text(emitter, function->outputs));
+        text_printf(&comment, "%s %s.\n", function_property(function, PROPERTY_IS_IN_PLACE) ? "Updates" : "Writes",
+                    buffers_text(emitter, function->outputs));
     if (function->scratch.count > 0)
         text_printf(&comment, "Works in %s.\n", buffers_text(emitter, function->scratch));
     const Property *layout = function_property(function, PROPERTY_LAYOUT);

@@ -32,7 +32,8 @@ static const Node *fuse_tensor(Rewriter *rewriter, const Node *node)
 {
     Fuser *fuser = rewriter->state;
     const Node *original = rewriter->original;
-    bool is_computed = !op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) && node->op != OP_CALL && node->op != OP_RESHAPE;
+    bool is_computed =
+        !op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) && node->op != OP_CALL && node->op != OP_RESHAPE;
     return is_computed && map_get(&fuser->stored, original) ? call_layer(rewriter, original, false) : node;
 }
 

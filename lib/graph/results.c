@@ -9,7 +9,8 @@ static const Node *first_get(Rewriter *rewriter, const Node *node)
         return node;
     const Node *tuple = node->in.at[0];
     if (!map_get(rewriter->state, tuple))
-        map_put(rewriter->ctx, rewriter->state, tuple, NEW_ARRAY(rewriter->ctx, const Node *, tuple->type->parts.count));
+        map_put(rewriter->ctx, rewriter->state, tuple,
+                NEW_ARRAY(rewriter->ctx, const Node *, tuple->type->parts.count));
     const Node **part = (const Node **)map_get(rewriter->state, tuple) + node_int(node, ATTR_INDEX);
     *part = *part ? *part : node;
     return *part;

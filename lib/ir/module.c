@@ -77,6 +77,11 @@ const Property *function_property(const Function *function, const char *key)
     return NULL;
 }
 
+bool is_recursive_kernel(const Function *function)
+{
+    return function_property(function, PROPERTY_IS_RECURSIVE) != NULL;
+}
+
 void function_drop_property(Function *function, const char *key)
 {
     int kept = 0;

@@ -39,6 +39,9 @@ typedef struct Function {
     bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
 } Function;
 
+/* Of a kernel that the compiler made for a recursion: it may be used before its place, and may use later functions. */
+#define PROPERTY_IS_RECURSIVE "is_recursive"
+
 /* Memory of a fixed size that the caller of the entry provides, and that allocations name as their scope. */
 typedef struct Arena {
     const char *name; /* an identifier */
@@ -70,6 +73,7 @@ Nodes graph_order_since(Context *ctx, Nodes roots,
 Nodes graph_nodes(Context *ctx, const Function *graph);
 
 const Property *function_property(const Function *function, const char *key); /* or NULL */
+bool is_recursive_kernel(const Function *function);
 void function_drop_property(Function *function, const char *key);
 void function_set_property(Context *ctx, Function *function, Property property);
 

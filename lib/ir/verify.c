@@ -189,8 +189,9 @@ static void leave_scope(Verifier *v, int count)
 static const Function *find_callee(Verifier *v, const Node *call)
 {
     const Function *callee = map_get_name(v->callees, call->text);
-    const Function *below = callee || v->function->form != FORM_GRAPH ? NULL : module_find(v->module, call->text);
-    if (below && below->form == FORM_GRAPH)
+    const Function *below = callee ? NULL : module_find(v->module, call->text);
+    if (below && (v->function->form == FORM_GRAPH || is_recursive_kernel(v->function)) &&
+        (below->form == FORM_GRAPH || is_recursive_kernel(below)))
         return below;
     if (!callee)
         refuse(v, "%s is called, but no earlier function has that name", call->text);

@@ -36,8 +36,8 @@ static const Function *bind_kernel(Context *ctx, const Options *options, const M
     bool is_free = !function_property(kernel, PROPERTY_TARGET) && !has_bound_loops(ctx, kernel->body);
     bool is_for_host = target->device && (is_in_recursion || find_nodes(ctx, kernel->body, OP_WHILE).count > 0);
     if (is_for_host && !is_free)
-        fail(ctx, TENON_UNSUPPORTED, "\"%s\" is bound to a device, so it cannot %s; use a for loop or a scan", kernel->name,
-             is_in_recursion ? "be called from a recursion" : "have a while");
+        fail(ctx, TENON_UNSUPPORTED, "\"%s\" is bound to a device, so it cannot %s; use a for loop or a scan",
+             kernel->name, is_in_recursion ? "be called from a recursion" : "have a while");
     if (target->device && is_free && (is_for_host || needs_host(ctx, options, earlier, kernel)))
         target = options->target;
     Function *bound = function_copy(ctx, kernel);

@@ -130,7 +130,8 @@ static const Node *switch_body(Builder *builder, const Node *node)
     builder->summary = string_printf(ctx, "Calls one of %s, by a choice that is clamped", text_string(&names));
     const Node *body = LAST(invokes);
     for (int i = arms.count - 2; i >= 0; i--)
-        body = make_op(ctx, OP_IF, NODES(make_binary(ctx, OP_LE, index, make_number(ctx, dtype, i)), invokes.at[i], body));
+        body =
+            make_op(ctx, OP_IF, NODES(make_binary(ctx, OP_LE, index, make_number(ctx, dtype, i)), invokes.at[i], body));
     return body;
 }
 
@@ -166,7 +167,8 @@ static Carries start_carries(Builder *builder, NodeVector *block, const Node *bo
     Carries carries = {function_of(builder, body)->inputs};
     const Node *zero = make_index(ctx, 0);
     if (values.count > 0)
-        PUSH(ctx, *block, make_named(ctx, OP_NOTE, "Each step reads one half of a pair, and writes the other.", NO_NODES));
+        PUSH(ctx, *block,
+             make_named(ctx, OP_NOTE, "Each step reads one half of a pair, and writes the other.", NO_NODES));
     for (int i = 0; i < values.count; i++) {
         const Node *variable = carries.variables.at[i];
         const Node *elements = shape_product(ctx, shape_of(values.at[i]));

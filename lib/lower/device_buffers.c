@@ -4,7 +4,6 @@
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
-#include "lower/plan.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -94,7 +93,7 @@ static void tally_function(Context *ctx, Tally *tally, const Function *function,
     for (int i = 0; i < parts.count; i++) {
         if (is_device_allocation(parts.at[i]))
             tally_allocation(ctx, tally, parts.at[i], sizes);
-        if (parts.at[i]->op != OP_INVOKE || function_property(function, PROPERTY_IS_RECURSIVE)) /* all on the host */
+        if (parts.at[i]->op != OP_INVOKE || is_recursive_kernel(function)) /* all on the host */
             continue;
         const Function *callee = module_find(tally->module, parts.at[i]->text);
         CallSizes inner = call_sizes(ctx, callee, parts.at[i]->in);

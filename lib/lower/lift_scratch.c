@@ -53,9 +53,11 @@ static const Node *with_own_scratch(Context *ctx, Lifter *lifter, Loop loop, int
     for (int i = first; i < lifter->scratch.count; i++) {
         const Node *buffer = lifter->scratch.at[i];
         int unit = CACHE_LINE_BYTES / dtype_bytes(dtype_of(buffer));
-        const Node *stride = index_affine(ctx, index_ceil_div(ctx, shape_product(ctx, shape_of(buffer)), unit), unit, 0);
+        const Node *stride =
+            index_affine(ctx, index_ceil_div(ctx, shape_product(ctx, shape_of(buffer)), unit), unit, 0);
         const Type *type = tensor_type(ctx, dtype_of(buffer), NODES(loop.end, stride));
-        lifter->scratch.at[i] = make_var(ctx, string_printf(ctx, "%s_each", buffer->name ? buffer->name : "part"), type);
+        lifter->scratch.at[i] =
+            make_var(ctx, string_printf(ctx, "%s_each", buffer->name ? buffer->name : "part"), type);
         PUSH(ctx, statements,
              make_op(ctx, OP_VIEW, NODES(buffer, lifter->scratch.at[i], index_op(ctx, OP_MUL, loop.var, stride))));
     }
@@ -77,7 +79,8 @@ static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
 
     int before = lifter->scratch.count;
     Loop loop = loop_parts(rewrite_operands(rewriter, node));
-    if (lifter->threads > 1 && is_int(loop.begin, 0) && is_literal(loop.end) && loop.end->value.integer <= lifter->threads)
+    if (lifter->threads > 1 && is_int(loop.begin, 0) && is_literal(loop.end) &&
+        loop.end->value.integer <= lifter->threads)
         return with_own_scratch(ctx, lifter, loop, before);
     /* There is one of each scratch buffer, so iterations that use it must take turns. */
     loop.kind = lifter->scratch.count > before ? LOOP_SERIAL : LOOP_PARALLEL;

@@ -14,6 +14,7 @@ typedef struct Lowering {
     const Options *options;
     const Module *source;
     Layers layers;
+    Map kernels; /* by name: those that this pass made */
 } Lowering;
 
 static bool is_control_flow(const Node *node)
@@ -46,6 +47,7 @@ static const Node *lower_operation(Rewriter *rewriter, const Node *node)
     ControlKernel control = control_kernel(ctx, lowering->options, lowering->source, node);
     const char *name = add_layer(ctx, &lowering->layers, control.kernel);
     function_drop_property(control.kernel, PROPERTY_WANTED_NAME);
+    map_put_name(ctx, &lowering->kernels, name, control.kernel);
     return graph_call(ctx, name, control.arguments, node->type);
 }
 
@@ -88,8 +90,14 @@ static const Module *lower_control_flow(Context *ctx, const Options *options, co
             function = rewrite_graph(&(Rewriter){ctx, &lowering, .after = lower_operation}, function);
         PUSH(ctx, lowering.layers.module->functions, function);
     }
+    Functions recursive = recursive_functions(ctx, lowering.layers.module);
+    for (int i = 0; i < recursive.count; i++)
+        if (map_get_name(&lowering.kernels, recursive.at[i]->name))
+            function_set_property(ctx, map_get_name(&lowering.kernels, recursive.at[i]->name),
+                                  (Property){PROPERTY_IS_RECURSIVE, .number = true});
     return in_call_order(ctx, lowering.layers.module);
 }
 
-const Pass lower_control_flow_pass = {"LowerControlFlow", "make each switch, while_loop, scan and map a kernel of loops",
+const Pass lower_control_flow_pass = {"LowerControlFlow",
+                                      "make each switch, while_loop, scan and map a kernel of loops",
                                       .on_module = lower_control_flow};

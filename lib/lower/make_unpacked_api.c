@@ -33,7 +33,8 @@ static const Node *pass_sizes(Rewriter *rewriter, const Node *node)
         node->op == OP_CALL || node->op == OP_INVOKE ? map_get_name(rewriter->state, node->text) : NULL;
     if (!callee)
         return node;
-    CallSizes sizes = call_sizes(ctx, callee, node->op == OP_CALL ? nodes_join(ctx, node->in, results_of(ctx, node)) : node->in);
+    CallSizes sizes =
+        call_sizes(ctx, callee, node->op == OP_CALL ? nodes_join(ctx, node->in, results_of(ctx, node)) : node->in);
     Nodes inputs = nodes_join(ctx, (Nodes){node->in.at, callee->inputs.count},
                               shape_in_caller(ctx, &sizes, implicit_sizes(ctx, callee)));
     return node_with(ctx, node, nodes_join(ctx, inputs, nodes_from(node->in, callee->inputs.count)));

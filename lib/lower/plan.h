@@ -64,9 +64,6 @@ static inline bool is_planned(const Function *function)
 /* Of a recursive function, or of the entry for any that has none: how deep its calls may nest. */
 #define PROPERTY_MAX_DEPTH "max_depth"
 
-/* Of a kernel that may invoke itself, or kernels that come after it. Its last input is the depth. */
-#define PROPERTY_IS_RECURSIVE "is_recursive"
-
 /* Of loops whose output holds an input when they start. */
 #define PROPERTY_IS_IN_PLACE "is_in_place"
 
@@ -79,7 +76,8 @@ const Function *with_explicit_sizes(Context *ctx, const Function *function);
 #define PROPERTY_IS_PACKED_WRAPPER "is_packed_wrapper"
 const Function *packed_wrapper(const Module *module); /* or NULL */
 
-/* The kernel with its large allocations shared, as scratch. `callees` has, by name, those that it invokes, already so. */
+/* The kernel with its large allocations shared, as scratch. `callees` has, by name, those that it invokes, already so.
+ */
 const Function *lift_scratch(Context *ctx, const Options *options, const Function *kernel, const Map *callees);
 
 /* An invoke, after an allocation for each scratch buffer of the callee that the arguments lack. */

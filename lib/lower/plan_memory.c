@@ -124,7 +124,8 @@ static Storage *storage_of(Planner *planner, const Node *tensor)
 {
     tensor = without_reshapes(tensor);
     if (!map_get(&planner->storages, tensor) && tensor->op != OP_CONSTANT && is_tensor(tensor))
-        fail(planner->ctx, TENON_BAD_USAGE, "StorageRewrite needs a graph of calls; run FuseOps and LowerControlFlow before it");
+        fail(planner->ctx, TENON_BAD_USAGE,
+             "StorageRewrite needs a graph of calls; run FuseOps and LowerControlFlow before it");
     if (!map_get(&planner->storages, tensor))
         map_put(planner->ctx, &planner->storages, tensor, new_storage(planner, tensor, false));
     return map_get(&planner->storages, tensor);
@@ -370,7 +371,8 @@ static const Module *plan_memory(Context *ctx, const Options *options, const Mod
     for (int i = 0; i < groups.count; i++) {
         const Function *function = groups.at[i].members.at[0];
         ctx->origin = function->origin;
-        bool is_unused = !map_get_name(&reached, function->name) && (function->form == FORM_GRAPH || is_planned(function));
+        bool is_unused =
+            !map_get_name(&reached, function->name) && (function->form == FORM_GRAPH || is_planned(function));
         if (groups.at[i].is_recursive && !is_unused)
             plan_recursion(&planner, module, groups.at[i].members);
         else if (function == source && function->form == FORM_LOOPS)

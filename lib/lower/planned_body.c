@@ -41,7 +41,8 @@ const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, bo
                 PUSH(ctx, statements,
                      storage->is_on_device
                          ? make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(storage->tenant.buffer))
-                         : make_op(ctx, OP_VIEW, NODES(storage->tenant.buffer, storage->tenant.base, storage->tenant.offset)));
+                         : make_op(ctx, OP_VIEW,
+                                   NODES(storage->tenant.buffer, storage->tenant.base, storage->tenant.offset)));
             storage->is_declared = true;
             PUSH(ctx, buffers, storage->tenant.buffer);
         }

@@ -270,6 +270,7 @@ static const Node *bounded_body(const Group *group, const Member *member)
 static const Function *make_starter(Context *ctx, const Module *module, const Member *member)
 {
     Function *starter = function_copy(ctx, member->source);
+    function_drop_property(starter, PROPERTY_IS_RECURSIVE);
     starter->name = string_printf(ctx, "%s_from_top", starter->name);
     while (module_find(module, starter->name))
         starter->name = string_printf(ctx, "%s_", starter->name);

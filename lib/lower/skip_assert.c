@@ -1,7 +1,6 @@
 /* With tir.disable_assert, removes every assertion: the user's and the compiler's own. */
 #include "ir/build.h"
 #include "ir/rewrite.h"
-#include "lower/plan.h"
 #include "pipeline/passes.h"
 
 static const Node *drop_assertion(Rewriter *rewriter, const Node *node)
@@ -12,7 +11,7 @@ static const Node *drop_assertion(Rewriter *rewriter, const Node *node)
 static const Function *skip_assertions(Context *ctx, const Options *options, const Function *kernel)
 {
     /* The limit of a recursion depends on the data, which no caller can be expected to check. */
-    if (!config_value(options, CONFIG_DISABLE_ASSERT) || function_property(kernel, PROPERTY_IS_RECURSIVE))
+    if (!config_value(options, CONFIG_DISABLE_ASSERT) || is_recursive_kernel(kernel))
         return kernel;
     /* What was computed only to be asserted goes too. */
     return remove_no_op_pass.on_function(ctx, options,

@@ -29,7 +29,8 @@ Timetable order_calls(Context *ctx, const Function *graph, bool has_threads)
         for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
             rank->model_position = (int)max_int(rank->model_position, origin->position);
         int effect = nodes_find(graph->effects, calls.at[i]);
-        Nodes awaited = effect > 0 ? nodes_join(ctx, calls.at[i]->in, NODES(graph->effects.at[effect - 1])) : calls.at[i]->in;
+        Nodes awaited =
+            effect > 0 ? nodes_join(ctx, calls.at[i]->in, NODES(graph->effects.at[effect - 1])) : calls.at[i]->in;
         for (int j = 0; j < awaited.count; j++) {
             const Ranked *operand = map_get(&ranks, producer_of(awaited.at[j]));
             rank->model_position = (int)max_int(rank->model_position, operand ? operand->model_position : 0);

@@ -207,11 +207,13 @@ static void parse_signature(Parser *parser, Function *function)
 static void collect_graph_starts(Parser *parser)
 {
     int braces = 0;
+    bool is_recursive = false; /* the next function has that property */
     for (const Token *token = parser->token; token->kind != TOKEN_END; token++) {
         braces += is_token(token, "{") - is_token(token, "}");
         bool is_impure = is_token(token, "impure");
         const Token *name = token + is_impure + 1;
-        if (braces == 0 && is_token(name - 1, "fn") && is_name(name) &&
+        is_recursive = braces == 0 && (is_recursive || is_token(token, PROPERTY_IS_RECURSIVE));
+        if (braces == 0 && is_token(name - 1, is_recursive ? "kernel" : "fn") && is_name(name) &&
             !map_get_name(&parser->graph_starts, name->text))
             map_put_name(parser->ctx, &parser->graph_starts, name->text, token);
     }
@@ -223,9 +225,8 @@ static const Function *declare_graph(Parser *parser, const Token *start)
     Parser *ahead = arena_copy(parser->ctx, parser, 1, sizeof *parser);
     Function *function = NEW(parser->ctx, Function);
     ahead->token = start;
-    function->form = FORM_GRAPH;
     function->is_impure = accept_token(ahead, "impure");
-    expect_token(ahead, "fn");
+    function->form = is_token(ahead->token++, "fn") ? FORM_GRAPH : FORM_STAGES;
     function->name = ahead->token++->text;
     parse_signature(ahead, function);
     parser->layouts = ahead->layouts;

@@ -58,7 +58,7 @@ static const Node *parse_if(Parser *parser, const Token *start)
     return build_statement(parser, start, (Node){.op = OP_IF, .in = NODES(condition, then, otherwise)});
 }
 
-static const Node *parse_while(Parser *parser, const Token *start)
+static const Node *parse_while_statement(Parser *parser, const Token *start)
 {
     const Node *condition = parse_condition(parser);
     skip_sources(parser);
@@ -131,7 +131,7 @@ Nodes parse_invoke_arguments(Parser *parser, Nodes parameters)
 static const Node *parse_invoke(Parser *parser, const Token *start)
 {
     const Token *name = expect_name(parser, "a function");
-    const Function *callee = map_get_name(&parser->functions, name->text);
+    const Function *callee = find_function(parser, name->text);
     if (!callee)
         fail_at(parser, name, "no function named '%s' is defined above%s", name->text,
                 suggest_callee(parser, name, true, 0));
@@ -227,7 +227,7 @@ static const Node *parse_unfinished_statement(Parser *parser)
         const Node *(*parse)(Parser *parser, const Token *start);
     } statements[] = {
         {"for", parse_for},
-        {"while", parse_while},
+        {"while", parse_while_statement},
         {"if", parse_if},
         {"let", parse_let_statement},
         {"allocate", parse_allocate},

@@ -17,7 +17,7 @@ typedef struct Parser {
     StringVector function_names;
     Map reducers;     /* by name */
     Map data;         /* by the text of their number: the blocks that hold large constants */
-    Map graph_starts; /* by name: the first token of each fn of the module, so that it can be used before it is read */
+    Map graph_starts; /* by name: the first token of each fn or recursive kernel, which can be used before it is read */
     Map declared;     /* by name: the signatures of those that were */
     Map layouts;      /* by function, and by value that is one: its type as it was written */
     Map tuples;       /* by the variable that stands for one: its parts */
