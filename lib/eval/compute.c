@@ -123,6 +123,49 @@ void eval_window(Context *ctx, const Node *node, const Tensor *operand, Tensor *
     }
 }
 
+void eval_patches(Context *ctx, const Node *node, const Tensor *operand, Tensor *result)
+{
+    bool adds = node->op == OP_OVERLAP_ADD;
+    const Tensor *whole = adds ? result : operand, *patches = adds ? operand : result;
+    Slide slide = slide_over(node, whole->shape);
+    Ints sizes = node_ints(node, ATTR_SIZES);
+    Ints places = {patches->shape.at + patches->shape.count - sizes.count, sizes.count};
+    int64_t place_count = shape_elements(ctx, places);
+
+    Scalar *values = scalars_new(ctx, result->count);
+    int64_t place[MAX_RANK] = {0}, tap[MAX_RANK] = {0};
+    for (int64_t first = 0; first < patches->count; first += place_count, advance(tap, sizes)) {
+        for (int64_t copy = first; copy < first + place_count; copy++, advance(place, places)) {
+            int64_t source = tap_position(&slide, place, tap);
+            if (source >= 0 && adds)
+                values[source] =
+                    scalar_apply(OP_ADD, accumulator_type(result->dtype), values[source], tensor_get(patches, copy));
+            else if (source >= 0)
+                values[copy] = tensor_get(whole, source);
+        }
+    }
+    store_and_free(ctx, values, result);
+}
+
+void eval_scatter_add(Context *ctx, const Node *node, const Tensor *const *operands, Tensor *result)
+{
+    const Tensor *base = operands[0], *indices = operands[1], *updates = operands[2];
+    int axis = (int)node_int(node, ATTR_AXIS);
+    int64_t rows = updates->count > 0 ? axes_product(base->shape, 0, axis) : 0;
+    int64_t run = axes_product(base->shape, axis + 1, base->shape.count);
+    Scalar *sums = scalars_of(ctx, base);
+    for (int64_t i = 0; i < indices->count; i++) {
+        int64_t index = checked_index(ctx, indices, i, base, axis);
+        for (int64_t row = 0; row < rows; row++) {
+            Scalar *to = sums + (row * base->shape.at[axis] + index) * run;
+            for (int64_t j = 0; j < run; j++)
+                to[j] = scalar_apply(OP_ADD, accumulator_type(base->dtype), to[j],
+                                     tensor_get(updates, (row * indices->count + i) * run + j));
+        }
+    }
+    store_and_free(ctx, sums, result);
+}
+
 /* sums[i] += factor * row[i] */
 static void multiply_add(bool is_float, Scalar *sums, Scalar factor, const Scalar *row, int64_t count)
 {
@@ -169,29 +212,51 @@ static void add_tap(const Channels *channels, Scalar *sums, const Scalar *pixel,
                          weights + (in * channels->groups + group) * width, width);
 }
 
-void eval_conv(Context *ctx, const Node *node, const Tensor *input, const Tensor *weights, Tensor *result)
+/* Adds what one input pixel and one output pixel give to the weights of the tap that joins them. */
+static void add_pair(const Channels *channels, Scalar *sums, const Scalar *input, const Scalar *output)
+{
+    int64_t width = channels->out_per_group;
+    for (int64_t in = 0; in < channels->in_per_group; in++)
+        for (int64_t group = 0; group < channels->groups; group++)
+            multiply_add(channels->is_float, sums + (in * channels->groups + group) * width,
+                         input[group * channels->in_per_group + in], output + group * width, width);
+}
+
+/* All three visit each tap of the window at each of its places in an image. They differ in which tensor gets the sums.
+ */
+void eval_conv(Context *ctx, const Node *node, const Tensor *a, const Tensor *b, Tensor *result)
 {
     if (result->count == 0)
         return;
-    int rank = input->shape.count - 2;
-    int64_t in = input->shape.at[rank + 1], out = result->shape.at[rank + 1], groups = node_int(node, ATTR_GROUPS);
+    Ints image = node->op == OP_CONV_TRANSPOSE ? result->shape : a->shape;
+    Ints places = node->op == OP_CONV ? result->shape : node->op == OP_CORRELATE ? b->shape : a->shape;
+    Ints window = node->op == OP_CORRELATE ? result->shape : b->shape;
+    int rank = image.count - 2;
+    int64_t in = LAST(a->shape), out = LAST(result->shape), groups = node_int(node, ATTR_GROUPS);
     Channels channels = {dtype_is_float(result->dtype), groups, in / groups, out / groups};
-    Slide slide = slide_over(node, (Ints){input->shape.at + 1, rank});
-    Ints window = {weights->shape.at, rank}, places = {result->shape.at, rank + 1};
+    Slide slide = slide_over(node, (Ints){image.at + 1, rank});
+    window.count = rank;
+    places.count = rank + 1; /* a place starts with its batch */
     int64_t tap_count = axes_product(window, 0, rank), image_pixels = axes_product(slide.space, 0, rank);
+    int64_t place_count = axes_product(places, 0, rank + 1);
 
-    Scalar *pixels = scalars_of(ctx, input), *filter = scalars_of(ctx, weights);
-    Scalar *sums = scalars_new(ctx, result->count);
-    int64_t place[MAX_RANK] = {0}, tap[MAX_RANK] = {0}; /* a place starts with its batch */
-    for (int64_t target = 0; target < result->count; target += out, advance(place, places)) {
+    Scalar *left = scalars_of(ctx, a), *right = scalars_of(ctx, b), *sums = scalars_new(ctx, result->count);
+    int64_t place[MAX_RANK] = {0}, tap[MAX_RANK] = {0};
+    for (int64_t p = 0; p < place_count; p++, advance(place, places)) {
         for (int64_t t = 0; t < tap_count; t++, advance(tap, window)) {
             int64_t source = tap_position(&slide, place + 1, tap);
-            if (source >= 0)
-                add_tap(&channels, sums + target, pixels + (place[0] * image_pixels + source) * in,
-                        filter + t * channels.in_per_group * out);
+            if (source < 0)
+                continue;
+            int64_t pixel = place[0] * image_pixels + source, weights = t * channels.in_per_group * out;
+            if (node->op == OP_CONV)
+                add_tap(&channels, sums + p * out, left + pixel * in, right + weights);
+            else if (node->op == OP_CONV_TRANSPOSE)
+                add_tap(&channels, sums + pixel * out, left + p * in, right + weights);
+            else
+                add_pair(&channels, sums + weights, left + pixel * in, right + p * out);
         }
     }
-    block_free(ctx, pixels);
-    block_free(ctx, filter);
+    block_free(ctx, left);
+    block_free(ctx, right);
     store_and_free(ctx, sums, result);
 }

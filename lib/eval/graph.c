@@ -86,6 +86,11 @@ static void eval_operation(Frame *frame, const Node *node, const Tensor *const *
     case OP_REDUCE:    eval_reduce(ctx, node, in[0], result); break;
     case OP_WINDOW:    eval_window(ctx, node, in[0], result); break;
     case OP_DOT:       eval_dot(ctx, in[0], in[1], result); break;
+    case OP_SCATTER_ADD: eval_scatter_add(ctx, node, in, result); break;
+    case OP_PATCHES:
+    case OP_OVERLAP_ADD: eval_patches(ctx, node, in[0], result); break;
+    case OP_CONV_TRANSPOSE:
+    case OP_CORRELATE:
     case OP_CONV:      eval_conv(ctx, node, in[0], in[1], result); break;
         /* clang-format on */
     default:

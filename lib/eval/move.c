@@ -102,6 +102,15 @@ void eval_concat(const Node *node, const Tensor *const *operands, Tensor *result
     }
 }
 
+int64_t checked_index(Context *ctx, const Tensor *indices, int64_t position, const Tensor *data, int axis)
+{
+    int64_t index = tensor_get(indices, position).integer;
+    if (index < 0 || index >= data->shape.at[axis])
+        fail(ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s", index, axis,
+             tensor_type_text(ctx, data));
+    return index;
+}
+
 void eval_gather(Context *ctx, const Node *node, const Tensor *data, const Tensor *indices, Tensor *result)
 {
     int axis = (int)node_int(node, ATTR_AXIS);
@@ -109,10 +118,7 @@ void eval_gather(Context *ctx, const Node *node, const Tensor *data, const Tenso
     int64_t rows = result->count > 0 ? axes_product(data->shape, 0, axis) : 0;
     int64_t step = layout_of(data).steps[axis];
     for (int64_t i = 0; i < indices->count; i++) {
-        int64_t index = tensor_get(indices, i).integer;
-        if (index < 0 || index >= size)
-            fail(ctx, TENON_INVALID_INPUT, "the index %" PRId64 " is out of range for axis %d of %s", index, axis,
-                 tensor_type_text(ctx, data));
+        int64_t index = checked_index(ctx, indices, i, data, axis);
         for (int64_t row = 0; row < rows; row++)
             memcpy((char *)result->data + (row * indices->count + i) * step,
                    (const char *)data->data + (row * size + index) * step, (size_t)step);

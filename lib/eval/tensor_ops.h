@@ -17,8 +17,13 @@ void eval_map(const Node *node, const Tensor *const *operands, Tensor *result);
 void eval_iota(const Node *node, Tensor *result);
 void eval_reduce(Context *ctx, const Node *node, const Tensor *operand, Tensor *result);
 void eval_window(Context *ctx, const Node *node, const Tensor *operand, Tensor *result);
+void eval_patches(Context *ctx, const Node *node, const Tensor *operand, Tensor *result); /* and overlap_add */
+void eval_scatter_add(Context *ctx, const Node *node, const Tensor *const *operands, Tensor *result);
 void eval_dot(Context *ctx, const Tensor *a, const Tensor *b, Tensor *result);
-void eval_conv(Context *ctx, const Node *node, const Tensor *input, const Tensor *weights, Tensor *result);
+void eval_conv(Context *ctx, const Node *node, const Tensor *a, const Tensor *b, Tensor *result); /* all three */
+
+/* One of the indices of a gather or a scatter. Fails unless it lies within `axis` of `data`. */
+int64_t checked_index(Context *ctx, const Tensor *indices, int64_t position, const Tensor *data, int axis);
 
 /* The product of the sizes of the axes from `begin` up to `end`. */
 static inline int64_t axes_product(Ints shape, int begin, int end)

@@ -106,7 +106,7 @@ static const Node *find_anchor(Context *ctx, const Map *roles, const Node *node)
 static bool is_view(const Node *node)
 {
     return node->op == OP_BROADCAST || node->op == OP_IOTA || node->op == OP_SLICE || node->op == OP_TRANSPOSE ||
-           node->op == OP_RESHAPE;
+           node->op == OP_RESHAPE || node->op == OP_PATCHES;
 }
 
 static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
@@ -148,11 +148,16 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
         return role->reading == READ_PER_ROW ? READ_IN_STEP : READ_ONCE;
     case OP_CONV:
         return position == 0 && reads_any_layout(node) ? READ_AT_RANDOM : READ_FROM_MEMORY;
+    case OP_CONV_TRANSPOSE:
+    case OP_CORRELATE:
     case OP_DOT:
     case OP_WINDOW:
     case OP_CALL:
         return READ_FROM_MEMORY;
+    case OP_OVERLAP_ADD:
+        return READ_ONCE;
     case OP_GATHER:
+    case OP_PATCHES:
         return READ_AT_RANDOM;
     case OP_PAD:
         return position == 0 ? once : READ_AT_RANDOM;

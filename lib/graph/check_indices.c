@@ -1,6 +1,6 @@
 /*
- * Makes sure that every gather's indices are in range, so that its kernel need not look. Constant indices are checked
- * now; others pass through a function that checks them when the program runs.
+ * Makes sure that the indices of gathers and scatters are in range, so that their kernels need not look. Constant ones
+ * are checked now; others pass through a function that checks them when the program runs.
  */
 #include <inttypes.h>
 
@@ -64,7 +64,7 @@ static Function *checking_function(Context *ctx, const Node *indices, const Node
 static const Node *check_gather(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    if (node->op != OP_GATHER)
+    if (node->op != OP_GATHER && node->op != OP_SCATTER_ADD)
         return node;
     const Node *indices = node->in.at[1];
     const Node *size = shape_of(node->in.at[0]).at[node_int(node, ATTR_AXIS)];
@@ -75,7 +75,7 @@ static const Node *check_gather(Rewriter *rewriter, const Node *node)
     Nodes symbols = scalar_variables(ctx, NODES(indices, size));
     const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size, symbols));
     const Node *checked = graph_call(ctx, callee, nodes_join(ctx, NODES(indices), symbols), indices->type);
-    return node_with(ctx, node, NODES(node->in.at[0], checked));
+    return node_with(ctx, node, nodes_replace(ctx, node->in, 1, checked));
 }
 
 static const Function *check_graph(Context *ctx, Layers *layers, const Function *graph)

@@ -49,6 +49,10 @@ static void describe_spacing(Context *ctx, Description *description, Window wind
 
 static void describe_conv(Context *ctx, Description *description, const Node *conv)
 {
+    static const char *const suffixes[OP_COUNT] = {
+        [OP_CONV] = "", [OP_CONV_TRANSPOSE] = "_transposed", [OP_CORRELATE] = "_weight_gradient"};
+    static const char *const remarks[OP_COUNT] = {
+        [OP_CONV] = "", [OP_CONV_TRANSPOSE] = ", transposed,", [OP_CORRELATE] = ": the gradient of its weights,"};
     Window window = window_of(ctx, conv);
     int64_t groups = node_int(conv, ATTR_GROUPS);
     int64_t in = fixed_size(ctx, LAST(shape_of(conv->in.at[0])));
@@ -56,17 +60,20 @@ static void describe_conv(Context *ctx, Description *description, const Node *co
     bool is_depthwise = groups > 1 && groups == in;
     const char *sizes = ints_join(ctx, window.sizes, "x");
 
-    text_printf(&description->name, "%s%s", is_depthwise ? "depthwise" : "conv", sizes);
-    text_printf(&description->summary, "%s %s from %" PRId64 " to %" PRId64 " channels",
-                is_depthwise ? "Depthwise convolution" : "Convolution", sizes, in, out);
+    text_printf(&description->name, "%s%s%s", is_depthwise ? "depthwise" : "conv", sizes, suffixes[conv->op]);
+    text_printf(&description->summary, "%s %s%s from %" PRId64 " to %" PRId64 " channels",
+                is_depthwise ? "Depthwise convolution" : "Convolution", sizes, remarks[conv->op], in, out);
     if (groups > 1 && !is_depthwise)
         text_printf(&description->summary, " in %" PRId64 " groups", groups);
     describe_spacing(ctx, description, window);
-    description->sizes = long_sizes(ctx, shape_of(conv));
+    /* The tensor with a pixel for each place of the window. */
+    const Node *places = conv->op == OP_CONV ? conv : conv->in.at[conv->op == OP_CORRELATE];
+    description->sizes = long_sizes(ctx, shape_of(conv->op == OP_CORRELATE ? places : conv));
     if (in != out)
         description->sizes = string_printf(ctx, "%s_from%" PRId64, description->sizes, in);
+    int64_t channels = conv->op == OP_CONV_TRANSPOSE ? out : in;
     description->multiply_adds =
-        count_products(ctx, conv, make_index(ctx, shape_elements(ctx, window.sizes) * (in / groups)));
+        count_products(ctx, places, make_index(ctx, shape_elements(ctx, window.sizes) * (channels / groups)));
 }
 
 static void describe_dot(Context *ctx, Description *description, const Node *dot)
@@ -88,6 +95,12 @@ static void describe_window(Context *ctx, Description *description, const Node *
         if (window.sizes.at[axis] > 1 || window.strides.at[axis] > 1)
             PUSH(ctx, moving, axis);
     Ints axes = AS_INTS(moving);
+    if (pool->op == OP_OVERLAP_ADD) {
+        const char *taps = long_sizes(ctx, shape_from_ints(ctx, window.sizes));
+        text_printf(&description->name, "unpool%s", taps);
+        text_printf(&description->summary, "Adds each patch of %s back where its window lies", taps);
+        return;
+    }
     window = (Window){ints_pick(ctx, window.sizes, axes), ints_pick(ctx, window.strides, axes),
                       ints_pick(ctx, window.dilations, axes), ints_pick(ctx, window.pad_low, axes),
                       ints_pick(ctx, window.pad_high, axes)};
@@ -177,7 +190,7 @@ void describe_layer(Context *ctx, Expressed *layer, const Node *result)
 {
     Description description = {{ctx}, {ctx}, long_sizes(ctx, shape_of(result))};
     const Node *anchor = layer->anchor && layer->anchor->op != OP_REDUCE ? layer->anchor : NULL;
-    if (anchor && anchor->op == OP_CONV)
+    if (anchor && is_convolution(anchor->op))
         describe_conv(ctx, &description, anchor);
     else if (anchor && anchor->op == OP_DOT)
         describe_dot(ctx, &description, anchor);

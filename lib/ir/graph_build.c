@@ -135,6 +135,11 @@ const Node *graph_gather(Context *ctx, const Node *data, const Node *indices, in
     return make_tensor(ctx, OP_GATHER, NODES(data, indices), &INTS(axis));
 }
 
+const Node *graph_scatter_add(Context *ctx, const Node *base, const Node *indices, const Node *updates, int axis)
+{
+    return make_tensor(ctx, OP_SCATTER_ADD, NODES(base, indices, updates), &INTS(axis));
+}
+
 const Node *graph_iota(Context *ctx, DType dtype, Nodes shape, int axis)
 {
     return node_make(ctx, (Node){.op = OP_IOTA, .type = tensor_type(ctx, dtype, shape), .attributes = &INTS(axis)});
@@ -158,10 +163,39 @@ const Node *graph_dot(Context *ctx, const Node *a, const Node *b)
     return make_binary(ctx, OP_DOT, a, b);
 }
 
-const Node *graph_conv(Context *ctx, const Node *input, const Node *weights, Window window, int64_t groups)
+const Node *graph_patches(Context *ctx, const Node *operand, Window window, Nodes places)
+{
+    Ints attributes[] = {window.sizes, window.strides, window.dilations, window.pad_low};
+    return make_shaped(ctx, OP_PATCHES, operand, nodes_join(ctx, taps_shape(ctx, window.sizes), places), attributes);
+}
+
+const Node *graph_overlap_add(Context *ctx, const Node *patches, Window window, Nodes shape)
+{
+    Ints attributes[] = {window.sizes, window.strides, window.dilations, window.pad_low};
+    return make_shaped(ctx, OP_OVERLAP_ADD, patches, shape, attributes);
+}
+
+Nodes taps_shape(Context *ctx, Ints sizes)
+{
+    Nodes shape = shape_from_ints(ctx, sizes);
+    return nodes_pick(ctx, shape, shape_long_axes(ctx, shape));
+}
+
+bool is_convolution(Op op)
+{
+    return op == OP_CONV || op == OP_CONV_TRANSPOSE || op == OP_CORRELATE;
+}
+
+const Node *graph_convolution(Context *ctx, Op op, Nodes operands, Window window, int64_t groups, Nodes shape)
 {
     Ints attributes[] = {window.strides, window.dilations, window.pad_low, window.pad_high, INTS(groups)};
-    return make_tensor(ctx, OP_CONV, NODES(input, weights), attributes);
+    const Type *type = op == OP_CONV ? NULL : tensor_type(ctx, dtype_of(operands.at[0]), shape);
+    return node_make(ctx, (Node){.op = op, .in = operands, .attributes = attributes, .type = type});
+}
+
+const Node *graph_conv(Context *ctx, const Node *input, const Node *weights, Window window, int64_t groups)
+{
+    return graph_convolution(ctx, OP_CONV, NODES(input, weights), window, groups, NO_NODES);
 }
 
 const Node *graph_call(Context *ctx, const char *callee, Nodes arguments, const Type *result)
@@ -173,8 +207,10 @@ Window window_of(Context *ctx, const Node *node)
 {
     Window window = {node_ints(node, ATTR_SIZES), node_ints(node, ATTR_STRIDES), node_ints(node, ATTR_DILATIONS),
                      node_ints(node, ATTR_PAD_LOW), node_ints(node, ATTR_PAD_HIGH)};
-    if (node->op == OP_CONV)
-        window.sizes = fixed_shape(ctx, (Nodes){shape_of(node->in.at[1]).at, window.strides.count});
+    if (is_convolution(node->op)) {
+        const Node *weights = node->op == OP_CORRELATE ? node : node->in.at[1];
+        window.sizes = fixed_shape(ctx, (Nodes){shape_of(weights).at, window.strides.count});
+    }
     return window;
 }
 

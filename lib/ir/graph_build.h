@@ -37,12 +37,26 @@ const Node *graph_slice(Context *ctx, const Node *operand, Ints starts, Ints str
 const Node *graph_pad(Context *ctx, const Node *operand, const Node *filling, Ints low, Ints high);
 const Node *graph_concat(Context *ctx, Nodes operands, int axis);
 const Node *graph_gather(Context *ctx, const Node *data, const Node *indices, int axis);
+const Node *graph_scatter_add(Context *ctx, const Node *base, const Node *indices, const Node *updates, int axis);
 const Node *graph_iota(Context *ctx, DType dtype, Nodes shape, int axis);
 const Node *graph_reduce(Context *ctx, Op combiner, const Node *operand, Ints axes);
 const Node *graph_window(Context *ctx, Op combiner, const Node *operand, Window window);
 const Node *graph_dot(Context *ctx, const Node *a, const Node *b);
 const Node *graph_conv(Context *ctx, const Node *input, const Node *weights, Window window, int64_t groups);
 const Node *graph_call(Context *ctx, const char *callee, Nodes arguments, const Type *result);
+
+/* Neither uses the window's `pad_high`. */
+const Node *graph_patches(Context *ctx, const Node *operand, Window window, Nodes places);
+const Node *graph_overlap_add(Context *ctx, const Node *patches, Window window, Nodes shape);
+
+/* The first axes of the patches of a window. */
+Nodes taps_shape(Context *ctx, Ints sizes);
+
+/* Whether it is conv, conv_transpose or correlate. */
+bool is_convolution(Op op);
+
+/* Any of those three, given the shape of its result. */
+const Node *graph_convolution(Context *ctx, Op op, Nodes operands, Window window, int64_t groups, Nodes shape);
 
 /* The window of a windowed reduction or a convolution, sizes included. */
 Window window_of(Context *ctx, const Node *node);

@@ -23,6 +23,10 @@ const Type *type_reduce(Context *ctx, const Node *node);
 const Type *type_window(Context *ctx, const Node *node);
 const Type *type_dot(Context *ctx, const Node *node);
 const Type *type_conv(Context *ctx, const Node *node);
+const Type *type_scatter_add(Context *ctx, const Node *node);
+const Type *type_patches(Context *ctx, const Node *node);
+const Type *type_conv_transpose(Context *ctx, const Node *node);
+const Type *type_correlate(Context *ctx, const Node *node);
 const Type *type_call(Context *ctx, const Node *node);
 
 /* The rules for functions. */

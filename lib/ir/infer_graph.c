@@ -1,5 +1,6 @@
 /* The type rules for operations on whole tensors. */
 #include "ir/arith.h"
+#include "ir/graph_build.h"
 #include "ir/infer.h"
 #include "support/number.h"
 
@@ -124,6 +125,14 @@ const Type *type_gather(Context *ctx, const Node *node)
     return tensor_type(ctx, dtype_of(data), nodes_join(ctx, leading, nodes_from(shape_of(data), axis + 1)));
 }
 
+const Type *type_scatter_add(Context *ctx, const Node *node)
+{
+    require(ctx, node, dtype_of(node->in.at[0]) != DTYPE_BOOL, "a base of numbers");
+    require(ctx, node, type_equal(ctx, node->in.at[2]->type, type_gather(ctx, node)),
+            "updates of the type that gathering from its base would give");
+    return node->in.at[0]->type;
+}
+
 const Type *type_iota(Context *ctx, const Node *node)
 {
     axis_within(ctx, node, rank_of(node));
@@ -172,6 +181,22 @@ const Type *type_window(Context *ctx, const Node *node)
     return tensor_type(ctx, dtype_of(operand), window_positions(ctx, node, shape_of(operand), sizes));
 }
 
+const Type *type_patches(Context *ctx, const Node *node)
+{
+    const Node *whole = node->op == OP_PATCHES ? node->in.at[0] : node;
+    Nodes patches = shape_of(node->op == OP_PATCHES ? node : node->in.at[0]);
+    require_dtype_kept(ctx, node);
+    require(ctx, node, node->op == OP_PATCHES || dtype_of(node) != DTYPE_BOOL, "numbers");
+    Nodes taps = taps_shape(ctx, per_axis(ctx, node, ATTR_SIZES, rank_of(whole), 1));
+    require(ctx, node,
+            patches.count == taps.count + rank_of(whole) && shape_equal(ctx, (Nodes){patches.at, taps.count}, taps),
+            "patches with an axis for each size that is not 1, and then one for each axis of the whole");
+    per_axis(ctx, node, ATTR_STRIDES, rank_of(whole), 1);
+    per_axis(ctx, node, ATTR_DILATIONS, rank_of(whole), 1);
+    per_axis(ctx, node, ATTR_PAD_LOW, rank_of(whole), -MAX_TENSOR_ELEMENTS);
+    return node->type;
+}
+
 static void require_factors(Context *ctx, const Node *node)
 {
     DType dtype = dtype_of(node->in.at[0]);
@@ -191,21 +216,50 @@ const Type *type_dot(Context *ctx, const Node *node)
     return tensor_type(ctx, dtype_of(node->in.at[0]), nodes_replace(ctx, a, a.count - 1, LAST(b)));
 }
 
-const Type *type_conv(Context *ctx, const Node *node)
+/* The shape that a convolution with the attributes of `node` gives. */
+static Nodes convolved_shape(Context *ctx, const Node *node, Nodes input, Nodes weights_shape)
 {
-    Nodes input = shape_of(node->in.at[0]);
     int spaces = input.count - 2;
     require_factors(ctx, node);
-    require(ctx, node, spaces >= 0 && rank_of(node->in.at[1]) == input.count,
+    require(ctx, node, spaces >= 0 && weights_shape.count == input.count,
             "an input and weights of one rank, at least 2");
-    Ints weights = fixed_shape(ctx, shape_of(node->in.at[1]));
+    Ints weights = fixed_shape(ctx, weights_shape);
     int64_t groups = node_int(node, ATTR_GROUPS);
     require(ctx, node, groups >= 1 && LAST(weights) % groups == 0, "output channels that divide into its groups");
     require(ctx, node, fixed_size(ctx, LAST(input)) == checked_mul(ctx, weights.at[spaces], groups),
             "as many input channels as its weights and groups take");
     Nodes space = window_positions(ctx, node, (Nodes){input.at + 1, spaces}, weights);
     Nodes leading = nodes_join(ctx, NODES(input.at[0]), space);
-    return tensor_type(ctx, dtype_of(node->in.at[0]), nodes_join(ctx, leading, NODES(make_index(ctx, LAST(weights)))));
+    return nodes_join(ctx, leading, NODES(make_index(ctx, LAST(weights))));
+}
+
+const Type *type_conv(Context *ctx, const Node *node)
+{
+    Nodes shape = convolved_shape(ctx, node, shape_of(node->in.at[0]), shape_of(node->in.at[1]));
+    return tensor_type(ctx, dtype_of(node->in.at[0]), shape);
+}
+
+const Type *type_conv_transpose(Context *ctx, const Node *node)
+{
+    Nodes input = shape_of(node->in.at[0]);
+    Nodes weights = shape_of(node->in.at[1]);
+    int last = input.count - 1;
+    require_dtype_kept(ctx, node);
+    require(ctx, node, last >= 1 && rank_of(node) == input.count, "an input and a result of one rank, at least 2");
+    /* Space goes from the result to the input, and channels the other way. */
+    Nodes shape = convolved_shape(ctx, node, nodes_replace(ctx, shape_of(node), last, LAST(input)), weights);
+    require(ctx, node, shape_equal(ctx, shape, nodes_replace(ctx, input, last, LAST(shape_of(node)))),
+            "a result with the weights' channels, in which the window has a place for each pixel of its input");
+    return node->type;
+}
+
+const Type *type_correlate(Context *ctx, const Node *node)
+{
+    require_dtype_kept(ctx, node);
+    Nodes output = convolved_shape(ctx, node, shape_of(node->in.at[0]), shape_of(node));
+    require(ctx, node, shape_equal(ctx, output, shape_of(node->in.at[1])),
+            "the input and the output of a convolution by weights of its shape");
+    return node->type;
 }
 
 /* The verifier compares a call with its callee. */

@@ -44,7 +44,11 @@ static const Node *in_f32(Context *ctx, const Node *node)
     NodeVector operands = {0};
     for (int i = 0; i < node->in.count; i++)
         PUSH(ctx, operands, widened(ctx, node->in.at[i]));
-    return make_convert(ctx, node_with(ctx, node, AS_NODES(operands)), dtype_of(node));
+    Node draft = *node;
+    draft.in = AS_NODES(operands);
+    if (op_has(node->op, TRAIT_TYPED))
+        draft.type = tensor_type(ctx, DTYPE_F32, shape_of(node));
+    return make_convert(ctx, node_make(ctx, draft), dtype_of(node));
 }
 
 static const Node *legalize_scalar(Rewriter *rewriter, const Node *node)

@@ -18,6 +18,7 @@ static const Pass *const standard[] = {
     &simplify_graph_pass,
     &fold_constants_pass,
     &check_indices_pass,
+    &lower_scatter_pass,
     &fuse_pass,
 
     /* Schedules. */

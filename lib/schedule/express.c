@@ -63,6 +63,10 @@ static const char *operand_name(const Writer *writer, const Node *user, int posi
 {
     if (user->op == OP_GATHER && position == 1)
         return "indices";
+    if (user->op == OP_CORRELATE)
+        return position == 0 ? "input" : "gradient";
+    if (user->op == OP_CONV_TRANSPOSE)
+        return position == 0 ? "input" : "weights";
     if (user->op == OP_CONV || user->op == OP_DOT)
         return position == 0 ? "input" : operand->op == OP_CONSTANT ? "weights" : "factors";
     if (operand->op == OP_CONSTANT)
@@ -102,6 +106,13 @@ static const char *image_axis_name(int axis, int rank)
     return axis == rank - 1 ? "c" : axis == 0 ? "n" : rank - 2 - axis < COUNT_OF(space) ? space[rank - 2 - axis] : NULL;
 }
 
+/* Likewise for a convolution's weights. */
+static const char *weights_axis_name(int axis, int rank)
+{
+    static const char *const from_last[] = {"co", "ci", "kx", "ky", "kz"};
+    return rank - 1 - axis < COUNT_OF(from_last) ? from_last[rank - 1 - axis] : NULL;
+}
+
 /* The names of the result's axes that are longer than 1. */
 static StringVector axis_names(Writer *writer)
 {
@@ -109,13 +120,16 @@ static StringVector axis_names(Writer *writer)
     const Node *anchor = writer->layer.anchor;
     const Node *model = anchor && anchor->op != OP_REDUCE ? anchor : writer->result;
     int rank = rank_of(model);
-    bool is_image = model->op == OP_CONV || (model->op == OP_WINDOW && LAST(node_ints(model, ATTR_SIZES)) == 1);
+    Ints window = node_ints(model, ATTR_SIZES);
+    bool is_image = is_convolution(model->op) || (model == anchor && window.count > 0 && LAST(window) == 1);
     Ints axes = shape_long_axes(ctx, shape_of(model));
     StringVector names = {0};
     for (int i = 0; i < axes.count; i++) {
         const char *name = is_image ? image_axis_name((int)axes.at[i], rank) : NULL;
         if (model->op == OP_DOT)
             name = axes.at[i] == rank - 1 ? "col" : axes.at[i] == rank - 2 ? "row" : NULL;
+        if (model->op == OP_CORRELATE)
+            name = weights_axis_name((int)axes.at[i], rank);
         if (!name)
             name = i < 4 ? string_printf(ctx, "%c", "ijlm"[i]) : string_printf(ctx, "i%d", i);
         PUSH(ctx, names, name);
@@ -164,26 +178,92 @@ static const Node *add_fold_axis(Context *ctx, Fold *fold, const char *name, con
     return LAST(fold->axes);
 }
 
-/* The input position that one tap of a window reads along an axis. The fold skips it if it lies in the padding. */
-static const Node *window_tap(Context *ctx, Fold *fold, Window window, int axis, const Node *at, const Node *size)
+static void add_condition(Context *ctx, Fold *fold, Op comparison, const Node *a, const Node *b)
+{
+    fold->condition = make_all(ctx, NODES(fold->condition, make_binary(ctx, comparison, a, b)));
+}
+
+static const Node *add_tap_axis(Context *ctx, Fold *fold, Window window, int axis, const Node *at)
 {
     const char *name = string_printf(ctx, "k%s", at->name ? at->name : string_printf(ctx, "%d", axis));
-    const Node *tap = add_fold_axis(ctx, fold, name, make_index(ctx, window.sizes.at[axis]));
-    const Node *position =
-        index_op(ctx, OP_ADD, index_affine(ctx, at, window.strides.at[axis], -window.pad_low.at[axis]),
-                 index_affine(ctx, tap, window.dilations.at[axis], 0));
+    return add_fold_axis(ctx, fold, name, make_index(ctx, window.sizes.at[axis]));
+}
+
+/* The position along an axis that one tap of the window at `place` covers. */
+static const Node *tap_position(Context *ctx, Window window, int axis, const Node *place, const Node *tap)
+{
+    return index_op(ctx, OP_ADD, index_affine(ctx, place, window.strides.at[axis], -window.pad_low.at[axis]),
+                    index_affine(ctx, tap, window.dilations.at[axis], 0));
+}
+
+/* The same, and the fold skips it if it lies in the padding. */
+static const Node *covered_position(Context *ctx, Fold *fold, Window window, int axis, const Node *place,
+                                    const Node *tap, const Node *size)
+{
+    const Node *position = tap_position(ctx, window, axis, place, tap);
     if (window.pad_low.at[axis] > 0)
-        fold->condition = make_all(ctx, NODES(fold->condition, make_binary(ctx, OP_GE, position, make_index(ctx, 0))));
+        add_condition(ctx, fold, OP_GE, position, make_index(ctx, 0));
     if (window.pad_high.at[axis] > 0)
-        fold->condition = make_all(ctx, NODES(fold->condition, make_binary(ctx, OP_LT, position, size)));
+        add_condition(ctx, fold, OP_LT, position, size);
     return position;
 }
 
+/* Where windows do not overlap, a position has at most one tap, so there is nothing to sum. */
+static const Node *covering_tap(Context *ctx, Fold *fold, Window window, int axis, const Node *position)
+{
+    int64_t size = window.sizes.at[axis], stride = window.strides.at[axis];
+    if (size == 1 || size > stride || window.dilations.at[axis] > 1)
+        return add_tap_axis(ctx, fold, window, axis, position);
+    const Node *tap =
+        index_op(ctx, OP_FLOOR_MOD, index_affine(ctx, position, 1, window.pad_low.at[axis]), make_index(ctx, stride));
+    if (size < stride)
+        add_condition(ctx, fold, OP_LT, tap, make_index(ctx, size));
+    return tap;
+}
+
+/* The place, among `places`, of the window that has this tap at a position. The fold skips it if there is none. */
+static const Node *covering_place(Context *ctx, Fold *fold, Window window, int axis, const Node *position,
+                                  const Node *tap, const Node *size, const Node *places)
+{
+    int64_t low = window.pad_low.at[axis];
+    const Node *stride = make_index(ctx, window.strides.at[axis]);
+    const Node *offset = index_affine(ctx, position, 1, low);
+    bool is_summed = tap->op == OP_VAR && fold->axes.count > 0 && tap == LAST(fold->axes);
+    if (is_summed)
+        offset = index_op(ctx, OP_SUB, offset, index_affine(ctx, tap, window.dilations.at[axis], 0));
+    if (!is_int(stride, 1) && (is_summed || window.sizes.at[axis] == 1))
+        add_condition(ctx, fold, OP_EQ, index_op(ctx, OP_FLOOR_MOD, offset, stride), make_index(ctx, 0));
+    if (low < (is_summed ? (window.sizes.at[axis] - 1) * window.dilations.at[axis] : 0))
+        add_condition(ctx, fold, OP_GE, offset, make_index(ctx, 0));
+    const Node *end = index_affine(ctx, places, window.strides.at[axis], 0);
+    if (range_of(ctx, NULL, index_op(ctx, OP_SUB, end, size)).low < low)
+        add_condition(ctx, fold, OP_LT, offset, end);
+    return index_op(ctx, OP_FLOOR_DIV, offset, stride);
+}
+
+/* The input channel that is number `channel` of the group that an output channel belongs to. */
+static const Node *grouped_channel(Context *ctx, const Node *node, Nodes weights, const Node *channel, const Node *out)
+{
+    int64_t groups = node_int(node, ATTR_GROUPS);
+    const Node *group = make_index(ctx, 0);
+    if (groups > 1)
+        group = index_op(ctx, OP_FLOOR_DIV, out, make_index(ctx, fixed_size(ctx, LAST(weights)) / groups));
+    return index_op(ctx, OP_ADD, make_binary(ctx, OP_MUL, group, weights.at[weights.count - 2]), channel);
+}
+
+static const Node *fold_products(Writer *writer, Fold *fold, const Node *node, Nodes left_at, Nodes right_at)
+{
+    const Node *left = element(writer, node->in.at[0], left_at);
+    fold->term = make_binary(writer->ctx, OP_MUL, left, element(writer, node->in.at[1], right_at));
+    return make_fold(writer->ctx, fold);
+}
+
+/* Also of its transpose, which differs only in the pixels that it reads. */
 static const Node *conv_element(Writer *writer, const Node *node, Nodes at)
 {
     Context *ctx = writer->ctx;
-    const Node *input = node->in.at[0];
-    const Node *weights = node->in.at[1];
+    Nodes input = shape_of(node->in.at[0]);
+    Nodes weights = shape_of(node->in.at[1]);
     Window window = window_of(ctx, node);
     Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
     NodeVector input_at = {0};
@@ -191,22 +271,44 @@ static const Node *conv_element(Writer *writer, const Node *node, Nodes at)
 
     PUSH(ctx, input_at, at.at[0]);
     for (int axis = 0; axis < window.sizes.count; axis++) {
-        PUSH(ctx, input_at, window_tap(ctx, &fold, window, axis, at.at[axis + 1], shape_of(input).at[axis + 1]));
-        PUSH(ctx, weights_at, window.sizes.at[axis] > 1 ? LAST(fold.axes) : make_index(ctx, 0));
+        const Node *here = at.at[axis + 1], *size = input.at[axis + 1];
+        if (node->op == OP_CONV) {
+            PUSH(ctx, weights_at, add_tap_axis(ctx, &fold, window, axis, here));
+            PUSH(ctx, input_at, covered_position(ctx, &fold, window, axis, here, LAST(weights_at), size));
+        } else {
+            PUSH(ctx, weights_at, covering_tap(ctx, &fold, window, axis, here));
+            PUSH(ctx, input_at,
+                 covering_place(ctx, &fold, window, axis, here, LAST(weights_at), shape_of(node).at[axis + 1], size));
+        }
     }
-    const Node *inputs_per_group = shape_of(weights).at[window.sizes.count];
-    const Node *channel = add_fold_axis(ctx, &fold, "ci", inputs_per_group);
-    int64_t groups = node_int(node, ATTR_GROUPS);
-    const Node *group = make_index(ctx, 0);
-    if (groups > 1)
-        group = index_op(ctx, OP_FLOOR_DIV, LAST(at), make_index(ctx, fixed_size(ctx, LAST(shape_of(node))) / groups));
-    PUSH(ctx, input_at, index_op(ctx, OP_ADD, make_binary(ctx, OP_MUL, group, inputs_per_group), channel));
+    const Node *channel = add_fold_axis(ctx, &fold, "ci", weights.at[window.sizes.count]);
+    PUSH(ctx, input_at, grouped_channel(ctx, node, weights, channel, LAST(at)));
     PUSH(ctx, weights_at, channel);
     PUSH(ctx, weights_at, LAST(at));
+    return fold_products(writer, &fold, node, AS_NODES(input_at), AS_NODES(weights_at));
+}
 
-    const Node *sample = element(writer, input, AS_NODES(input_at));
-    fold.term = make_binary(ctx, OP_MUL, sample, element(writer, weights, AS_NODES(weights_at)));
-    return make_fold(ctx, &fold);
+static const Node *correlate_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    Nodes input = shape_of(node->in.at[0]);
+    Nodes output = shape_of(node->in.at[1]);
+    Window window = window_of(ctx, node);
+    Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
+    NodeVector input_at = {0};
+    NodeVector output_at = {0};
+
+    for (int axis = 0; axis < at.count - 1; axis++) {
+        const char *name = image_axis_name(axis, at.count);
+        const Node *place = add_fold_axis(ctx, &fold, name ? name : string_printf(ctx, "r%d", axis), output.at[axis]);
+        PUSH(ctx, output_at, place);
+        PUSH(ctx, input_at,
+             axis == 0 ? place
+                       : covered_position(ctx, &fold, window, axis - 1, place, at.at[axis - 1], input.at[axis]));
+    }
+    PUSH(ctx, input_at, grouped_channel(ctx, node, shape_of(node), at.at[at.count - 2], LAST(at)));
+    PUSH(ctx, output_at, LAST(at));
+    return fold_products(writer, &fold, node, AS_NODES(input_at), AS_NODES(output_at));
 }
 
 static const Node *dot_element(Writer *writer, const Node *node, Nodes at)
@@ -215,10 +317,8 @@ static const Node *dot_element(Writer *writer, const Node *node, Nodes at)
     Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
     const Node *k = add_fold_axis(ctx, &fold, "k", LAST(shape_of(node->in.at[0])));
     Nodes batch = {at.at, rank_of(node->in.at[1]) - 2};
-    const Node *left = element(writer, node->in.at[0], nodes_replace(ctx, at, at.count - 1, k));
-    const Node *right = element(writer, node->in.at[1], nodes_join(ctx, batch, NODES(k, LAST(at))));
-    fold.term = make_binary(ctx, OP_MUL, left, right);
-    return make_fold(ctx, &fold);
+    return fold_products(writer, &fold, node, nodes_replace(ctx, at, at.count - 1, k),
+                         nodes_join(ctx, batch, NODES(k, LAST(at))));
 }
 
 static const Node *window_element(Writer *writer, const Node *node, Nodes at)
@@ -227,9 +327,32 @@ static const Node *window_element(Writer *writer, const Node *node, Nodes at)
     const Node *input = node->in.at[0];
     Fold fold = start_fold(ctx, (Op)node_int(node, ATTR_COMBINER), dtype_of(node));
     NodeVector input_at = {0};
-    for (int axis = 0; axis < at.count; axis++)
-        PUSH(ctx, input_at, window_tap(ctx, &fold, window_of(ctx, node), axis, at.at[axis], shape_of(input).at[axis]));
+    Window window = window_of(ctx, node);
+    for (int axis = 0; axis < at.count; axis++) {
+        const Node *tap = add_tap_axis(ctx, &fold, window, axis, at.at[axis]);
+        PUSH(ctx, input_at, covered_position(ctx, &fold, window, axis, at.at[axis], tap, shape_of(input).at[axis]));
+    }
     fold.term = element(writer, input, AS_NODES(input_at));
+    return make_fold(ctx, &fold);
+}
+
+static const Node *overlap_add_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const Node *patches = node->in.at[0];
+    Nodes places = nodes_from(shape_of(patches), rank_of(patches) - at.count);
+    Window window = window_of(ctx, node);
+    Fold fold = start_fold(ctx, OP_ADD, dtype_of(node));
+    NodeVector taps = {0};
+    NodeVector place = {0};
+    for (int axis = 0; axis < at.count; axis++) {
+        const Node *tap = covering_tap(ctx, &fold, window, axis, at.at[axis]);
+        if (window.sizes.at[axis] > 1)
+            PUSH(ctx, taps, tap);
+        PUSH(ctx, place,
+             covering_place(ctx, &fold, window, axis, at.at[axis], tap, shape_of(node).at[axis], places.at[axis]));
+    }
+    fold.term = element(writer, patches, nodes_join(ctx, AS_NODES(taps), AS_NODES(place)));
     return make_fold(ctx, &fold);
 }
 
@@ -274,6 +397,29 @@ static const Node *pad_element(Writer *writer, const Node *node, Nodes at)
     }
     const Node *value = element(writer, node->in.at[0], AS_NODES(inner));
     return lazy_choice(ctx, make_all(ctx, AS_NODES(inside)), value, element(writer, node->in.at[1], NO_NODES));
+}
+
+static const Node *patches_element(Writer *writer, const Node *node, Nodes at)
+{
+    Context *ctx = writer->ctx;
+    const Node *whole = node->in.at[0];
+    Window window = window_of(ctx, node);
+    int first_place = at.count - rank_of(whole);
+    NodeVector inner = {0};
+    NodeVector inside = {0};
+    for (int axis = 0, next = 0; axis < rank_of(whole); axis++) {
+        const Node *tap = window.sizes.at[axis] > 1 ? at.at[next++] : make_index(ctx, 0);
+        PUSH(ctx, inner, tap_position(ctx, window, axis, at.at[first_place + axis], tap));
+        const Node *last_place = index_affine(ctx, shape_of(node).at[first_place + axis], 1, -1);
+        const Node *last = tap_position(ctx, window, axis, last_place, make_index(ctx, window.sizes.at[axis] - 1));
+        if (window.pad_low.at[axis] > 0)
+            PUSH(ctx, inside, likely_comparison(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
+        if (range_of(ctx, NULL, index_op(ctx, OP_SUB, shape_of(whole).at[axis], last)).low <= 0)
+            PUSH(ctx, inside, likely_comparison(ctx, OP_LT, LAST(inner), shape_of(whole).at[axis]));
+    }
+    const Node *value = element(writer, whole, AS_NODES(inner));
+    const Node *zero = make_number(ctx, dtype_of(node), 0);
+    return inside.count == 0 ? value : lazy_choice(ctx, make_all(ctx, AS_NODES(inside)), value, zero);
 }
 
 /* A binary search among the parts, so that many of them do not nest deeply. The first begins at `start`. */
@@ -354,8 +500,15 @@ static const Node *compute_element(Writer *writer, const Node *node, Nodes at)
         return window_element(writer, node, at);
     case OP_DOT:
         return dot_element(writer, node, at);
+    case OP_PATCHES:
+        return patches_element(writer, node, at);
+    case OP_OVERLAP_ADD:
+        return overlap_add_element(writer, node, at);
     case OP_CONV:
+    case OP_CONV_TRANSPOSE:
         return conv_element(writer, node, at);
+    case OP_CORRELATE:
+        return correlate_element(writer, node, at);
     default:
         return elementwise_element(writer, node, at);
     }
@@ -375,7 +528,7 @@ static const char *stage_name(Writer *writer, const Node *node, Nodes at)
 {
     Context *ctx = writer->ctx;
     if (op_has(node->op, TRAIT_REDUCES))
-        return node->op == OP_CONV || node->op == OP_DOT ? "sum" : combiner_noun((Op)node_int(node, ATTR_COMBINER));
+        return node_ints(node, ATTR_COMBINER).count == 0 ? "sum" : combiner_noun((Op)node_int(node, ATTR_COMBINER));
     /* Among rows, costly work is not done again by each stage that needs it, nor for each element of a row. */
     if (!writer->has_rows || !op_has(node->op, TRAIT_LIBM) || node == writer->result ||
         !is_all_variables(ctx, node, at))

@@ -5,6 +5,7 @@
 #include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/closure.h"
+#include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
 
@@ -111,7 +112,7 @@ bool operand_shares_type(Op op, int position)
 {
     if (op == OP_SELECT || op == OP_COND)
         return position > 0;
-    return op != OP_GATHER && !op_has(op, TRAIT_FUNCTIONAL);
+    return op != OP_GATHER && (op != OP_SCATTER_ADD || position != 1) && !op_has(op, TRAIT_FUNCTIONAL);
 }
 
 const char *text_key(Op op)
@@ -165,10 +166,10 @@ bool attribute_default(Context *ctx, Op op, Attribute attribute, Nodes operands,
     }
     bool ones = attribute == ATTR_STRIDES || attribute == ATTR_DILATIONS || attribute == ATTR_GROUPS;
     bool zeros = attribute == ATTR_STARTS || attribute == ATTR_PAD_LOW || attribute == ATTR_PAD_HIGH;
-    if ((!ones && !zeros) || operands.count == 0)
+    if ((!ones && !zeros) || operands.count == 0 || op == OP_OVERLAP_ADD)
         return false;
     int rank = rank_of(operands.at[0]);
-    int axes = op == OP_CONV && rank >= 2 ? rank - 2 : rank;
+    int axes = is_convolution(op) && rank >= 2 ? rank - 2 : rank;
     *value = ints_repeat(ctx, ones, attribute_info(attribute)->kind == HOLDS_LIST ? axes : 1);
     return true;
 }

@@ -73,6 +73,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  /* in eval_graph_test.c */
                                  OP_VAR, OP_CONSTANT, OP_BROADCAST, OP_RESHAPE, OP_TRANSPOSE, OP_SLICE, OP_PAD,
                                  OP_CONCAT, OP_GATHER, OP_IOTA, OP_REDUCE, OP_WINDOW, OP_DOT, OP_CONV,
+                                 /* in derivative_rules_test.c, against their transposes */
+                                 OP_SCATTER_ADD, OP_PATCHES, OP_OVERLAP_ADD, OP_CONV_TRANSPOSE, OP_CORRELATE,
                                  /* in eval_kernel_test.c */
                                  OP_CALL, OP_LOAD, OP_COND, OP_LIKELY, OP_RAMP, OP_SPLAT, OP_STAGE, OP_FOLD, OP_SEQ,
                                  OP_FOR, OP_IF, OP_STORE, OP_LET, OP_ALLOCATE, OP_VIEW, OP_ASSERT, OP_INVOKE, OP_NOTE,
