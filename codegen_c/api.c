@@ -153,7 +153,7 @@ static const Module *take_module(Context *ctx, Options *options, const Module *g
     const Module *module = specialize_module(ctx, given, &options->read);
     verify_module(ctx, module, TENON_INVALID_INPUT);
     options_complete_for(ctx, options, module, module->entry, "c");
-    return module;
+    return with_asked_gradients(ctx, options, module);
 }
 
 static void compile_module(Context *ctx, void *argument)

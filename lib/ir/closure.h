@@ -27,6 +27,9 @@ Types result_types(const Type *function);
 /* Of an operation with these results: the one type, or else a tuple. */
 const Type *type_of_results(Context *ctx, Types results);
 
+/* Of one step through a tensor along an axis. */
+const Type *step_type(Context *ctx, const Type *sequence, int axis);
+
 /* `type` with these sizes replaced, all the way down. */
 const Type *substitute_sizes(Context *ctx, const Type *type, Nodes from, Nodes to);
 

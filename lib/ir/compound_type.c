@@ -41,6 +41,12 @@ const Type *type_of_results(Context *ctx, Types results)
     return results.count == 1 ? results.at[0] : tuple_type(ctx, results);
 }
 
+const Type *step_type(Context *ctx, const Type *sequence, int axis)
+{
+    Nodes shape = nodes_join(ctx, (Nodes){sequence->shape.at, axis}, nodes_from(sequence->shape, axis + 1));
+    return tensor_type(ctx, sequence->dtype, shape);
+}
+
 const Type *substitute_sizes(Context *ctx, const Type *type, Nodes from, Nodes to)
 {
     if (from.count == 0 || (type->parts.count == 0 && shape_is_fixed(type->shape)))

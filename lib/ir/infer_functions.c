@@ -148,8 +148,7 @@ static const Type *one_step(Context *ctx, const Node *node, const Type *sequence
             sequence->kind == TYPE_TENSOR && axis >= 0 && axis < sequence->shape.count &&
                 index_equal(ctx, sequence->shape.at[axis], node->in.at[0]),
             "operands of its length, along the axes that it steps through");
-    Nodes before = {sequence->shape.at, (int)axis};
-    return tensor_type(ctx, sequence->dtype, nodes_join(ctx, before, nodes_from(sequence->shape, (int)axis + 1)));
+    return step_type(ctx, sequence, (int)axis);
 }
 
 static const Type *all_steps(Context *ctx, const Node *node, const Type *step, int64_t axis)

@@ -10,6 +10,7 @@
 #include "support/suggest.h"
 #include "support/text.h"
 #include "text/tn.h"
+#include "transform/differentiate.h"
 
 /* Names go into every symbol, and generated lines must stay short. */
 typedef struct Assignment {
@@ -254,8 +255,8 @@ static void set_api(Context *ctx, Options *options, const char *value)
 
 static void set_grad(Context *ctx, Options *options, const char *value)
 {
-    (void)options;
-    fail(ctx, TENON_UNSUPPORTED, "--grad %s is not available yet: tenon does not differentiate", value);
+    options->gradients = string_split(ctx, value, ',');
+    record(ctx, options, "grad", value);
 }
 
 static const OptionKind option_kinds[] = {
@@ -279,7 +280,7 @@ static const OptionKind option_kinds[] = {
     {"time-passes", NULL, "print the time that each pass took to standard error", set_time_passes},
     {"threads", "N", "share each layer among N threads, through OpenMP (default 1)", set_threads},
     {"api", "API", "unpacked (the default), or packed to export main in the TVM FFI ABI", set_api},
-    {"grad", "K,K", "not available yet", set_grad},
+    {"grad", "K,K", "give the first output, then its gradient for these inputs or weights", set_grad},
 };
 
 const OptionKind *option_kind_at(int position)
@@ -386,6 +387,11 @@ void options_complete_for(Context *ctx, Options *options, const Module *module, 
     }
 }
 
+const Module *with_asked_gradients(Context *ctx, const Options *options, const Module *module)
+{
+    return options->gradients.count > 0 ? with_gradient_entry(ctx, module, options->gradients) : module;
+}
+
 /* One module, or NULL if there are no files. Each may call the functions of those before it. */
 static const Module *read_kernel_files(Context *ctx, Options *options)
 {
@@ -406,5 +412,5 @@ const Module *options_read_model(Context *ctx, Options *options, const char *pat
     options->read.imported = read_kernel_files(ctx, options);
     const Module *module = read_model(ctx, path, &options->read);
     options_complete_for(ctx, options, module, path, default_target);
-    return module;
+    return with_asked_gradients(ctx, options, module);
 }

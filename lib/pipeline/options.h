@@ -33,6 +33,7 @@ typedef struct Options {
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     bool io_in_workspace;
     bool packed_api;
+    StringVector gradients;       /* from --grad */
     int threads;                  /* 0 and 1 both mean one */
     int64_t config[CONFIG_COUNT]; /* read through config_value */
     bool is_configured[CONFIG_COUNT];
@@ -92,7 +93,10 @@ void options_complete(Context *ctx, Options *options, const char *path, const ch
 void options_complete_for(Context *ctx, Options *options, const Module *module, const char *path,
                           const char *default_target);
 
-/* Reads the model, and does that. */
+/* The module as --grad changes it. */
+const Module *with_asked_gradients(Context *ctx, const Options *options, const Module *module);
+
+/* Reads the model, and does both. */
 const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target);
 
 #endif

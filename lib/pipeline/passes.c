@@ -8,6 +8,7 @@ static const Pass added_to_phase[PHASE_COUNT];
 static const Pass *const standard[] = {
     /* Graphs. */
     &filter_pass,
+    &differentiate_pass,
     &drop_hints_pass,
     &inline_calls_pass,
     &dead_code_pass,

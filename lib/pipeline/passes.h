@@ -5,6 +5,7 @@
 #include "pipeline/pipeline.h"
 
 /* graph/ */
+extern const Pass differentiate_pass; /* in transform/ */
 extern const Pass drop_hints_pass;
 extern const Pass inline_calls_pass;
 extern const Pass dead_code_pass;

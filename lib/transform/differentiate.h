@@ -1,0 +1,13 @@
+/* Derivatives of graphs. docs/gradients.md describes them. */
+#ifndef TENON_TRANSFORM_DIFFERENTIATE_H
+#define TENON_TRANSFORM_DIFFERENTIATE_H
+
+#include "transform/partial.h"
+
+/* The module without jvp and vjp; itself, if its entry reaches none. */
+const Module *differentiate_module(Context *ctx, const Options *options, const Module *module);
+
+/* What --grad asks for: the entry gives its first output, then that one's gradient for each input or weight named. */
+const Module *with_gradient_entry(Context *ctx, const Module *module, StringVector names);
+
+#endif
