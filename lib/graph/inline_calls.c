@@ -165,7 +165,7 @@ static Nodes call_by_name(Inliner *inliner, const Node *call, NodeVector *effect
 /* Loops. */
 
 /* The type of what the functions of a loop are given for the operand that is `position` after them. */
-static const Type *step_type(Context *ctx, const Node *loop, int position)
+static const Type *stepped_operand_type(Context *ctx, const Node *loop, int position)
 {
     const Node *operand = loop->in.at[2 + position];
     if (loop->op == OP_WHILE_LOOP || position < node_int(loop, ATTR_CARRIES))
@@ -184,8 +184,9 @@ static const Node *plain_body(Inliner *inliner, const Node *loop, const Node *fu
     bool has_names = known_closure(inliner->source, function, &closure);
     NodeVector parameters = {0};
     for (int i = 0; i < loop->in.count - 2; i++)
-        PUSH(ctx, parameters,
-             make_var(ctx, has_names ? closure.function->inputs.at[i]->name : NULL, step_type(ctx, loop, i)));
+        PUSH(
+            ctx, parameters,
+            make_var(ctx, has_names ? closure.function->inputs.at[i]->name : NULL, stepped_operand_type(ctx, loop, i)));
     Nodes results = call_closure(inliner, function, AS_NODES(parameters), &trace.effects);
     return close_trace(ctx, &trace, name_of_closure(inliner, function), AS_NODES(parameters), results);
 }

@@ -2,6 +2,7 @@
 #include "transform/differentiate.h"
 
 #include "ir/build.h"
+#include "ir/rewrite.h"
 #include "pipeline/passes.h"
 #include "transform/forward.h"
 #include "transform/transpose.h"
@@ -77,21 +78,6 @@ static bool has_derivatives(Context *ctx, const Function *graph)
     return false;
 }
 
-/* Adds the names that a graph and its lambdas use. */
-static void note_callees(Context *ctx, const Function *graph, Map *reached, StringVector *pending)
-{
-    Nodes order = graph->form == FORM_GRAPH ? graph_nodes(ctx, graph) : NO_NODES;
-    for (int i = 0; i < order.count; i++) {
-        const Node *node = order.at[i];
-        if (node->function)
-            note_callees(ctx, node->function, reached, pending);
-        if ((node->op == OP_CALL || node->op == OP_MAKE_CLOSURE) && !map_get_name(reached, node->text)) {
-            map_put_name(ctx, reached, node->text, node);
-            PUSH(ctx, *pending, node->text);
-        }
-    }
-}
-
 const Module *differentiate_module(Context *ctx, const Options *options, const Module *module)
 {
     bool is_needed = false;
@@ -112,7 +98,12 @@ const Module *differentiate_module(Context *ctx, const Options *options, const M
             continue;
         function = finish_graph(&program, function);
         map_put_name(ctx, &finished, function->name, function);
-        note_callees(ctx, function, &reached, &pending);
+        StringVector callees = callee_names(ctx, function);
+        for (int j = 0; j < callees.count; j++) {
+            if (!map_get_name(&reached, callees.at[j]))
+                PUSH(ctx, pending, callees.at[j]);
+            map_put_name(ctx, &reached, callees.at[j], module);
+        }
     }
     Module *result = NEW(ctx, Module);
     result->entry = module->entry;
