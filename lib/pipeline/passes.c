@@ -11,6 +11,7 @@ static const Pass *const standard[] = {
     &differentiate_pass,
     &drop_hints_pass,
     &inline_calls_pass,
+    &prune_operations_pass,
     &dead_code_pass,
     &bf16_legalize_pass, /* here for the reductions of graphs */
     &lower_custom_datatypes_pass,
@@ -141,6 +142,11 @@ PassList all_passes(Context *ctx, const Options *options)
         if (first == i && standard[i]->name)
             PUSH(ctx, passes, standard[i]);
     }
+    PUSH(ctx, passes, &split_function_pass);
+    PUSH(ctx, passes, &prune_function_pass);
+    PUSH(ctx, passes, &reorder_parameters_pass);
+    PUSH(ctx, passes, &constants_to_parameters_pass);
+    PUSH(ctx, passes, &parameters_to_constants_pass);
     PUSH(ctx, passes, &storage_flatten_pass);
     PUSH(ctx, passes, &thread_sync_shared_pass);
     PUSH(ctx, passes, &thread_sync_warp_pass);

@@ -18,6 +18,14 @@ extern const Pass lower_scatter_pass;
 extern const Pass fuse_pass;
 extern const Pass share_functions_pass;
 
+/* transform/partial_passes.c */
+extern const Pass prune_operations_pass;
+extern const Pass split_function_pass;
+extern const Pass prune_function_pass;
+extern const Pass reorder_parameters_pass;
+extern const Pass constants_to_parameters_pass;
+extern const Pass parameters_to_constants_pass;
+
 /* schedule/ */
 extern const Pass merge_axes_pass;
 extern const Pass auto_schedule_pass;

@@ -43,8 +43,6 @@ const Node *constant_named(Context *ctx, const Function *graph, const char *name
     return found;
 }
 
-static const Function *with_inputs_for(Context *ctx, const Function *graph, Nodes constants);
-
 /* A lambda that uses one of the constants now captures its stand-in. */
 static const Node *capture_constants(Rewriter *rewriter, const Node *node)
 {
@@ -61,7 +59,7 @@ static const Node *capture_constants(Rewriter *rewriter, const Node *node)
                        nodes_join(ctx, node->in, rewrite_all(rewriter, AS_NODES(used))));
 }
 
-static const Function *with_inputs_for(Context *ctx, const Function *graph, Nodes constants)
+const Function *with_inputs_for(Context *ctx, const Function *graph, Nodes constants)
 {
     Nodes inputs = renew_variables(ctx, constants);
     Rewriter rewriter = {ctx, &constants, .after = capture_constants};

@@ -11,6 +11,7 @@ Nodes constants_in(Context *ctx, const Function *graph);
 const Node *constant_named(Context *ctx, const Function *graph, const char *name);
 
 /* The graph with a new last input in place of each of these constants. */
+const Function *with_inputs_for(Context *ctx, const Function *graph, Nodes constants);
 const Function *constants_as_inputs(Context *ctx, const Function *graph, StringVector names);
 
 #endif

@@ -43,6 +43,33 @@ int find_size_source(Nodes inputs, const Node *size)
     return position;
 }
 
+Function *reorder_parameters(Context *ctx, const Function *graph, Ints order)
+{
+    Function *reordered = function_copy(ctx, graph);
+    reordered->inputs = nodes_pick(ctx, graph->inputs, order);
+    return reordered;
+}
+
+/* A constant may settle a size, so the other inputs take the types of their arguments. */
+Function *bind_constants(Context *ctx, const Function *graph, Nodes arguments)
+{
+    NodeVector inputs = {0}, values = {0}, effects = {0}, outputs = {0};
+    for (int i = 0; i < arguments.count; i++) {
+        const Node *argument = arguments.at[i];
+        if (argument->op != OP_CONSTANT)
+            PUSH(ctx, inputs, make_var(ctx, graph->inputs.at[i]->name, argument->type));
+        PUSH(ctx, values, argument->op == OP_CONSTANT ? argument : LAST(inputs));
+    }
+    Function *bound = function_copy(ctx, graph);
+    bound->inputs = AS_NODES(inputs);
+    bound->results = instantiate(ctx, graph, AS_NODES(values), &effects);
+    bound->effects = AS_NODES(effects);
+    for (int i = 0; i < graph->outputs.count; i++)
+        PUSH(ctx, outputs, make_var(ctx, graph->outputs.at[i]->name, bound->results.at[i]->type));
+    bound->outputs = AS_NODES(outputs);
+    return bound;
+}
+
 const Node *called_function(Context *ctx, const Module *module, const Node *call)
 {
     return call->op == OP_CALL ? make_closure(ctx, module_find(module, call->text), NO_NODES) : call->in.at[0];

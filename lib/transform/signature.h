@@ -12,6 +12,12 @@ Nodes scalars_used(Context *ctx, Nodes values);
 /* The position of the first of the inputs that is this size or has it as an axis; or -1. */
 int find_size_source(Nodes inputs, const Node *size);
 
+/* The graph with its inputs at these positions, each of which is listed once. */
+Function *reorder_parameters(Context *ctx, const Function *graph, Ints order);
+
+/* The graph without the inputs whose arguments are constants, which it holds instead. */
+Function *bind_constants(Context *ctx, const Function *graph, Nodes arguments);
+
 /* Of a call by name or an invoke of a closure. */
 const Node *called_function(Context *ctx, const Module *module, const Node *call);
 Nodes call_arguments(const Node *call);
