@@ -3,6 +3,7 @@
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
+#include "codegen_c/emit/prepared.h"
 #include "config.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
@@ -95,9 +96,12 @@ static void use_runtime_header(Context *ctx, const Options *options, FileSet *fi
 static void reserve_names(Emitter *emitter)
 {
     static const char *const suffixes[] = {"run", "workspace", "workspace_bytes", "register", "error"};
+    static const char *const staged_suffixes[] = {"prepare", "prepared", "prepare_workspace"};
     Context *ctx = emitter->ctx;
     for (int i = 0; i < COUNT_OF(suffixes); i++)
         claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, suffixes[i]));
+    for (int i = 0; i < COUNT_OF(staged_suffixes) && emitter->module->preparation; i++)
+        claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, staged_suffixes[i]));
     if (has_device_kernels(emitter->module)) {
         reserve_device_names(emitter);
         claim_name(ctx, &emitter->file_scope, DEVICE_ENTRY);
@@ -133,14 +137,40 @@ static void print_callees(Emitter *emitter, Text *out)
     ctx->origin = origin;
 }
 
+static void take_module(Emitter *emitter, const Module *module, bool is_preparing)
+{
+    emitter->module = module;
+    emitter->entry = module_entry(module);
+    emitter->is_preparing = is_preparing;
+}
+
+/* N_prepare and its layers. Gives its part of the header. */
+static const char *print_preparation(Emitter *emitter, Text *out)
+{
+    const Module *model = emitter->module;
+    Map functions = emitter->functions;
+    take_module(emitter, model->preparation->module, true);
+    emitter->functions = (Map){0};
+    find_callees(emitter);
+    print_callees(emitter, out);
+    CFunction prepare = emit_entry(emitter);
+    const char *declarations = describe_preparation(emitter, &prepare);
+    text_add(out, "\n");
+    c_print_function(out, &prepare);
+    take_module(emitter, model, false);
+    emitter->functions = functions;
+    return declarations;
+}
+
 static void print_entry(Emitter *emitter, Text *out, Text *header)
 {
     Context *ctx = emitter->ctx;
+    const char *preparation = emitter->module->preparation ? print_preparation(emitter, out) : "";
     bool has_sizes = size_variables(ctx, emitter->entry).count > 0;
     emitter->facts = size_facts(ctx, emitter->entry);
     CFunction workspace = has_sizes ? emit_workspace_function(emitter) : (CFunction){0};
     CFunction entry = emit_entry(emitter);
-    print_header(emitter, &entry, has_sizes ? &workspace : NULL, header);
+    print_header(emitter, &entry, has_sizes ? &workspace : NULL, preparation, header);
     if (has_sizes) {
         text_add(out, "\n");
         c_print_function(out, &workspace);
@@ -204,6 +234,11 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     Emitter emitter = {ctx, options, lowered, module_entry(lowered), .helpers = {ctx}};
     reserve_names(&emitter);
     name_weights(&emitter);
+    if (lowered->preparation) {
+        take_module(&emitter, lowered->preparation->module, true);
+        name_weights(&emitter);
+        take_module(&emitter, lowered, false);
+    }
     find_callees(&emitter);
 
     /* The functions come first, since they decide which helpers and headers the file needs. */

@@ -15,6 +15,7 @@
 #include "lower/plan.h"
 #include "runtime_c/harness/harness.h"
 #include "support/text.h"
+#include "transform/stage.h"
 
 typedef struct Job {
     const Options *options;
@@ -24,6 +25,7 @@ typedef struct Job {
     FileSet sources;
     Text messages;
 
+    const bool *is_staged; /* for each input, under --stage; otherwise NULL */
     const char *library_path;
 
     TensorSets inputs;
@@ -127,7 +129,7 @@ static const char *build_program(Context *ctx, const Workshop *workshop, Job *jo
     if (!host_has_architecture(job->options->target))
         PUSH(ctx, command, "-static"); /* so that the emulator needs no libraries */
     FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->uses_device, &job->sizes,
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->uses_device, &job->sizes,
                                          job->inputs.count, job->milliseconds);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     add_sources(ctx, &command, path_join(ctx, workshop_folder(workshop), "harness"), &harness);
@@ -217,6 +219,25 @@ static Job new_job(Context *ctx, const Options *options, const Module *lowered)
                  .sources = generate_c(ctx, options, lowered), .messages = {ctx}};
 }
 
+/* The harness calls both functions, so it takes the inputs of both. Staged weights get the model's own values. */
+static TensorSets stage_job(Context *ctx, Job *job, const Preparation *preparation, TensorSets inputs)
+{
+    Function *whole = function_copy(ctx, job->entry);
+    whole->inputs = preparation->inputs;
+    job->entry = whole;
+    job->is_staged = preparation->is_staged;
+    TensorSets completed = {0};
+    for (int set = 0; set < inputs.count; set++) {
+        TensorVector all = {0};
+        for (int k = 0; k < inputs.at[set].count; k++)
+            PUSH(ctx, all, inputs.at[set].at[k]);
+        for (int k = 0; k < preparation->defaults.count; k++)
+            PUSH(ctx, all, preparation->defaults.at[k]);
+        PUSH(ctx, completed, all);
+    }
+    return completed;
+}
+
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
 {
     const Target *target = options->target;
@@ -229,6 +250,8 @@ RunResult driver_run(Context *ctx, const Options *options, const Module *lowered
     unpacked->packed_api = false;
     callable->functions.count -= packed_wrapper(lowered) != NULL;
     Job job = new_job(ctx, unpacked, callable);
+    if (lowered->preparation)
+        inputs = stage_job(ctx, &job, lowered->preparation, inputs);
     job.sizes = sizes_of_inputs(ctx, job.entry, inputs.at[0].at, inputs.at[0].count);
     for (int set = 0; set < inputs.count; set++) {
         PUSH(ctx, job.inputs, with_compact_layouts(ctx, job.entry, inputs.at[set]));

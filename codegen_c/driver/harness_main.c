@@ -17,14 +17,26 @@ static const char *sizes_text(Context *ctx, const CallSizes *sizes, Nodes variab
     return ints_join(ctx, fixed_shape(ctx, shape_in_caller(ctx, sizes, variables)), ", ");
 }
 
-static void add_arguments(Text *text, const Function *entry, const CallSizes *sizes)
+static void add_preparation(Text *text, const char *name, const Function *entry, const bool *is_staged)
+{
+    text_printf(text, "static %s_prepared prepared;\n\nstatic int prepare(void *const *tensors)\n{\n", name);
+    text_printf(text, "    static %s_prepare_workspace workspace;\n    return %s_prepare(", name, name);
+    for (int k = 0; k < entry->inputs.count; k++)
+        if (is_staged[k])
+            text_printf(text, "tensors[%d], ", k);
+    text_add(text, "&prepared, &workspace);\n}\n\n");
+}
+
+static void add_arguments(Text *text, const Function *entry, const bool *is_staged, const CallSizes *sizes)
 {
     Context *ctx = text->ctx;
     for (int k = 0; k < entry->inputs.count; k++) {
         if (!is_tensor(entry->inputs.at[k]))
             text_printf(text, "*(const %s *)", c_element_type(dtype_of(entry->inputs.at[k])));
-        text_printf(text, "tensors[%d], ", k);
+        if (!is_staged || !is_staged[k])
+            text_printf(text, "tensors[%d], ", k);
     }
+    text_add(text, is_staged ? "&prepared, " : "");
     if (implicit_sizes(ctx, entry).count > 0)
         text_printf(text, "%s, ", sizes_text(ctx, sizes, implicit_sizes(ctx, entry)));
     for (int k = 0; k < entry->outputs.count; k++)
@@ -53,7 +65,7 @@ static const char *choice_text(Context *ctx, const char *choice)
     return string_printf(ctx, "\"%s\"", text_string(&bytes));
 }
 
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, bool uses_device,
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged, bool uses_device,
                          const CallSizes *sizes, int set_count, int milliseconds)
 {
     const char *macro = string_upper(ctx, options->name);
@@ -63,9 +75,11 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
     for (int k = 1; k < entry->scratch.count; k++)
         text_printf(&text, "static _Alignas(%s_WORKSPACE_ALIGN) unsigned char arena_%d[%s_ARENA_%s_BYTES];\n\n", macro,
                     k, macro, string_upper(ctx, entry->scratch.at[k]->name));
+    if (is_staged)
+        add_preparation(&text, options->name, entry, is_staged);
     text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    int status = %s_run(",
                 options->name);
-    add_arguments(&text, entry, sizes);
+    add_arguments(&text, entry, is_staged, sizes);
     text_add(&text, "workspace");
     for (int k = 1; k < entry->scratch.count; k++)
         text_printf(&text, ", arena_%d", k);
@@ -91,11 +105,11 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 "int main(int argc, char **argv)\n"
                 "{\n"
                 "    const TenonRtHarness harness = {\n"
-                "        .run = run, .tensors = layout, .input_count = %d, .output_count = %d,\n"
+                "        .run = run, .prepare = %s, .tensors = layout, .input_count = %d, .output_count = %d,\n"
                 "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
                 "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
                 "    };\n",
-                entry->inputs.count, entry->outputs.count, bytes, macro, options->io_in_workspace, set_count,
+                is_staged ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro, options->io_in_workspace, set_count,
                 milliseconds);
     if (uses_device)
         text_printf(&text,

@@ -22,6 +22,7 @@ typedef struct Emitter {
     const Options *options;
     const Module *module;
     const Function *entry;
+    bool is_preparing; /* those two are of N_prepare */
 
     Scope file_scope;
     Scope *scope;        /* the innermost open one */
@@ -136,7 +137,12 @@ const char *use_weights(Emitter *emitter, const Node *constant);
 void print_weight_declarations(Emitter *emitter, Text *out);
 void print_weight_definitions(Emitter *emitter, Text *out);
 
-/* header.c, just after emit_entry. With fixed sizes, there is no function for the workspace's. */
-void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, Text *out);
+/*
+ * header.c, just after emit_entry. With fixed sizes, there is no function for the workspace's. Under --stage,
+ * `preparation` is what describe_preparation gave, likewise just after emit_entry; otherwise it is empty.
+ */
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, const char *preparation,
+                  Text *out);
+const char *describe_preparation(Emitter *emitter, const CFunction *prepare);
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "codegen_c/emit/launch.h"
+#include "codegen_c/emit/prepared.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
@@ -265,6 +266,21 @@ static void emit_layer_calls(Emitter *emitter, Nodes statements, const char *con
     }
 }
 
+/* The inputs, any prepared state, the sizes and the outputs. */
+static CExpressions declare_entry_parameters(Emitter *emitter, CStatements *body)
+{
+    Context *ctx = emitter->ctx;
+    const Function *entry = emitter->entry;
+    Nodes given = given_inputs(emitter);
+    Nodes others = nodes_from(entry_parameters(ctx, entry), given.count + prepared_members(emitter).count);
+    CExpressions parameters = declare_parameters(emitter, entry, given, "");
+    CExpressions later = declare_parameters(emitter, entry, others, "");
+    declare_prepared(emitter, &parameters, body);
+    for (int i = 0; i < later.count; i++)
+        PUSH(ctx, parameters, later.at[i]);
+    return parameters;
+}
+
 CFunction emit_entry(Emitter *emitter)
 {
     Context *ctx = emitter->ctx;
@@ -272,14 +288,16 @@ CFunction emit_entry(Emitter *emitter)
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     declare_variable(emitter, function->scratch.at[0], "workspace");
-    CExpressions parameters = declare_parameters(emitter, function, entry_parameters(ctx, function), "");
+    CFunction entry = {0};
+    CExpressions parameters = declare_entry_parameters(emitter, &entry.body);
     emitter->facts = kernel_facts(ctx, function);
     PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
     for (int i = 1; i < function->scratch.count; i++)
         PUSH(ctx, parameters,
              c_atom(ctx, string_printf(ctx, "void *%s", declare_variable(emitter, function->scratch.at[i], "arena"))));
     emitter->message = leaves_messages(emitter->options) ? "workspace" : NULL;
-    CFunction entry = {NULL, c_call(ctx, string_printf(ctx, "int %s_run", emitter->options->name), parameters)};
+    const char *verb = emitter->is_preparing ? "prepare" : "run";
+    entry.signature = c_call(ctx, string_printf(ctx, "int %s_%s", emitter->options->name, verb), parameters);
 
     const char *bases[DTYPE_COUNT] = {0};
     mark_unused(emitter, function->body, function_parameters(ctx, function), &entry.body);

@@ -3,6 +3,7 @@
 
 #include "codegen_c/emit/device.h"
 #include "codegen_c/emit/packed.h"
+#include "codegen_c/emit/prepared.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
@@ -35,11 +36,10 @@ static void print_size_limit(Emitter *emitter, Text *out)
                 prefix, largest_safe_size(ctx, emitter->entry, 64), prefix, largest_safe_size(ctx, emitter->entry, 32));
 }
 
-static void print_workspace(Emitter *emitter, Text *out)
+static void print_workspace(Emitter *emitter, const char *name, Text *out)
 {
     Context *ctx = emitter->ctx;
     const Function *entry = emitter->entry;
-    const char *name = emitter->options->name;
     const char *prefix = string_upper(ctx, name);
     int64_t bytes = type_bytes(ctx, entry->scratch.at[0]->type);
     text_add(out, "/* The working memory of one call. Its contents need not be set, or kept between calls. */\n");
@@ -132,7 +132,9 @@ static const char *manual_text(Emitter *emitter)
                                                        : ", or 1 if a check failed, such as on a size or an index");
     text_add(&manual, ".\n\n");
     LayoutScalars layout = layout_scalars(ctx, entry);
-    describe_tensors(emitter, &manual, (Nodes){entry->inputs.at, entry->inputs.count - layout.count}, "input");
+    describe_tensors(emitter, &manual, (Nodes){entry->inputs.at, given_inputs(emitter).count - layout.count}, "input");
+    if (emitter->module->preparation)
+        text_printf(&manual, "  prepared: as %s_prepare left it; it is only read\n", name);
     for (int i = 0; i < layout.count; i++)
         describe_layout_scalar(emitter, &manual, layout.at[i]);
     Nodes sizes = implicit_sizes(ctx, entry);
@@ -181,23 +183,44 @@ static void print_error_function(Emitter *emitter, Text *out)
     text_add(out, "    return (const char *)workspace;\n}\n");
 }
 
-void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, Text *out)
+const char *describe_preparation(Emitter *emitter, const CFunction *prepare)
+{
+    Context *ctx = emitter->ctx;
+    const char *name = string_printf(ctx, "%s_prepare", emitter->options->name);
+    Text out = {ctx}, manual = {ctx};
+    print_tensor_macros(emitter, &out, emitter->entry->inputs, "STAGED", PROPERTY_INPUT_OFFSET);
+    print_prepared_type(emitter, &out);
+    print_workspace(emitter, name, &out);
+    const Callee *self = map_get_name(&emitter->functions, emitter->entry->name);
+    text_printf(&manual, "Does the work that depends only on the staged inputs, which are not needed afterwards. Returns 0%s.\n\n",
+                self->can_fail ? ", or another value if a check failed" : "");
+    describe_tensors(emitter, &manual, emitter->entry->inputs, "staged input");
+    text_printf(&manual, "  prepared: what %s_run takes; it must not overlap an input\n", emitter->options->name);
+    text_printf(&manual, "  workspace: the address of a %s_workspace, or of as many bytes, as aligned, from a heap", name);
+    c_print_comment(&out, text_string(&manual), 0);
+    c_print_statement(&out, &(CStatement){C_SIMPLE, .expression = prepare->signature}, 0);
+    text_add(&out, "\n");
+    return text_string(&out);
+}
+
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, const char *preparation, Text *out)
 {
     const char *prefix = string_upper(emitter->ctx, emitter->options->name);
     text_printf(out, "#ifndef %s_TENON_H\n#define %s_TENON_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n", prefix,
                 prefix);
     text_add(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
     size_t before_macros = out->length;
-    print_tensor_macros(emitter, out, emitter->entry->inputs, "INPUT", PROPERTY_INPUT_OFFSET);
+    print_tensor_macros(emitter, out, given_inputs(emitter), "INPUT", PROPERTY_INPUT_OFFSET);
     print_tensor_macros(emitter, out, emitter->entry->outputs, "OUTPUT", PROPERTY_OUTPUT_OFFSET);
     text_add(out, out->length > before_macros ? "\n" : "");
     if (size_variables(emitter->ctx, emitter->entry).count > 0)
         print_size_limit(emitter, out);
     if (shape_is_fixed(shape_of(emitter->entry->scratch.at[0])))
-        print_workspace(emitter, out);
+        print_workspace(emitter, emitter->options->name, out);
     else
         text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
     print_arenas(emitter, out);
+    text_add(out, preparation);
     if (workspace_function) {
         text_add(
             out,

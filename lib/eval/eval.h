@@ -22,6 +22,9 @@ typedef struct Known {
     Map verdicts, values; /* remembered, so that asking about every node of a graph takes linear time */
 } Known;
 
+/* Also counts a graph's prepared inputs as known, for a pass that moves work onto weights but asks for no values. */
+Known known_in(Context *ctx, const Function *graph);
+
 bool is_known(Known *known, const Node *tensor);
 
 /* The value of a known tensor, or NULL if it is not known. */

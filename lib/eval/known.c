@@ -21,9 +21,19 @@ static bool may_be_known(const Node *node)
     return node->op != OP_VAR && !stays && shape_is_fixed(shape_of(node));
 }
 
+static const bool verdicts[] = {false, true};
+
+Known known_in(Context *ctx, const Function *graph)
+{
+    Known known = {ctx};
+    Nodes prepared = prepared_inputs(graph);
+    for (int i = 0; i < prepared.count; i++)
+        map_put(ctx, &known.verdicts, prepared.at[i], &verdicts[true]);
+    return known;
+}
+
 bool is_known(Known *known, const Node *tensor)
 {
-    static const bool verdicts[] = {false, true};
     VisitStack stack = {0};
     if (!map_get(&known->verdicts, tensor))
         PUSH(known->ctx, stack, (Visit){tensor});

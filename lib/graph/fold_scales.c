@@ -91,7 +91,7 @@ static const Node *visit(Rewriter *rewriter, const Node *node)
 static const Function *fold_scales(Context *ctx, const Options *options, const Function *graph)
 {
     (void)options;
-    Folder folder = {ctx, {ctx}, count_uses(ctx, graph)};
+    Folder folder = {ctx, known_in(ctx, graph), count_uses(ctx, graph)};
     return rewrite_graph(&(Rewriter){ctx, &folder, .after = visit}, graph);
 }
 

@@ -150,7 +150,8 @@ static const Node *sink_transpose(Rewriter *rewriter, const Node *node)
 static const Function *sink_transposes(Context *ctx, const Options *options, const Function *graph)
 {
     (void)options;
-    return rewrite_graph(&(Rewriter){ctx, &(Known){ctx}, .after = sink_transpose}, graph);
+    Known known = known_in(ctx, graph);
+    return rewrite_graph(&(Rewriter){ctx, &known, .after = sink_transpose}, graph);
 }
 
 const Pass sink_transposes_pass = {"SinkTransposes", "move transposes later until they cancel", FORM_GRAPH,

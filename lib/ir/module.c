@@ -95,6 +95,13 @@ void function_set_property(Context *ctx, Function *function, Property property)
         PUSH(ctx, function->properties, property);
 }
 
+Nodes prepared_inputs(const Function *function)
+{
+    const Property *count = function_property(function, PROPERTY_PREPARED_INPUTS);
+    bool is_valid = count && count->number > 0 && count->number <= function->inputs.count;
+    return is_valid ? nodes_from(function->inputs, function->inputs.count - (int)count->number) : NO_NODES;
+}
+
 Module *module_of(Context *ctx, const Function *function)
 {
     Module *module = NEW(ctx, Module);

@@ -50,6 +50,7 @@ typedef struct TenonModule {
     VECTOR(const Function *) functions; /* callees before their callers */
     const char *entry;                  /* the name of the function that users call */
     VECTOR(Arena) arenas;               /* the pass runner carries them over */
+    const struct Preparation *preparation; /* of a module that was lowered under --stage; otherwise NULL */
 } Module;
 
 /* A graph with one output for each result, under `output_names`. */
@@ -72,6 +73,10 @@ Nodes graph_nodes(Context *ctx, const Function *graph);
 const Property *function_property(const Function *function, const char *key); /* or NULL */
 void function_drop_property(Function *function, const char *key);
 void function_set_property(Context *ctx, Function *function, Property property);
+
+/* Of an entry under --stage: how many of its last inputs are prepared once, and so may be treated as weights. */
+#define PROPERTY_PREPARED_INPUTS "prepared_inputs"
+Nodes prepared_inputs(const Function *function);
 
 /* A module whose entry is its only function. */
 Module *module_of(Context *ctx, const Function *function);

@@ -162,7 +162,7 @@ static void add_lower_pass(Context *ctx, Options *options, const char *value)
     PUSH(ctx, options->added_passes, (AddedPass){(int)min_int(phase, PHASE_COUNT - 1), added.value});
 }
 
-static void add_pass_names(Context *ctx, StringVector *names, const char *value)
+static void add_names(Context *ctx, StringVector *names, const char *value)
 {
     StringVector passes = string_split(ctx, value, ',');
     for (int i = 0; i < passes.count; i++)
@@ -180,7 +180,7 @@ static void set_config(Context *ctx, Options *options, const char *value)
         if (adds)
             add_lower_pass(ctx, options, config.value);
         else
-            add_pass_names(ctx, &options->disabled_passes, config.value);
+            add_names(ctx, &options->disabled_passes, config.value);
         record(ctx, options, "config", value);
         return;
     }
@@ -210,6 +210,12 @@ static void set_schedule(Context *ctx, Options *options, const char *value)
     options->schedules = parse_schedule_file(ctx, value, read_file(ctx, value));
 }
 
+static void set_stage(Context *ctx, Options *options, const char *value)
+{
+    add_names(ctx, &options->staged_inputs, value);
+    record(ctx, options, "stage", value);
+}
+
 static void set_simple(Context *ctx, Options *options, const char *value)
 {
     options->simple = true;
@@ -218,12 +224,12 @@ static void set_simple(Context *ctx, Options *options, const char *value)
 
 static void set_print_after(Context *ctx, Options *options, const char *value)
 {
-    add_pass_names(ctx, &options->print_after, value);
+    add_names(ctx, &options->print_after, value);
 }
 
 static void set_print_diff(Context *ctx, Options *options, const char *value)
 {
-    add_pass_names(ctx, &options->print_diff, value);
+    add_names(ctx, &options->print_diff, value);
 }
 
 static void set_time_passes(Context *ctx, Options *options, const char *value)
@@ -270,6 +276,7 @@ static const OptionKind option_kinds[] = {
     {"dim", "NAME=N", "settle a symbolic size", set_dim},
     {"shape", "INPUT=1,576", "settle the whole shape of an input", set_shape},
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
+    {"stage", "INPUT,...", "take these inputs or weights in N_prepare, which folds and packs them once", set_stage},
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
     {"config", "KEY=VALUE", "set an option of the passes, such as tir.disable_vectorize=true", set_config},
     {"schedule", "FILE", "use these schedules for the layers that they name; see `tenon schedule`", set_schedule},
@@ -335,6 +342,7 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.inputs);
     UNSHARE(ctx, copy->read.defaulted);
     UNSHARE(ctx, copy->kernel_files);
+    UNSHARE(ctx, copy->staged_inputs);
     UNSHARE(ctx, copy->user_passes);
     UNSHARE(ctx, copy->remat_policies);
     UNSHARE(ctx, copy->added_passes);

@@ -251,6 +251,11 @@ static void plan(Planner *planner, bool is_part)
             plan_elementwise(planner, stages.at[i]);
 }
 
+static bool is_weights(const Function *caller, const Node *argument)
+{
+    return argument->op == OP_CONSTANT || nodes_find(prepared_inputs(caller), argument) >= 0;
+}
+
 /* For each callee, which of its inputs only ever get constants from graphs. */
 static Map find_constant_inputs(Context *ctx, const Module *module)
 {
@@ -266,8 +271,8 @@ static Map find_constant_inputs(Context *ctx, const Module *module)
                 map_put_name(ctx, &callees, call->text, is_constant);
             }
             for (int k = 0; k < call->in.count; k++)
-                is_constant[k] =
-                    (is_first || is_constant[k]) && call->op == OP_CALL && call->in.at[k]->op == OP_CONSTANT;
+                is_constant[k] = (is_first || is_constant[k]) && call->op == OP_CALL &&
+                                 is_weights(module->functions.at[i], call->in.at[k]);
         }
     }
     return callees;

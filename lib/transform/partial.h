@@ -16,7 +16,9 @@ typedef enum SplitPurpose {
     /* Effects are staged. `remat` and the custom rules stay around whatever is staged, for a later derivative. */
     SPLIT_TO_STAGE,
     /* The unknown inputs are tangents. Effects are known if their operands are, and `remat` follows its policy. */
-    SPLIT_TO_LINEARIZE
+    SPLIT_TO_LINEARIZE,
+    /* For --stage. As the first, but layouts are changed in the known half, and only the other has scalar inputs. */
+    SPLIT_TO_PREPARE
 } SplitPurpose;
 
 /*

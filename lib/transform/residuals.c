@@ -34,6 +34,8 @@ bool is_saved_by(const Splitter *splitter, const RematPolicy *policy, const Node
 static bool is_redundant_view(const Cut *cut, const Node *view)
 {
     const Node *source = viewed_value(view);
+    if (cut->splitter->purpose == SPLIT_TO_PREPARE)
+        return is_free(source);
     const int *count = map_get(&cut->views, source);
     return source->op == OP_VAR || source->id < cut->region->first_id || is_free(source) || (count && *count > 1);
 }

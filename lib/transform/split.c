@@ -55,7 +55,7 @@ static bool needs_staging(const Splitter *splitter, const Node *node)
     for (int i = 0; i < node->in.count; i++)
         if (is_unknown(splitter, node->in.at[i]))
             return true;
-    if (splitter->purpose == SPLIT_TO_STAGE && is_impure_call(splitter->program->module, node))
+    if (splitter->purpose != SPLIT_TO_LINEARIZE && is_impure_call(splitter->program->module, node))
         return true;
     return (splitter->purpose == SPLIT_TO_LINEARIZE && node->op == OP_PULLBACK) || uses_hidden_size(splitter, node);
 }
@@ -130,7 +130,7 @@ static Nodes separate_operation(Splitter *splitter, Region *region, const Node *
     case OP_CUSTOM_JVP:
     case OP_CUSTOM_VJP:
         /* Applied to tangents, it is part of a rule, and only what it computes matters. */
-        if (splitter->purpose == SPLIT_TO_STAGE)
+        if (splitter->purpose != SPLIT_TO_LINEARIZE)
             break;
         return separate_call(splitter, region, node->in.at[0], nodes_from(node->in, node->op == OP_CUSTOM_JVP ? 2 : 3));
     default:
@@ -185,7 +185,7 @@ Nodes separate_call(Splitter *splitter, Region *region, const Node *function, No
 
 static Nodes hidden_sizes(Context *ctx, const Function *graph, Nodes known_inputs)
 {
-    Nodes sizes = implicit_sizes(ctx, graph);
+    Nodes sizes = nodes_join(ctx, implicit_sizes(ctx, graph), scalar_inputs(ctx, graph));
     NodeVector hidden = {0};
     for (int i = 0; i < sizes.count; i++)
         if (find_size_source(known_inputs, sizes.at[i]) < 0)
@@ -236,7 +236,10 @@ Split split_function(const Program *program, const Function *graph, const bool *
     Splitter splitter = {ctx, program, purpose};
     mark_unknown(&splitter, graph->inputs, is_input_unknown);
     const bool *is_late = unknown_mask(&splitter, graph->inputs);
-    Nodes known_inputs = nodes_where(ctx, graph->inputs, is_late, false);
+    bool *is_early = mask_filled(ctx, graph->inputs.count, false);
+    for (int i = 0; i < graph->inputs.count; i++)
+        is_early[i] = !is_late[i] && (purpose != SPLIT_TO_PREPARE || is_graph_value(graph->inputs.at[i]));
+    Nodes known_inputs = nodes_where(ctx, graph->inputs, is_early, true);
     Nodes late_inputs = nodes_join(ctx, nodes_where(ctx, graph->inputs, is_late, true), scalar_inputs(ctx, graph));
     splitter.hidden_sizes = hidden_sizes(ctx, graph, known_inputs);
 

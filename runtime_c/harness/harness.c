@@ -79,7 +79,9 @@ static int run_set(Call *call, const char *folder, int set)
             return report_failure("read", path);
     }
     place_inputs(call);
-    int status = harness->run(call->arguments, call->workspace);
+    int status = harness->prepare ? harness->prepare(call->arguments) : 0;
+    if (status == 0)
+        status = harness->run(call->arguments, call->workspace);
     if (status != 0) {
         fprintf(stderr, "status %d", status);
         return TENON_RT_INPUT_REFUSED;

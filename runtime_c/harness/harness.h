@@ -19,6 +19,7 @@ typedef struct TenonRtHarnessTensor {
 
 typedef struct TenonRtHarness {
     int (*run)(void *const *tensors, void *workspace);
+    int (*prepare)(void *const *tensors); /* once for each set, and not timed; or NULL */
     const TenonRtHarnessTensor *tensors;
     int input_count, output_count;
     size_t workspace_bytes, workspace_alignment;
