@@ -65,8 +65,8 @@ static const char *choice_text(Context *ctx, const char *choice)
     return string_printf(ctx, "\"%s\"", text_string(&bytes));
 }
 
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged, bool uses_device,
-                         const CallSizes *sizes, int set_count, int milliseconds)
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged,
+                         bool uses_device, const CallSizes *sizes, int set_count, int milliseconds)
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
@@ -109,8 +109,8 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
                 "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
                 "    };\n",
-                is_staged ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro, options->io_in_workspace, set_count,
-                milliseconds);
+                is_staged ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro,
+                options->io_in_workspace, set_count, milliseconds);
     if (uses_device)
         text_printf(&text,
                     "    if (%s_open_device(%s) != 0) {\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n"

@@ -6,11 +6,11 @@
 #include "pipeline/options.h"
 
 /*
- * It is compiled in a folder just below the model's, and its argument is the folder of the tensors. `is_staged` is NULL,
- * or tells for each input whether it is for N_prepare.
+ * It is compiled in a folder just below the model's, and its argument is the folder of the tensors. `is_staged` is
+ * NULL, or tells for each input whether it is for N_prepare.
  */
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged, bool uses_device,
-                         const CallSizes *sizes, int set_count, int milliseconds);
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged,
+                         bool uses_device, const CallSizes *sizes, int set_count, int milliseconds);
 
 /* A parameter as a tensor of fixed sizes. */
 const Type *settled_type(Context *ctx, const CallSizes *sizes, const Node *parameter);

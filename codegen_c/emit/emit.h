@@ -141,8 +141,8 @@ void print_weight_definitions(Emitter *emitter, Text *out);
  * header.c, just after emit_entry. With fixed sizes, there is no function for the workspace's. Under --stage,
  * `preparation` is what describe_preparation gave, likewise just after emit_entry; otherwise it is empty.
  */
-void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, const char *preparation,
-                  Text *out);
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function,
+                  const char *preparation, Text *out);
 const char *describe_preparation(Emitter *emitter, const CFunction *prepare);
 
 #endif

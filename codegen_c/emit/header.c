@@ -192,18 +192,22 @@ const char *describe_preparation(Emitter *emitter, const CFunction *prepare)
     print_prepared_type(emitter, &out);
     print_workspace(emitter, name, &out);
     const Callee *self = map_get_name(&emitter->functions, emitter->entry->name);
-    text_printf(&manual, "Does the work that depends only on the staged inputs, which are not needed afterwards. Returns 0%s.\n\n",
-                self->can_fail ? ", or another value if a check failed" : "");
+    text_printf(
+        &manual,
+        "Does the work that depends only on the staged inputs, which are not needed afterwards. Returns 0%s.\n\n",
+        self->can_fail ? ", or another value if a check failed" : "");
     describe_tensors(emitter, &manual, emitter->entry->inputs, "staged input");
     text_printf(&manual, "  prepared: what %s_run takes; it must not overlap an input\n", emitter->options->name);
-    text_printf(&manual, "  workspace: the address of a %s_workspace, or of as many bytes, as aligned, from a heap", name);
+    text_printf(&manual, "  workspace: the address of a %s_workspace, or of as many bytes, as aligned, from a heap",
+                name);
     c_print_comment(&out, text_string(&manual), 0);
     c_print_statement(&out, &(CStatement){C_SIMPLE, .expression = prepare->signature}, 0);
     text_add(&out, "\n");
     return text_string(&out);
 }
 
-void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function, const char *preparation, Text *out)
+void print_header(Emitter *emitter, const CFunction *entry, const CFunction *workspace_function,
+                  const char *preparation, Text *out)
 {
     const char *prefix = string_upper(emitter->ctx, emitter->options->name);
     text_printf(out, "#ifndef %s_TENON_H\n#define %s_TENON_H\n\n#include <stddef.h>\n#include <stdint.h>\n\n", prefix,

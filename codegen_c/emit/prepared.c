@@ -24,7 +24,8 @@ Nodes given_inputs(const Emitter *emitter)
 static StringVector member_names(const Emitter *emitter)
 {
     Context *ctx = emitter->ctx;
-    const Function *prepare = emitter->is_preparing ? emitter->entry : module_entry(emitter->module->preparation->module);
+    const Function *prepare =
+        emitter->is_preparing ? emitter->entry : module_entry(emitter->module->preparation->module);
     Scope scope = {0};
     StringVector names = {0};
     for (int i = 0; i < prepare->outputs.count; i++)
@@ -40,7 +41,8 @@ void declare_prepared(Emitter *emitter, CExpressions *parameters, CStatements *b
         return;
     const char *qualifier = emitter->is_preparing ? "" : "const ";
     const char *state = claim_name(ctx, emitter->scope, "prepared");
-    PUSH(ctx, *parameters, c_atom(ctx, string_printf(ctx, "%s%s_prepared *%s", qualifier, emitter->options->name, state)));
+    PUSH(ctx, *parameters,
+         c_atom(ctx, string_printf(ctx, "%s%s_prepared *%s", qualifier, emitter->options->name, state)));
     StringVector names = member_names(emitter);
     for (int i = 0; i < members.count; i++) {
         const Node *member = members.at[i];
@@ -49,7 +51,8 @@ void declare_prepared(Emitter *emitter, CExpressions *parameters, CStatements *b
         const char *pointer = string_printf(ctx, "%s%s *const %s", qualifier, c_element_type(dtype_of(member)),
                                             declare_variable(emitter, member, "values"));
         const char *place = string_printf(ctx, "%s->%s", state, names.at[i]);
-        c_append(ctx, body, (CStatement){C_SIMPLE, .expression = c_binary(ctx, c_atom(ctx, pointer), "=", c_atom(ctx, place))});
+        c_append(ctx, body,
+                 (CStatement){C_SIMPLE, .expression = c_binary(ctx, c_atom(ctx, pointer), "=", c_atom(ctx, place))});
     }
 }
 

@@ -47,9 +47,9 @@ typedef struct Arena {
 } Arena;
 
 typedef struct TenonModule {
-    VECTOR(const Function *) functions; /* callees before their callers */
-    const char *entry;                  /* the name of the function that users call */
-    VECTOR(Arena) arenas;               /* the pass runner carries them over */
+    VECTOR(const Function *) functions;    /* callees before their callers */
+    const char *entry;                     /* the name of the function that users call */
+    VECTOR(Arena) arenas;                  /* the pass runner carries them over */
     const struct Preparation *preparation; /* of a module that was lowered under --stage; otherwise NULL */
 } Module;
 

@@ -31,7 +31,7 @@ typedef struct Options {
     const Target *description;   /* from --opencl, or NULL */
     bool asks_device;            /* the target was asked for as "opencl", which options_complete resolves */
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
-    StringVector staged_inputs; /* from --stage */
+    StringVector staged_inputs;  /* from --stage */
     bool io_in_workspace;
     bool packed_api;
     StringVector gradients;       /* from --grad */

@@ -87,7 +87,9 @@ static int find_variable(Context *ctx, Nodes variables, const char *key, const c
 static Ints listed_positions(Context *ctx, const Function *graph, const char *key, Nodes variables)
 {
     const Property *property = function_property(graph, key);
-    const char *text = !property ? "" : property->text ? property->text : string_printf(ctx, "%" PRId64, property->number);
+    const char *text = !property        ? ""
+                       : property->text ? property->text
+                                        : string_printf(ctx, "%" PRId64, property->number);
     StringVector words = *text ? string_split(ctx, text, ',') : (StringVector){0};
     IntVector positions = {0};
     for (int i = 0; i < words.count; i++)
@@ -149,8 +151,8 @@ static const Function *prune_on_request(Editor *editor, const Function *graph)
         add_function(editor, pruned.function, "pruned");
         return caller;
     }
-    Nodes used =
-        call_added(editor, caller, pruned.function, "pruned", nodes_where(ctx, graph->inputs, pruned.is_input_used, true));
+    Nodes used = call_added(editor, caller, pruned.function, "pruned",
+                            nodes_where(ctx, graph->inputs, pruned.is_input_used, true));
     caller->results =
         nodes_merge(ctx, is_used, graph->outputs.count, nodes_where(ctx, graph->results, is_used, false), used);
     return caller;
@@ -209,11 +211,11 @@ static const Function *prune_all(Editor *editor, const Function *graph)
     return prune_operations(&editor->program, graph);
 }
 
-#define GRAPH_PASS(pass, edit, name, summary)                                                      \
+#define GRAPH_PASS(pass, edit, name, summary)                                                   \
     static const Module *run_##edit(Context *ctx, const Options *options, const Module *module) \
-    {                                                                                              \
-        return edit_graphs(ctx, options, module, edit);                                            \
-    }                                                                                              \
+    {                                                                                           \
+        return edit_graphs(ctx, options, module, edit);                                         \
+    }                                                                                           \
     const Pass pass = {name, summary, .on_module = run_##edit}
 
 GRAPH_PASS(prune_operations_pass, prune_all, "RemoveUnusedOutputs",
