@@ -9,6 +9,7 @@
 #include "codegen_c/lower_model.h"
 #include "support/number.h"
 #include "support/text.h"
+#include "transform/differentiate.h"
 
 enum { TIMING_MILLISECONDS = 20, VALUES_SHOWN = 10 };
 
@@ -22,11 +23,11 @@ static void add_input(Context *ctx, Options *options, const char *text)
         add_sample(ctx, options, NULL, text);
 }
 
-static RunResult interpret(Context *ctx, const Module *model, TensorVector inputs)
+static RunResult interpret(Context *ctx, const Options *options, const Module *model, TensorVector inputs)
 {
     RunResult result = {0};
     double start = tenon_rt_now();
-    PUSH(ctx, result.outputs, eval_function(ctx, model, module_entry(model), inputs));
+    PUSH(ctx, result.outputs, interpret_module(ctx, options, model, inputs));
     result.timing.median_seconds = tenon_rt_now() - start;
     return result;
 }
@@ -108,7 +109,7 @@ static int run(Context *ctx, Arguments *arguments)
     TensorVector inputs = sample_inputs(ctx, options, module_entry(model));
 
     RunResult result = arguments->flags & FLAG_INTERPRET
-                           ? interpret(ctx, model, inputs)
+                           ? interpret(ctx, options, model, inputs)
                            : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
     if (arguments->output)
         write_outputs(ctx, arguments->output, result.outputs.at[0]);

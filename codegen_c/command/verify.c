@@ -8,6 +8,7 @@
 #include "codegen_c/lower_model.h"
 #include "lower/buffer_binding.h"
 #include "support/text.h"
+#include "transform/differentiate.h"
 
 typedef struct Verification {
     const Arguments *arguments;
@@ -78,8 +79,8 @@ static TensorSets compute(Context *ctx, const Verification *verification, const 
         TensorSets outputs = {0};
         for (int set = 0; set < inputs.count; set++)
             PUSH(ctx, outputs,
-                 eval_function(ctx, module, module_entry(module),
-                               with_compact_layouts(ctx, module_entry(module), inputs.at[set])));
+                 interpret_module(ctx, options, module,
+                                  with_compact_layouts(ctx, module_entry(module), inputs.at[set])));
         return outputs;
     }
     RunResult result = driver_run(ctx, options, module, inputs, 0);
@@ -138,7 +139,7 @@ static void verify_model(Context *ctx, Verification *verification)
     const Module *model = read_with_default_sizes(ctx, options, verification->path);
     const Module *lowered = lower_model(ctx, options, model);
     TensorVector inputs = seeded_inputs(ctx, module_entry(model));
-    TensorVector expected = eval_function(ctx, model, module_entry(model), inputs);
+    TensorVector expected = interpret_module(ctx, options, model, inputs);
     TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
     check_set(ctx, verification, model, outputs.at[0], expected);
 }

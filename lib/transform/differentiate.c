@@ -116,5 +116,11 @@ const Module *differentiate_module(Context *ctx, const Options *options, const M
     return with_arenas_of(ctx, result, module);
 }
 
+TensorVector interpret_module(Context *ctx, const Options *options, const Module *module, TensorVector inputs)
+{
+    module = differentiate_module(ctx, options, module);
+    return eval_function(ctx, module, module_entry(module), inputs);
+}
+
 const Pass differentiate_pass = {"Differentiate", "replace jvp and vjp by the operations that compute them",
                                  .on_module = differentiate_module};

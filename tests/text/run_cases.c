@@ -28,6 +28,7 @@
 #include "support/number.h"
 #include "support/text.h"
 #include "text/tn.h"
+#include "transform/differentiate.h"
 
 typedef struct Case {
     const char *path;
@@ -117,15 +118,16 @@ static Ints sizes_to_try(Context *ctx, const Case *test, const Function *entry)
     return (Ints){values, fixed ? 1 : words.count};
 }
 
-static void check_same_results(Context *ctx, const Case *test, const Module *before, const Module *after)
+static void check_same_results(Context *ctx, const Case *test, const Options *options, const Module *before,
+                               const Module *after)
 {
     const Function *entry = module_entry(before);
     Ints sizes = sizes_to_try(ctx, test, entry);
     for (int first = 0; first < sizes.count; first++) {
         TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
-        TensorVector expected = eval_function(ctx, before, entry, inputs);
+        TensorVector expected = interpret_module(ctx, options, before, inputs);
         inputs = with_compact_layouts(ctx, module_entry(after), inputs);
-        compare_outputs(ctx, entry->outputs, eval_function(ctx, after, module_entry(after), inputs), expected);
+        compare_outputs(ctx, entry->outputs, interpret_module(ctx, options, after, inputs), expected);
     }
 }
 
@@ -143,7 +145,7 @@ static void check_compiled(Context *ctx, const Case *test, const Options *given,
         for (int first = 0; first < sizes.count; first++) {
             TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
             RunResult result = driver_run(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 0);
-            compare_outputs(ctx, entry->outputs, result.outputs.at[0], eval_function(ctx, module, entry, inputs));
+            compare_outputs(ctx, entry->outputs, result.outputs.at[0], interpret_module(ctx, options, module, inputs));
         }
     }
 }
@@ -169,8 +171,8 @@ static void check_case(Context *ctx, void *argument)
     const Module *after = run_passes(ctx, &options, before, passes);
     const Module *read_back = check_round_trip(ctx, after);
     if (!test->run_by) {
-        check_same_results(ctx, test, before, after);
-        check_same_results(ctx, test, before, read_back);
+        check_same_results(ctx, test, &options, before, after);
+        check_same_results(ctx, test, &options, before, read_back);
     }
     if (test->compiled)
         check_compiled(ctx, test, &options, before);

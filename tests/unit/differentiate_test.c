@@ -1,7 +1,6 @@
 /* Derivatives through calls and control flow, against central differences and values worked out by hand. */
 #include <math.h>
 
-#include "eval/eval.h"
 #include "support/text.h"
 #include "tests/unit/unit.h"
 #include "text/tn.h"
