@@ -5,9 +5,12 @@
 #include "ir/call.h"
 #include "pipeline/options.h"
 
-/* It is compiled in a folder just below the model's, and its argument is the folder of the tensors. */
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, bool uses_device,
-                         const CallSizes *sizes, int set_count, int milliseconds);
+/*
+ * It is compiled in a folder just below the model's, and its argument is the folder of the tensors. `is_staged` is
+ * NULL, or tells for each input whether it is for N_prepare.
+ */
+const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged,
+                         bool uses_device, const CallSizes *sizes, int set_count, int milliseconds);
 
 /* A parameter as a tensor of fixed sizes. */
 const Type *settled_type(Context *ctx, const CallSizes *sizes, const Node *parameter);

@@ -10,6 +10,7 @@
 #include "support/suggest.h"
 #include "support/text.h"
 #include "text/tn.h"
+#include "transform/differentiate.h"
 
 /* Names go into every symbol, and generated lines must stay short. */
 typedef struct Assignment {
@@ -161,7 +162,7 @@ static void add_lower_pass(Context *ctx, Options *options, const char *value)
     PUSH(ctx, options->added_passes, (AddedPass){(int)min_int(phase, PHASE_COUNT - 1), added.value});
 }
 
-static void add_pass_names(Context *ctx, StringVector *names, const char *value)
+static void add_names(Context *ctx, StringVector *names, const char *value)
 {
     StringVector passes = string_split(ctx, value, ',');
     for (int i = 0; i < passes.count; i++)
@@ -179,7 +180,7 @@ static void set_config(Context *ctx, Options *options, const char *value)
         if (adds)
             add_lower_pass(ctx, options, config.value);
         else
-            add_pass_names(ctx, &options->disabled_passes, config.value);
+            add_names(ctx, &options->disabled_passes, config.value);
         record(ctx, options, "config", value);
         return;
     }
@@ -209,6 +210,12 @@ static void set_schedule(Context *ctx, Options *options, const char *value)
     options->schedules = parse_schedule_file(ctx, value, read_file(ctx, value));
 }
 
+static void set_stage(Context *ctx, Options *options, const char *value)
+{
+    add_names(ctx, &options->staged_inputs, value);
+    record(ctx, options, "stage", value);
+}
+
 static void set_simple(Context *ctx, Options *options, const char *value)
 {
     options->simple = true;
@@ -217,12 +224,12 @@ static void set_simple(Context *ctx, Options *options, const char *value)
 
 static void set_print_after(Context *ctx, Options *options, const char *value)
 {
-    add_pass_names(ctx, &options->print_after, value);
+    add_names(ctx, &options->print_after, value);
 }
 
 static void set_print_diff(Context *ctx, Options *options, const char *value)
 {
-    add_pass_names(ctx, &options->print_diff, value);
+    add_names(ctx, &options->print_diff, value);
 }
 
 static void set_time_passes(Context *ctx, Options *options, const char *value)
@@ -254,8 +261,8 @@ static void set_api(Context *ctx, Options *options, const char *value)
 
 static void set_grad(Context *ctx, Options *options, const char *value)
 {
-    (void)options;
-    fail(ctx, TENON_UNSUPPORTED, "--grad %s is not available yet: tenon does not differentiate", value);
+    options->gradients = string_split(ctx, value, ',');
+    record(ctx, options, "grad", value);
 }
 
 static const OptionKind option_kinds[] = {
@@ -269,6 +276,7 @@ static const OptionKind option_kinds[] = {
     {"dim", "NAME=N", "settle a symbolic size", set_dim},
     {"shape", "INPUT=1,576", "settle the whole shape of an input", set_shape},
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
+    {"stage", "INPUT,...", "take these inputs or weights in N_prepare, which folds and packs them once", set_stage},
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
     {"config", "KEY=VALUE", "set an option of the passes, such as tir.disable_vectorize=true", set_config},
     {"schedule", "FILE", "use these schedules for the layers that they name; see `tenon schedule`", set_schedule},
@@ -279,7 +287,7 @@ static const OptionKind option_kinds[] = {
     {"time-passes", NULL, "print the time that each pass took to standard error", set_time_passes},
     {"threads", "N", "share each layer among N threads, through OpenMP (default 1)", set_threads},
     {"api", "API", "unpacked (the default), or packed to export main in the TVM FFI ABI", set_api},
-    {"grad", "K,K", "not available yet", set_grad},
+    {"grad", "K,K", "give the first output, then its gradient for these inputs or weights", set_grad},
 };
 
 const OptionKind *option_kind_at(int position)
@@ -334,6 +342,7 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.inputs);
     UNSHARE(ctx, copy->read.defaulted);
     UNSHARE(ctx, copy->kernel_files);
+    UNSHARE(ctx, copy->staged_inputs);
     UNSHARE(ctx, copy->user_passes);
     UNSHARE(ctx, copy->remat_policies);
     UNSHARE(ctx, copy->added_passes);
@@ -386,6 +395,11 @@ void options_complete_for(Context *ctx, Options *options, const Module *module, 
     }
 }
 
+const Module *with_asked_gradients(Context *ctx, const Options *options, const Module *module)
+{
+    return options->gradients.count > 0 ? with_gradient_entry(ctx, module, options->gradients) : module;
+}
+
 /* One module, or NULL if there are no files. Each may call the functions of those before it. */
 static const Module *read_kernel_files(Context *ctx, Options *options)
 {
@@ -406,5 +420,5 @@ const Module *options_read_model(Context *ctx, Options *options, const char *pat
     options->read.imported = read_kernel_files(ctx, options);
     const Module *module = read_model(ctx, path, &options->read);
     options_complete_for(ctx, options, module, path, default_target);
-    return module;
+    return with_asked_gradients(ctx, options, module);
 }

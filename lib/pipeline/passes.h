@@ -5,6 +5,7 @@
 #include "pipeline/pipeline.h"
 
 /* graph/ */
+extern const Pass differentiate_pass; /* in transform/ */
 extern const Pass drop_hints_pass;
 extern const Pass inline_calls_pass;
 extern const Pass dead_code_pass;
@@ -17,6 +18,14 @@ extern const Pass lower_scatter_pass;
 extern const Pass fuse_pass;
 extern const Pass lower_control_flow_pass;
 extern const Pass share_functions_pass;
+
+/* transform/partial_passes.c */
+extern const Pass prune_operations_pass;
+extern const Pass split_function_pass;
+extern const Pass prune_function_pass;
+extern const Pass reorder_parameters_pass;
+extern const Pass constants_to_parameters_pass;
+extern const Pass parameters_to_constants_pass;
 
 /* schedule/ */
 extern const Pass merge_axes_pass;
