@@ -12,12 +12,33 @@ static int64_t number_property(const Function *function, const char *key)
     return property ? property->number : 0;
 }
 
-static LayerCost layer_cost(const Module *lowered, const Node *invoke)
+/* Counts the dearest arm of a branch, and one turn of a loop or a recursion whose length is not known. */
+static int64_t multiply_adds(Context *ctx, const Module *lowered, const Function *function, Map *totals)
+{
+    if (!is_planned(function))
+        return number_property(function, PROPERTY_MULTIPLY_ADDS);
+    if (map_get(totals, function))
+        return *(const int64_t *)map_get(totals, function);
+    int64_t *total = NEW(ctx, int64_t);
+    map_put(ctx, totals, function, total);
+    bool is_branch = function_property(function, PROPERTY_IS_CONTROL_FLOW) && find_nodes(ctx, function->body, OP_IF).count > 0;
+    int64_t turn = number_property(function, PROPERTY_MULTIPLY_ADDS);
+    Nodes invokes = calls_in(ctx, function);
+    for (int i = 0; i < invokes.count; i++) {
+        int64_t part = multiply_adds(ctx, lowered, module_find(lowered, invokes.at[i]->text), totals);
+        turn = is_branch ? max_int(turn, part) : checked_add(ctx, turn, part);
+    }
+    const Property *steps = function_property(function, PROPERTY_STEPS);
+    *total = checked_mul(ctx, turn, steps ? steps->number : 1);
+    return *total;
+}
+
+static LayerCost layer_cost(Context *ctx, const Module *lowered, const Node *invoke, Map *totals)
 {
     const Function *layer = module_find(lowered, invoke->text);
     const Property *summary = function_property(layer, PROPERTY_SUMMARY);
     return (LayerCost){layer->name, summary && summary->text ? summary->text : "", invoke->origin,
-                       number_property(layer, PROPERTY_MULTIPLY_ADDS)};
+                       multiply_adds(ctx, lowered, layer, totals)};
 }
 
 static int64_t weight_bytes(Context *ctx, const Module *lowered)
@@ -42,9 +63,10 @@ Costs model_costs(Context *ctx, const Module *lowered)
                    .device_bytes = device_buffer_bytes(ctx, lowered)};
     if (entry->scratch.count > 0)
         costs.workspace_bytes = type_bytes(ctx, entry->scratch.at[0]->type);
+    Map totals = {0};
     Nodes invokes = find_nodes(ctx, entry->body, OP_INVOKE);
     for (int i = 0; i < invokes.count; i++) {
-        PUSH(ctx, costs.layers, layer_cost(lowered, invokes.at[i]));
+        PUSH(ctx, costs.layers, layer_cost(ctx, lowered, invokes.at[i], &totals));
         costs.multiply_adds = checked_add(ctx, costs.multiply_adds, LAST(costs.layers).multiply_adds);
     }
     return costs;

@@ -82,6 +82,8 @@ static void describe_sources(Text *comment, const Callee *callee)
     const char *heading = "From:\n";
     for (int i = 0; i < callee->invokes.count; i++) {
         const char *previous = NULL;
+        if (i > 0 && is_planned(callee->function) && callee->invokes.at[i]->origin == callee->invokes.at[i - 1]->origin)
+            continue;
         for (const Origin *origin = callee->invokes.at[i]->origin; origin; origin = origin->next) {
             const char *text = origin_text(ctx, origin);
             if (!text || string_equal(text, previous))
@@ -109,12 +111,14 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     const Property *summary = function_property(function, PROPERTY_SUMMARY);
     if (summary && summary->text)
         text_printf(&comment, "%s.\n", summary->text);
+    else if (function_property(function, PROPERTY_WAS_GRAPH))
+        text_printf(&comment, "The fn %s.\n", c_quote_name(emitter->ctx, function->name));
     if (function->inputs.count > 0)
         text_printf(&comment, "Reads %s.\n", buffers_text(emitter, function->inputs));
     if (function->outputs.count > 0)
         text_printf(&comment, "%s %s.\n", function_property(function, PROPERTY_IS_IN_PLACE) ? "Updates" : "Writes",
                     buffers_text(emitter, function->outputs));
-    if (function->scratch.count > 0)
+    if (function->scratch.count > 0 && !is_recursive_kernel(function))
         text_printf(&comment, "Works in %s.\n", buffers_text(emitter, function->scratch));
     const Property *layout = function_property(function, PROPERTY_LAYOUT);
     if (layout && layout->text && !holds_device_memory(emitter, function))
@@ -177,6 +181,35 @@ static void mark_unused(Emitter *emitter, const Node *body, Nodes parameters, CS
                 (CStatement){C_SIMPLE, .expression = c_cast(ctx, "void", emit_pointer(emitter, parameters.at[i]))});
 }
 
+static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, const char *name,
+                                                   const CExpression *value)
+{
+    return c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s *const %s", c_element_type(dtype), name)), "=", value);
+}
+
+/* A graph's body declares each tensor just before the layer that writes it, as the entry does. */
+static void emit_graph_body(Emitter *emitter, const Function *function, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    Nodes statements = statements_of(ctx, function->body);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *view = statements.at[i];
+        bool follows_declaration = i > 0 && is_declaration(statements.at[i - 1]);
+        if (into->count > 0 && !follows_declaration)
+            c_append(ctx, into, (CStatement){C_BLANK_LINE});
+        if (view->op != OP_VIEW || (is_recursive_kernel(function) && nodes_find(function->scratch, view->in.at[1]) >= 0)) {
+            emit_statement(emitter, view, into);
+            continue;
+        }
+        const Node *buffer = view->in.at[0];
+        const CExpression *start = emit_pointer(emitter, view->in.at[1]);
+        if (!is_int(view->in.at[2], 0))
+            start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(view->in.at[2])).at[0]);
+        const char *name = declare_variable(emitter, buffer, tensor_fallback_name(ctx, view));
+        c_append(ctx, into, (CStatement){C_SIMPLE, dimensions_text(ctx, buffer), declare_constant_pointer(ctx, dtype_of(buffer), name, start)});
+    }
+}
+
 CFunction emit_layer(Emitter *emitter, const Function *function)
 {
     Context *ctx = emitter->ctx;
@@ -197,7 +230,9 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     const Node *body = function->body;
     const Callee *only = body->op == OP_INVOKE ? map_get_name(&emitter->functions, body->text) : NULL;
     bool is_one_launch = only && is_device_kernel(only->function);
-    if (!is_one_launch)
+    if (function_property(function, PROPERTY_WAS_GRAPH))
+        emit_graph_body(emitter, function, &layer.body);
+    else if (!is_one_launch)
         emit_statement(emitter, body, &layer.body);
     if (callee->can_fail)
         c_append(ctx, &layer.body,
@@ -205,12 +240,6 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
                               .expression = is_one_launch ? emit_device_call(emitter, only, body) : c_integer(ctx, 0)});
     emitter->scope = NULL;
     return layer;
-}
-
-static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, const char *name,
-                                                   const CExpression *value)
-{
-    return c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s *const %s", c_element_type(dtype), name)), "=", value);
 }
 
 static bool is_placement(const Emitter *emitter, const Node *statement)

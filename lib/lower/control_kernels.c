@@ -24,6 +24,7 @@ typedef struct Builder {
     NodeVector outputs;
     const char *name, *summary;
     bool suits_device;
+    int64_t multiply_adds; /* of one step, if the kernel will hold its layers itself */
 } Builder;
 
 static const char *suffixed(Context *ctx, const Node *variable, const char *suffix)
@@ -354,8 +355,10 @@ static void add_layers(Builder *builder, Iteration *iteration, const Node *closu
                 buffer = add_view(ctx, &iteration->before, buffer->name, operand->type, buffer, make_index(ctx, 0));
             operands = nodes_replace(ctx, operands, j, buffer);
         }
-        const Node *invoke = invoke_with_scratch(ctx, module_find(builder->module, calls.at[i]->text), operands);
-        PUSH(ctx, iteration->before, invoke);
+        const Function *layer = module_find(builder->module, calls.at[i]->text);
+        PUSH(ctx, iteration->before, invoke_with_scratch(ctx, layer, operands));
+        const Property *work = function_property(layer, PROPERTY_MULTIPLY_ADDS);
+        builder->multiply_adds = checked_add(ctx, builder->multiply_adds, work ? work->number : 0);
     }
 }
 
@@ -411,6 +414,10 @@ ControlKernel control_kernel(Context *ctx, const Options *options, const Module 
                          .is_impure = is_impure_call(module, operation)};
     function_set_property(ctx, kernel, (Property){PROPERTY_SUMMARY, builder.summary});
     function_set_property(ctx, kernel, (Property){PROPERTY_IS_CONTROL_FLOW, .number = true});
+    if ((operation->op == OP_SCAN || operation->op == OP_MAP) && is_literal(operation->in.at[0]))
+        function_set_property(ctx, kernel, (Property){PROPERTY_STEPS, .number = operation->in.at[0]->value.integer});
+    if (builder.multiply_adds > 0)
+        function_set_property(ctx, kernel, (Property){PROPERTY_MULTIPLY_ADDS, .number = builder.multiply_adds});
     if (options->device_target && !builder.suits_device)
         function_set_property(ctx, kernel, (Property){PROPERTY_TARGET, options->target->name});
     return (ControlKernel){kernel, nodes_join(ctx, AS_NODES(builder.arguments), symbols)};

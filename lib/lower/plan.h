@@ -61,6 +61,9 @@ static inline bool is_planned(const Function *function)
     return function_property(function, PROPERTY_IS_CONTROL_FLOW) || function_property(function, PROPERTY_WAS_GRAPH);
 }
 
+/* Of a scan or a map of a fixed length: that length. */
+#define PROPERTY_STEPS "steps"
+
 /* Of a recursive function, or of the entry for any that has none: how deep its calls may nest. */
 #define PROPERTY_MAX_DEPTH "max_depth"
 

@@ -271,6 +271,8 @@ static const Function *make_starter(Context *ctx, const Module *module, const Me
 {
     Function *starter = function_copy(ctx, member->source);
     function_drop_property(starter, PROPERTY_IS_RECURSIVE);
+    function_drop_property(starter, PROPERTY_STEPS);
+    function_set_property(ctx, starter, (Property){PROPERTY_SUMMARY, string_printf(ctx, "Calls %s at depth 0", starter->name)});
     starter->name = string_printf(ctx, "%s_from_top", starter->name);
     while (module_find(module, starter->name))
         starter->name = string_printf(ctx, "%s_", starter->name);

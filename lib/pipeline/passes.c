@@ -13,6 +13,7 @@ static const Pass *const standard[] = {
     &inline_calls_pass,
     &prune_operations_pass,
     &dead_code_pass,
+    &propagate_constants_pass,
     &bf16_legalize_pass, /* here for the reductions of graphs */
     &lower_custom_datatypes_pass,
     &sink_transposes_pass,
