@@ -4,14 +4,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "codegen_c/api_arguments.h"
 #include "ir/build.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
-#include "ir/verify.h"
 #include "text/parser.h"
 #include "text/tn.h"
-
-enum { MAX_LIST_ITEMS = 4096 };
 
 struct TenonKernel {
     Context *ctx;
@@ -44,48 +42,12 @@ static Request run(Action *action, Request request)
     return kernel && !kernel->has_failed ? request : (Request){0};
 }
 
-/* Checking the arguments. */
-
-static const char *given_text(Context *ctx, const char *text, const char *what)
-{
-    if (!text)
-        fail(ctx, TENON_BAD_USAGE, "%s is needed, but NULL was given", what);
-    return string_printf(ctx, "%s", text);
-}
-
-static const Node *given_node(Context *ctx, const Node *node)
-{
-    if (!node)
-        fail(ctx, TENON_BAD_USAGE, "a node is needed, but NULL was given");
-    return node;
-}
-
-static Nodes given_nodes(Context *ctx, TenonList list)
-{
-    if (list.count > MAX_LIST_ITEMS || (list.count > 0 && !list.at))
-        fail(ctx, TENON_BAD_USAGE, "a list has at most %d items, and a pointer to them", MAX_LIST_ITEMS);
-    NodeVector nodes = {0};
-    for (size_t i = 0; i < list.count; i++)
-        PUSH(ctx, nodes, given_node(ctx, list.at[i]));
-    return AS_NODES(nodes);
-}
-
-static DType given_dtype(Context *ctx, const char *type)
-{
-    DType dtype;
-    if (!find_dtype(given_text(ctx, type, "a type"), &dtype))
-        fail(ctx, TENON_INVALID_INPUT, "'%s' is not an element type, such as f32 or index", type);
-    return dtype;
-}
-
 /* The kernel. */
 
 static void new_kernel(Context *ctx, void *argument)
 {
     Request *request = argument;
-    const char *name = given_text(ctx, request->name, "the kernel's name");
-    if (!is_identifier(name))
-        fail(ctx, TENON_INVALID_INPUT, "a kernel's name has only letters, digits and '_', and starts with no digit");
+    const char *name = given_identifier(ctx, request->name, "a kernel's name");
     request->kernel = NEW(ctx, TenonKernel);
     *request->kernel = (TenonKernel){ctx, name};
 }
@@ -100,13 +62,7 @@ TenonKernel *tenon_kernel_new(TenonContext *context, const char *name)
 static void import(Context *ctx, void *argument)
 {
     const Request *request = argument;
-    Module *imported = &request->kernel->imported;
-    require_handle(ctx, request->module, "a module");
-    for (int i = 0; i < request->module->functions.count; i++) {
-        const Function *function = request->module->functions.at[i];
-        if (module_find(imported, function->name) != function)
-            PUSH(ctx, imported->functions, function);
-    }
+    import_functions(ctx, &request->kernel->imported, request->module);
 }
 
 void tenon_kernel_import(TenonKernel *kernel, const TenonModule *module)
@@ -140,13 +96,7 @@ static void finish(Context *ctx, void *argument)
                          .outputs = nodes_copy(ctx, AS_NODES(kernel->outputs)),
                          .body = make_seq(ctx, AS_NODES(kernel->stages)),
                          .schedule = kernel->schedule};
-    Module *module = NEW(ctx, Module);
-    for (int i = 0; i < kernel->imported.functions.count; i++)
-        PUSH(ctx, module->functions, kernel->imported.functions.at[i]);
-    PUSH(ctx, module->functions, function_copy(ctx, &function));
-    module->entry = kernel->name;
-    verify_module(ctx, module, TENON_INVALID_INPUT);
-    request->module = module;
+    request->module = module_after_imports(ctx, &kernel->imported, function_copy(ctx, &function));
 }
 
 const TenonModule *tenon_kernel_finish(TenonKernel *kernel)

@@ -8,8 +8,8 @@
 #include "ir/rewrite.h"
 #include "support/text.h"
 
-/* A recursion that needs more of either is taken to build closures without end. */
-enum { MAX_OPEN_VERSIONS = 24, MAX_ROUNDS = 10 };
+/* A recursion that goes past any of these is taken to build closures without end. */
+enum { MAX_OPEN_VERSIONS = 24, MAX_ROUNDS = 10, MAX_GROWTH = 2000 };
 
 typedef struct Version {
     const Function *code;
@@ -281,6 +281,8 @@ static void define_version(Inliner *inliner, Version *version, Call body)
     Context *ctx = inliner->ctx;
     int versions = inliner->versions.count, functions = inliner->result->functions.count;
     for (int round = 0; round < MAX_ROUNDS; round++) {
+        if (round > 2 && outline_of(&inliner->values, version->results).count > MAX_GROWTH)
+            break;
         NodeVector effects = {0};
         Nodes results = expand_call(inliner, body, &effects);
         if (!widen_results(inliner, version, results) || !version->was_called_while_open) {
@@ -298,7 +300,8 @@ static void define_version(Inliner *inliner, Version *version, Call body)
 
 static Version *make_version(Inliner *inliner, Call call, const Demand *demand)
 {
-    if (count_open_versions(inliner, call.function) >= MAX_OPEN_VERSIONS)
+    int open = count_open_versions(inliner, call.function);
+    if (open >= MAX_OPEN_VERSIONS || (open > 1 && demand->key.count > MAX_GROWTH))
         fail_on_growth(inliner->ctx, call.function, "is passed");
     Version *version = open_version(inliner, call.function, version_name(inliner, call.function));
     define_version(inliner, version, declare_version(inliner, version, call, demand));

@@ -92,7 +92,7 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_BARRIER,
                                  /* in tests/text/cases/inject_prefetch.tn */
                                  OP_PREFETCH, OP_PRAGMA,
-                                 /* in tests/text/cases/interpret_functions.tn */
+                                 /* in eval_functions_test.c */
                                  OP_GET, OP_LAMBDA, OP_MAKE_CLOSURE, OP_INVOKE_CLOSURE, OP_INVOKE_PURE_CLOSURE,
                                  OP_SWITCH, OP_WHILE_LOOP, OP_SCAN, OP_MAP, OP_CUSTOM_JVP, OP_CUSTOM_VJP, OP_REMAT,
                                  OP_STOP_GRADIENT, OP_CHECKPOINT_NAME, OP_JVP, OP_VJP, OP_PULLBACK,
