@@ -13,6 +13,12 @@ typedef VECTOR(const Tensor *) TensorVector;
  */
 TensorVector eval_function(Context *ctx, const Module *module, const Function *function, TensorVector inputs);
 
+/*
+ * Runs a graph with no inputs, for folding it. Gives false, and no error, if it fails, takes too long, or meets what
+ * must stay in the program: a kernel, a kept call, a hint for derivatives, or a branch that weights may decide.
+ */
+bool try_function(Context *ctx, const Module *module, const Function *graph, TensorVector *outputs);
+
 /* One elementwise operation on scalars. `node` gives the operation and the element types. */
 Scalar eval_elementwise(const Node *node, const Scalar *operands);
 

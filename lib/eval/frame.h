@@ -19,6 +19,7 @@ typedef struct Calls {
     const Module *module;
     Map frames; /* for each function, those that are not in use */
     int depth;
+    struct Trial *trial; /* of try_function; otherwise NULL */
 } Calls;
 
 /* A region of a buffer. */
@@ -101,6 +102,11 @@ void run_nodes(Frame *frame, Nodes order);
 
 /* A call, or an operation with the trait CALLS (control.c). */
 Value *run_calling(Frame *frame, const Node *node, const Value *operands);
+
+/* Trials (trial.c). These fail if the trial, where there is one, is to be given up. */
+void admit_function(Context *ctx, const Calls *calls, const Function *function);
+void admit_operation(Frame *frame, const Node *node);
+TensorVector run_entry(Context *ctx, Calls *calls, const Function *function, TensorVector inputs); /* function.c */
 
 /* Calls (function.c). There is an argument for each input, each output and, if `lends_scratch`, each scratch. */
 void call_function(Frame *caller, const char *callee, const Buffer *const *arguments, bool lends_scratch);

@@ -31,6 +31,7 @@ static int depth_of(const Function *function)
 /* Frames are used again, so a loop of calls needs no more memory than one. Only recursion needs several. */
 static Frame *enter_function(Context *ctx, Calls *calls, const Function *function)
 {
+    admit_function(ctx, calls, function);
     if (function->form & FORM_EXTERN)
         fail_on_extern(ctx, function->symbol);
     calls->depth += depth_of(function);
@@ -253,10 +254,9 @@ static void bind_inputs(Frame *frame, const Function *function, TensorVector inp
         bind(frame, function->inputs.at[i], arguments[i], false);
 }
 
-TensorVector eval_function(Context *ctx, const Module *module, const Function *function, TensorVector inputs)
+TensorVector run_entry(Context *ctx, Calls *calls, const Function *function, TensorVector inputs)
 {
-    Calls calls = {.module = module};
-    Frame *frame = enter_function(ctx, &calls, function);
+    Frame *frame = enter_function(ctx, calls, function);
     for (int i = 0; i < frame->parameters.count; i++)
         if (frame->parameters.at[i]->type->kind == TYPE_FUNCTION)
             fail(ctx, TENON_INVALID_INPUT, "%s takes or gives a function, so only another function can call it",
@@ -276,4 +276,9 @@ TensorVector eval_function(Context *ctx, const Module *module, const Function *f
         PUSH(ctx, outputs, tensor_view(ctx, buffer->dtype, buffer_shape(buffer), buffer->data));
     }
     return outputs;
+}
+
+TensorVector eval_function(Context *ctx, const Module *module, const Function *function, TensorVector inputs)
+{
+    return run_entry(ctx, &(Calls){.module = module}, function, inputs);
 }

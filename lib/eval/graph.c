@@ -161,6 +161,7 @@ void run_nodes(Frame *frame, Nodes order)
         if (node->op == OP_VAR)
             continue;
         ctx->origin = node->origin ? node->origin : outer;
+        admit_operation(frame, node);
         Slot *slot = slot_of(frame, node);
         Value *operands = use_values(frame, node->in);
         bool calls = node->op == OP_CALL || op_has(node->op, TRAIT_CALLS);

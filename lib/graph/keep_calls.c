@@ -7,6 +7,7 @@
 #include "graph/inliner.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
+#include "text/syntax.h"
 
 /* A recursion that goes past any of these is taken to build closures without end. */
 enum { MAX_OPEN_VERSIONS = 24, MAX_ROUNDS = 10, MAX_GROWTH = 2000 };
@@ -275,6 +276,14 @@ static bool widen_results(Inliner *inliner, Version *version, Nodes results)
     return !same_outline(values, before, &(CallSizes){0}, outline_of(values, version->results));
 }
 
+static Nodes outputs_like(Context *ctx, Nodes leaves)
+{
+    NodeVector outputs = {0};
+    for (int i = 0; i < leaves.count; i++)
+        PUSH(ctx, outputs, make_var(ctx, default_output_name(ctx, i, leaves.count), leaves.at[i]->type));
+    return AS_NODES(outputs);
+}
+
 /* A recursive call takes the patterns of the results as they are so far, so the body is made again until they hold. */
 static void define_version(Inliner *inliner, Version *version, Call body)
 {
@@ -288,7 +297,7 @@ static void define_version(Inliner *inliner, Version *version, Call body)
         if (!widen_results(inliner, version, results) || !version->was_called_while_open) {
             Nodes like = flat_leaves(&inliner->values, version->results, version->results);
             Nodes leaves = fill_leaves(ctx, flat_leaves(&inliner->values, version->results, results), like);
-            version->function->outputs = renew_variables(ctx, like);
+            version->function->outputs = outputs_like(ctx, like);
             close_version(inliner, version, leaves, AS_NODES(effects));
             return;
         }
