@@ -1,6 +1,7 @@
 /*
  * The public functions that build a graph. Each packs its arguments, and runs an action under protect(); a user's body
- * runs between two actions, so no error jumps over it. Operations go through the parser, and so mean what they do in text.
+ * runs between two actions, so no error jumps over it. Operations go through the parser, and so mean what they do in
+ * text.
  */
 #include "tenon/graph.h"
 
@@ -445,7 +446,8 @@ static void compute_for_array(Context *ctx, void *argument)
 
 TenonStatus tenon_known_value(TenonGraph *graph, const TenonNode *value, double *elements, size_t count)
 {
-    const Tensor *known = run(compute_for_array, (Request){graph, .node = value, .data = elements, .count = count}).known;
+    const Tensor *known =
+        run(compute_for_array, (Request){graph, .node = value, .data = elements, .count = count}).known;
     for (int64_t i = 0; known && i < known->count; i++)
         elements[i] = tensor_get_real(known, i);
     return graph ? graph->status : TENON_SYSTEM_ERROR;

@@ -5,7 +5,7 @@
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
-#include "transform/partial.h"
+#include "transform/differentiate.h"
 
 /* A graph that gives the tensor. Its inputs are the variables that it reaches, and the results of impure calls. */
 static const Function *graph_giving(Context *ctx, const Module *module, const Node *tensor)
@@ -56,6 +56,6 @@ const Tensor *compute_now(Context *ctx, const Module *module, const Node *tensor
         prune_function(&(Program){ctx, options, module}, graph_giving(ctx, module, tensor), &is_used).function;
     if (graph->inputs.count > 0)
         fail_as_unknown(ctx, graph->inputs);
-    const Module *whole = module_after_imports(ctx, module, graph);
+    const Module *whole = differentiate_module(ctx, options, module_after_imports(ctx, module, graph));
     return eval_function(ctx, whole, module_entry(whole), (TensorVector){0}).at[0];
 }

@@ -172,7 +172,8 @@ BODY(leaking)
 BODY(asking)
 {
     double known = 0;
-    const TenonNode *value = in.count > 0 ? SUM(OP("add", in.at[0], in.at[2])) : OP("neg", tenon_apply(g, "rand", in, NULL));
+    const TenonNode *value =
+        in.count > 0 ? SUM(OP("add", in.at[0], in.at[2])) : OP("neg", tenon_apply(g, "rand", in, NULL));
     *(TenonStatus *)data = tenon_known_value(g, value, &known, 1);
     return value;
 }

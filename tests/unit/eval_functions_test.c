@@ -79,12 +79,11 @@ TEST(recursion_stops_at_a_depth)
 
 TEST(effects_run_in_order_though_nothing_uses_them)
 {
-    const char *text =
-        "kernel first(k: i32[]) -> y: i32[] loops { assert k[] > 0, \"the first failed\"; y[] = 0; }\n"
-        "kernel second(k: i32[]) -> y: i32[] loops { assert k[] > 1, \"the second failed\"; y[] = 0; }\n"
-        "impure fn main(k: i32[]) -> i32[] {\n"
-        "    let a = impure fn() { first(k) }; let b = impure fn() { second(k) };\n"
-        "    a(); b(); k }";
+    const char *text = "kernel first(k: i32[]) -> y: i32[] loops { assert k[] > 0, \"the first failed\"; y[] = 0; }\n"
+                       "kernel second(k: i32[]) -> y: i32[] loops { assert k[] > 1, \"the second failed\"; y[] = 0; }\n"
+                       "impure fn main(k: i32[]) -> i32[] {\n"
+                       "    let a = impure fn() { first(k) }; let b = impure fn() { second(k) };\n"
+                       "    a(); b(); k }";
     ASSERT_FAILS(TENON_INVALID_INPUT, "the first failed", run_text(ctx, text, TENSORS(INTEGER(0))));
     ASSERT_FAILS(TENON_INVALID_INPUT, "the second failed", run_text(ctx, text, TENSORS(INTEGER(1))));
 }
@@ -112,9 +111,10 @@ TEST(derivatives_need_their_pass)
 /* What stays in the context's arena after a loop of this many steps. */
 static void measure_loop(Context *ctx, void *steps_then_bytes)
 {
-    const char *text = "kernel next(i: i32[]) -> y: i32[] { t[] = i[] + 1; y[] = t[]; }\n"
-                       "fn main(n: i32[]) -> i32[] {\n"
-                       "    while_loop(fn(i: i32[]) { i < n }, fn(i: i32[]) { if i > 0 { next(i) } else { i + 1 } }, 0) }";
+    const char *text =
+        "kernel next(i: i32[]) -> y: i32[] { t[] = i[] + 1; y[] = t[]; }\n"
+        "fn main(n: i32[]) -> i32[] {\n"
+        "    while_loop(fn(i: i32[]) { i < n }, fn(i: i32[]) { if i > 0 { next(i) } else { i + 1 } }, 0) }";
     int *number = steps_then_bytes;
     ASSERT_TENSOR(run_text(ctx, text, TENSORS(INTEGER(*number))).at[0], NO_INTS, NUMBERS(*number));
     *number = (int)ctx->arena_left;

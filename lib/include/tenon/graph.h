@@ -31,8 +31,8 @@ const TenonModule *tenon_graph_finish(TenonGraph *graph, const TenonNode *functi
 typedef const TenonNode *(*TenonBody)(TenonGraph *graph, TenonList inputs, void *data);
 
 /*
- * Calls `body` once, and gives the function of what it did. `parameters` is as in "x: f32[n, 3], w: f32[3]"; a size that
- * no trace around this one has named is the function's own. Values from those traces are captured.
+ * Calls `body` once, and gives the function of what it did. `parameters` is as in "x: f32[n, 3], w: f32[3]"; a size
+ * that no trace around this one has named is the function's own. Values from those traces are captured.
  */
 const TenonNode *tenon_trace(TenonGraph *graph, const char *name, const char *parameters, TenonBody body, void *data);
 
