@@ -14,6 +14,9 @@
 /* Of a graph function: its calls are never inlined, so all its work happens at the call, in memory of its own. */
 #define PROPERTY_KEEPS_CALLS "keeps_calls"
 
+/* Of the entry: the names of the functions whose custom derivative rules its model's format could not hold. */
+#define PROPERTY_LOST_RULES "lost_rules"
+
 /* Types. */
 
 typedef VECTOR(const Type *) TypeVector;

@@ -34,8 +34,8 @@ typedef struct ReadOptions {
 } ReadOptions;
 
 /*
- * The verified module in a .onnx or .tn file. Its entry's inputs and outputs have the model's names and order, less
- * the inputs that were replaced. A setting that names nothing, or does not fit, fails with what the model has.
+ * The verified module in a .onnx, .jaxpr or .tn file. Its entry's inputs and outputs have the model's names and order,
+ * less the inputs that were replaced. A setting that names nothing, or does not fit, fails with what the model has.
  */
 const Module *read_model(Context *ctx, const char *path, ReadOptions *options);
 
