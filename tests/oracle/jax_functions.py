@@ -298,4 +298,6 @@ def hessian_product(x, w, v):
 
 @case((1, 4, 5, 2))
 def gradient_of_pooling(x):
-    return jax.grad(lambda x: jnp.sum(lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 2, 1), (1, 2, 2, 1), "SAME") ** 2))(x)
+    return jax.grad(
+        lambda x: jnp.sum(lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 2, 1), (1, 2, 2, 1), "SAME") ** 2)
+    )(x)
