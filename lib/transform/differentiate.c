@@ -4,6 +4,7 @@
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
+#include "support/text.h"
 #include "transform/forward.h"
 #include "transform/transpose.h"
 
@@ -78,6 +79,16 @@ static bool has_derivatives(Context *ctx, const Function *graph)
     return false;
 }
 
+static void warn_of_lost_rules(Context *ctx, const Options *options, const Module *module)
+{
+    const Property *lost = function_property(module_entry(module), PROPERTY_LOST_RULES);
+    if (lost && lost->text && options->gradients.count > 0)
+        ctx->warning = string_printf(ctx,
+                                     "the model's text omits the custom derivative rules of: %s. Their bodies are "
+                                     "differentiated instead; to keep the rules, trace jax.grad of the function",
+                                     lost->text);
+}
+
 const Module *differentiate_module(Context *ctx, const Options *options, const Module *module)
 {
     bool is_needed = false;
@@ -85,6 +96,7 @@ const Module *differentiate_module(Context *ctx, const Options *options, const M
         is_needed = has_derivatives(ctx, module->functions.at[i]);
     if (!is_needed)
         return module;
+    warn_of_lost_rules(ctx, options, module);
 
     /* Only the entry and the recursive functions are left to be called; all other graphs are inlined in them. */
     Program program = {ctx, options, module};

@@ -1,7 +1,7 @@
 """JAX functions to compare with, each with the types of its arguments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 import jax
 import jax.numpy as jnp
@@ -244,9 +244,9 @@ def newton_iteration(x, other):
     target = x * x + 1
 
     def improve(state):
-        return (state[0] + target / state[0]) / 2, state[1] + 1, state[2] * 2
+        return (state[0] + target / state[0]) / 2, state[1] + 1, state[2] / 4
 
-    return lax.while_loop(lambda s: jnp.abs(s[0] ** 2 - target).max() > 1e-2, improve, (target, 0, other))
+    return lax.while_loop(lambda s: jnp.abs(s[0] ** 2 - target).max() > s[2] ** 2 + 1e-3, improve, (target, 0, other))
 
 
 # Transformations
