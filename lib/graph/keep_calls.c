@@ -7,9 +7,10 @@
 #include "graph/inliner.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
+#include "text/syntax.h"
 
-/* A recursion that needs more of either is taken to build closures without end. */
-enum { MAX_OPEN_VERSIONS = 24, MAX_ROUNDS = 10 };
+/* A recursion that goes past any of these is taken to build closures without end. */
+enum { MAX_OPEN_VERSIONS = 24, MAX_ROUNDS = 10, MAX_GROWTH = 2000 };
 
 typedef struct Version {
     const Function *code;
@@ -275,18 +276,28 @@ static bool widen_results(Inliner *inliner, Version *version, Nodes results)
     return !same_outline(values, before, &(CallSizes){0}, outline_of(values, version->results));
 }
 
+static Nodes outputs_like(Context *ctx, Nodes leaves)
+{
+    NodeVector outputs = {0};
+    for (int i = 0; i < leaves.count; i++)
+        PUSH(ctx, outputs, make_var(ctx, default_output_name(ctx, i, leaves.count), leaves.at[i]->type));
+    return AS_NODES(outputs);
+}
+
 /* A recursive call takes the patterns of the results as they are so far, so the body is made again until they hold. */
 static void define_version(Inliner *inliner, Version *version, Call body)
 {
     Context *ctx = inliner->ctx;
     int versions = inliner->versions.count, functions = inliner->result->functions.count;
     for (int round = 0; round < MAX_ROUNDS; round++) {
+        if (round > 2 && outline_of(&inliner->values, version->results).count > MAX_GROWTH)
+            break;
         NodeVector effects = {0};
         Nodes results = expand_call(inliner, body, &effects);
         if (!widen_results(inliner, version, results) || !version->was_called_while_open) {
             Nodes like = flat_leaves(&inliner->values, version->results, version->results);
             Nodes leaves = fill_leaves(ctx, flat_leaves(&inliner->values, version->results, results), like);
-            version->function->outputs = renew_variables(ctx, like);
+            version->function->outputs = outputs_like(ctx, like);
             close_version(inliner, version, leaves, AS_NODES(effects));
             return;
         }
@@ -298,7 +309,8 @@ static void define_version(Inliner *inliner, Version *version, Call body)
 
 static Version *make_version(Inliner *inliner, Call call, const Demand *demand)
 {
-    if (count_open_versions(inliner, call.function) >= MAX_OPEN_VERSIONS)
+    int open = count_open_versions(inliner, call.function);
+    if (open >= MAX_OPEN_VERSIONS || (open > 1 && demand->key.count > MAX_GROWTH))
         fail_on_growth(inliner->ctx, call.function, "is passed");
     Version *version = open_version(inliner, call.function, version_name(inliner, call.function));
     define_version(inliner, version, declare_version(inliner, version, call, demand));
