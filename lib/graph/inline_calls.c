@@ -269,6 +269,7 @@ Nodes expand_graph(Inliner *inliner, const Function *graph, NodeVector *effects)
 static const Module *inline_calls(Context *ctx, const Options *options, const Module *module)
 {
     (void)options;
+    check_can_be_entry(ctx, module_entry(module));
     Inliner inliner = {ctx, module, NEW(ctx, Module), {ctx, module}, {ctx}};
     inliner.result->entry = module->entry;
     CallGroups groups = call_groups(ctx, module);
@@ -286,10 +287,6 @@ static const Module *inline_calls(Context *ctx, const Options *options, const Mo
         else
             PUSH(ctx, inliner.result->functions, order.at[i]);
     }
-    if (!module_entry(inliner.result))
-        fail(ctx, TENON_INVALID_INPUT,
-             "the entry %s takes or gives a function, so only another function can call it; choose one with --entry",
-             module->entry);
     return inliner.result;
 }
 

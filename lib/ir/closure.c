@@ -34,7 +34,7 @@ const Node *lambda_like(Context *ctx, const Node *lambda, const Function *model)
 
 Nodes open_sizes(Context *ctx, const Node *closure)
 {
-    if (closure->op != OP_LAMBDA && closure->op != OP_MAKE_CLOSURE)
+    if (!makes_closure(closure))
         return NO_NODES;
     Nodes sizes = scalar_variables(ctx, NODES(closure));
     Nodes captured = sizes.count > 0 ? scalar_variables(ctx, closure->in) : NO_NODES;
@@ -165,6 +165,19 @@ Mapping map_parts(const Node *map)
 {
     return (Mapping){map->in.at[0], map->in.at[1], nodes_from(map->in, 2), node_ints(map, ATTR_IN_AXES),
                      node_ints(map, ATTR_OUT_AXES)};
+}
+
+void check_can_be_entry(Context *ctx, const Function *function)
+{
+    Nodes parameters = function_parameters(ctx, function);
+    for (int i = 0; i < parameters.count; i++) {
+        if (parameters.at[i]->type->kind != TYPE_FUNCTION)
+            continue;
+        ctx->origin = function->origin;
+        fail(ctx, TENON_INVALID_INPUT,
+             "the entry %s takes or gives a function, so only another function can call it; choose one with --entry",
+             function->name);
+    }
 }
 
 bool is_impure_call(const Module *module, const Node *node)

@@ -52,7 +52,12 @@ bool known_closure(const Module *module, const Node *value, Closure *closure);
 /* The inputs that its callers give. */
 Nodes own_inputs(Closure closure);
 
-/* The sizes in its type that each call settles anew. Only a lambda, or a closure of a named function, has any. */
+static inline bool makes_closure(const Node *value)
+{
+    return value->op == OP_LAMBDA || value->op == OP_MAKE_CLOSURE;
+}
+
+/* The sizes in its type that each call settles anew. Only an operation that makes a closure has any. */
 Nodes open_sizes(Context *ctx, const Node *closure);
 const Type *type_for_arguments(Context *ctx, const Node *closure, Types arguments); /* with those settled */
 
@@ -115,6 +120,9 @@ typedef struct Mapping {
 
 const Node *graph_map(Context *ctx, Mapping mapping);
 Mapping map_parts(const Node *map);
+
+/* Fails if it takes or gives a function, which no caller outside the module could pass or use. */
+void check_can_be_entry(Context *ctx, const Function *function);
 
 /* Whether it is handed an impure function. A call by name is impure if its callee is, which the module knows. */
 bool is_impure_call(const Module *module, const Node *node);

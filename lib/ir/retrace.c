@@ -90,3 +90,12 @@ Function *retrace_graph(Context *ctx, const Function *graph, Nodes from, Nodes t
     }
     return copy_graph(ctx, &retracer, graph, from, to);
 }
+
+const Function *with_traced_lambdas(Context *ctx, const Function *function)
+{
+    Nodes order = function->form == FORM_GRAPH ? graph_nodes(ctx, function) : NO_NODES;
+    for (int i = 0; i < order.count; i++)
+        if (order.at[i]->op == OP_LAMBDA)
+            return retrace_graph(ctx, function, NO_NODES, NO_NODES);
+    return function;
+}

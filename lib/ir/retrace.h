@@ -11,4 +11,7 @@
  */
 Function *retrace_graph(Context *ctx, const Function *graph, Nodes from, Nodes to);
 
+/* Such a copy with nothing replaced, or the function itself if it has no lambda. */
+const Function *with_traced_lambdas(Context *ctx, const Function *function);
+
 #endif

@@ -43,8 +43,7 @@ static void note_sizes(Context *ctx, Closer *closer, const Type *type)
 /* Such a value costs nothing to make again inside, where it can become a literal, or weights. */
 static bool needs_no_capture(const Node *value)
 {
-    return value->op == OP_CONSTANT || filling_of(value) ||
-           ((value->op == OP_LAMBDA || value->op == OP_MAKE_CLOSURE) && value->in.count == 0);
+    return value->op == OP_CONSTANT || filling_of(value) || (makes_closure(value) && value->in.count == 0);
 }
 
 static void note_use(Rewriter *rewriter, const Node *value)
@@ -55,7 +54,8 @@ static void note_use(Rewriter *rewriter, const Node *value)
         note_scalar(ctx, closer, value);
         return;
     }
-    if (value->type->kind != TYPE_FUNCTION || !needs_no_capture(value)) /* or else its sizes are its own */
+    /* The sizes of a closure that is made inside are among its operands, or else open. */
+    if (!makes_closure(value) || (!is_inside_trace(closer->trace, value) && !needs_no_capture(value)))
         note_sizes(ctx, closer, value->type);
     if (is_inside_trace(closer->trace, value) || map_get(&rewriter->done, value))
         return;

@@ -6,6 +6,7 @@
 #include "ir/block.h"
 #include "ir/call.h"
 #include "ir/closure.h"
+#include "ir/infer.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
@@ -154,11 +155,19 @@ static const Binding *check_expression(Verifier *v, const Node *node)
     return innermost;
 }
 
+static void check_type_sizes(Verifier *v, const Type *type)
+{
+    check_expressions(v, type->shape);
+    for (int i = 0; i < type->parts.count; i++)
+        check_type_sizes(v, type->parts.at[i]);
+}
+
 static void check_type(Verifier *v, const Node *node)
 {
     if (node->type->lanes > 1 && v->function->form != FORM_LOOPS)
         refuse(v, "%s is %s, but only loops have vectors", name_of(node), type_text(v->ctx, node->type));
-    check_expressions(v, shape_of(node));
+    if (!makes_closure(node)) /* which may leave sizes open */
+        check_type_sizes(v, node->type);
 }
 
 /* Scopes. */
@@ -261,9 +270,16 @@ static void check_operands(Verifier *v, Nodes operands, int64_t read_count)
     }
 }
 
+static void check_kernel_purity(Verifier *v, const Function *callee)
+{
+    if (callee->is_impure && !v->function->is_impure)
+        refuse(v, "%s is impure, so a kernel that invokes it must be declared 'impure kernel'", callee->name);
+}
+
 static void check_invoke(Verifier *v, const Node *invoke)
 {
     const Function *callee = find_callee(v, invoke);
+    check_kernel_purity(v, callee);
     check_argument_count(v, invoke, callee->inputs.count + callee->outputs.count + callee->scratch.count);
     check_operands(v, invoke->in, callee->inputs.count);
     check_arguments(v, callee, invoke->in);
@@ -272,6 +288,60 @@ static void check_invoke(Verifier *v, const Node *invoke)
 /* The three forms. */
 
 static void check_function(Verifier *v);
+
+/* A function's type cannot say that one of its parameters is the size of another. */
+static void check_closure_sizes(Verifier *v, const Node *node, const Function *function)
+{
+    Nodes own = own_inputs((Closure){function, node->in});
+    Nodes parameters = function_parameters(v->ctx, function);
+    for (int i = 0; i < own.count; i++)
+        for (int k = 0; k < parameters.count && !is_graph_value(own.at[i]); k++)
+            if (is_graph_value(parameters.at[k]) &&
+                nodes_find(scalar_variables(v->ctx, NODES(parameters.at[k])), own.at[i]) >= 0)
+                refuse(v, "a function whose parameter %s is a size of %s cannot be a value; have it capture the size",
+                       name_of(own.at[i]), name_of(parameters.at[k]));
+}
+
+static void check_named_closure(Verifier *v, const Node *node)
+{
+    Context *ctx = v->ctx;
+    const Function *function = find_callee(v, node);
+    const Type *type = type_for_arguments(ctx, make_closure(ctx, function, node->in), node->type->parts);
+    if (!type_equal(ctx, type, node->type))
+        refuse(v, "this closure of %s is %s, not %s", function->name, type_text(ctx, type), type_text(ctx, node->type));
+    check_closure_sizes(v, node, function);
+}
+
+static void check_lambda(Verifier *v, const Node *node)
+{
+    const Function *function = node->function;
+    check_closure_sizes(v, node, function);
+    if (function->self &&
+        !type_equal(v->ctx, function->self->type,
+                    closure_type(v->ctx, function, nodes_from(function->inputs, node->type->parameter_count))))
+        refuse(v, "a local function that is %s calls itself as %s", type_text(v->ctx, node->type),
+               type_text(v->ctx, function->self->type));
+    if (++*map_counter(v->ctx, v->lambdas, function) == 1)
+        check_function(&(Verifier){v->ctx, v->status, v->module, v->callees, v->lambdas, function, .name = v->name});
+}
+
+/* The list of effects is the graph's impure calls, in an order in which each comes after what it uses. */
+static void check_effects(Verifier *v, Nodes order)
+{
+    Nodes effects = v->function->effects;
+    int count = 0;
+    for (int i = 0; i < order.count; i++) {
+        if (!is_impure_call(v->module, order.at[i]))
+            continue;
+        point_at(v, order.at[i]);
+        if (!v->function->is_impure)
+            refuse(v, "a pure function makes an impure call");
+        if (count == effects.count || effects.at[count++] != order.at[i])
+            refuse(v, "an impure call is not in its place among the effects");
+    }
+    if (count < effects.count)
+        refuse(v, "%s is among the effects, but is no further impure call", name_of(effects.at[count]));
+}
 
 static void check_tensor(Verifier *v, const Node *node)
 {
@@ -286,9 +356,10 @@ static void check_tensor(Verifier *v, const Node *node)
             check_expression(v, node->in.at[i]);
     if (node->op == OP_CALL)
         check_call(v, node);
-    if (node->op == OP_LAMBDA && ++*map_counter(v->ctx, v->lambdas, node->function) == 1)
-        check_function(
-            &(Verifier){v->ctx, v->status, v->module, v->callees, v->lambdas, node->function, .name = v->name});
+    if (node->op == OP_MAKE_CLOSURE)
+        check_named_closure(v, node);
+    if (node->op == OP_LAMBDA)
+        check_lambda(v, node);
 }
 
 static void check_graph(Verifier *v)
@@ -306,6 +377,7 @@ static void check_graph(Verifier *v)
     Nodes order = graph_nodes(ctx, v->function);
     for (int i = 0; i < order.count; i++)
         check_tensor(v, order.at[i]);
+    check_effects(v, order);
     for (int i = 0; i < outputs.count; i++)
         bind(v, outputs.at[i]);
 }
@@ -364,6 +436,7 @@ static void check_extern_stage(Verifier *v, const Node *stage)
     const Node *invoke = stored_value(stage);
     const Function *callee = find_callee(v, invoke);
     ExternStage parts = extern_stage_parts(stage);
+    check_kernel_purity(v, callee);
     if (parts.inputs.count != callee->inputs.count || parts.outputs.count != callee->outputs.count ||
         parts.scratch.count != callee->scratch.count)
         refuse(v, "the stage %s needs an argument for each parameter of %s, and no buffer twice",
@@ -597,7 +670,7 @@ static void check_function(Verifier *v)
         const Node *parameter = parameters.at[i];
         bool is_scratch = i >= parameters.count - function->scratch.count;
         bool is_closure = parameter->type->kind == TYPE_FUNCTION && function->form == FORM_GRAPH;
-        if ((!is_tensor(parameter) && !is_closure && i >= function->inputs.count) ||
+        if ((!is_tensor(parameter) && !is_closure && (i >= function->inputs.count || is_graph_value(parameter))) ||
             (parameter->type->lanes > 1 && !is_scratch))
             refuse(v, "the parameter %s must be a tensor of scalars, but is %s", name_of(parameter),
                    type_text(v->ctx, parameter->type));
@@ -624,6 +697,9 @@ void verify_module(Context *ctx, const Module *module, TenonStatus status)
         ctx->origin = function->origin ? function->origin : outer;
         if (map_get_name(&callees, function->name))
             fail(ctx, status, "in %s: an earlier function has the same name", function->name);
+        if (function->self)
+            fail(ctx, status, "in %s: a function of the module calls itself by name, not by a variable",
+                 function->name);
         check_function(&(Verifier){ctx, status, module, &callees, &lambdas, function, .name = function->name});
         map_put_name(ctx, &callees, function->name, function);
     }

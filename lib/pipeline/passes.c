@@ -12,6 +12,7 @@ static const Pass *const standard[] = {
     &drop_hints_pass,
     &inline_calls_pass,
     &prune_operations_pass,
+    &lambda_lift_pass,
     &dead_code_pass,
     &bf16_legalize_pass, /* here for the reductions of graphs */
     &lower_custom_datatypes_pass,

@@ -8,6 +8,7 @@
 extern const Pass differentiate_pass; /* in transform/ */
 extern const Pass drop_hints_pass;
 extern const Pass inline_calls_pass;
+extern const Pass lambda_lift_pass;
 extern const Pass dead_code_pass;
 extern const Pass sink_transposes_pass;
 extern const Pass fold_scales_pass;

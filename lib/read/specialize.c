@@ -1,23 +1,58 @@
 #include "read/specialize.h"
 
-#include "ir/graph_build.h"
+#include "ir/call_graph.h"
+#include "ir/closure.h"
+#include "ir/retrace.h"
 #include "ir/rewrite.h"
 #include "read/settle.h"
 #include "support/text.h"
 
-/* The functions up to the entry, which is all that it can call. */
-static Module *up_to_entry(Context *ctx, const Module *module, const char *entry)
+static Functions up_to_entry(Context *ctx, const Module *module, const char *entry)
 {
-    Module *chosen = NEW(ctx, Module);
+    Functions chosen = {0};
     Text names = {ctx};
     for (int i = 0; i < module->functions.count; i++) {
-        PUSH(ctx, chosen->functions, module->functions.at[i]);
-        chosen->entry = LAST(chosen->functions)->name;
-        if (string_equal(chosen->entry, entry))
+        PUSH(ctx, chosen, module->functions.at[i]);
+        if (string_equal(LAST(chosen)->name, entry))
             return chosen;
-        text_printf(&names, "%s%s", i > 0 ? ", " : "", chosen->entry);
+        text_printf(&names, "%s%s", i > 0 ? ", " : "", LAST(chosen)->name);
     }
     fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; the functions are: %s", entry, text_string(&names));
+}
+
+/* The functions up to the entry, and those after it that they use. */
+static Module *choose_entry(Context *ctx, const Module *module, const char *entry)
+{
+    Map reached = reached_functions(ctx, module, up_to_entry(ctx, module, entry));
+    Module *chosen = NEW(ctx, Module);
+    for (int i = 0; i < module->functions.count; i++)
+        if (map_get_name(&reached, module->functions.at[i]->name))
+            PUSH(ctx, chosen->functions, module->functions.at[i]);
+    chosen->entry = module_find(module, entry)->name;
+    return chosen;
+}
+
+static bool calls_entry(Context *ctx, const Module *module)
+{
+    for (int i = 0; i < module->functions.count; i++) {
+        StringVector callees = callee_names(ctx, module->functions.at[i]);
+        for (int k = 0; k < callees.count; k++)
+            if (string_equal(callees.at[k], module->entry))
+                return true;
+    }
+    return false;
+}
+
+/* Calls of the entry may pass it other sizes and values, so they keep the general one. */
+static const Module *with_special_entry(Context *ctx, Module *module, Function *special)
+{
+    if (!calls_entry(ctx, module))
+        return module_with_entry(ctx, module, special);
+    while (module_find(module, special->name))
+        special->name = string_printf(ctx, "%s_entry", special->name);
+    PUSH(ctx, module->functions, special);
+    module->entry = special->name;
+    return module;
 }
 
 static Signature declared_signature(Context *ctx, const Function *function)
@@ -44,21 +79,16 @@ static bool changes_anything(const Signature *signature)
     return false;
 }
 
-/* Makes `tensor` anew, over its replaced operands and with its settled shape. */
+/* Makes a parameter or a buffer anew, with its settled sizes. */
 static const Node *retype(Rewriter *rewriter, const Node *tensor)
 {
     Context *ctx = rewriter->ctx;
-    if (!is_tensor(tensor))
+    if (!is_graph_value(tensor))
         return tensor; /* a scalar input */
     if (!map_get(&rewriter->done, tensor)) {
-        NodeVector operands = {0};
-        for (int i = 0; i < tensor->in.count; i++)
-            PUSH(ctx, operands, rewrite(rewriter, tensor->in.at[i]));
-        Type type = *tensor->type;
-        type.shape = settled_shape(ctx, rewriter->state, type.shape);
+        const Signature *signature = rewriter->state;
         Node draft = *tensor;
-        draft.in = AS_NODES(operands);
-        draft.type = type_make(ctx, type);
+        draft.type = substitute_sizes(ctx, tensor->type, AS_NODES(signature->symbols), signature->sizes);
         map_put(ctx, &rewriter->done, tensor, node_make(ctx, draft));
     }
     return map_get(&rewriter->done, tensor);
@@ -110,7 +140,7 @@ static Nodes bind_inputs(Rewriter *rewriter, const Function *function)
     return AS_NODES(unbound);
 }
 
-static const Function *specialize_function(Context *ctx, const Function *function, Signature *signature)
+static Function *specialize_function(Context *ctx, const Function *function, Signature *signature)
 {
     Rewriter rewriter = {ctx, signature, .before = retype_buffers};
     for (int i = 0; i < signature->symbols.count; i++)
@@ -121,8 +151,10 @@ static const Function *specialize_function(Context *ctx, const Function *functio
     special->outputs = retype_all(&rewriter, function->outputs);
     special->scratch = retype_all(&rewriter, function->scratch);
     if (function->form == FORM_GRAPH) {
-        retype_all(&rewriter, graph_order(ctx, function->results));
-        special->results = retype_all(&rewriter, function->results);
+        Nodes replaced = nodes_join(ctx, AS_NODES(signature->symbols), function->inputs);
+        const Function *copy = retrace_graph(ctx, function, replaced, rewrite_all(&rewriter, replaced));
+        special->results = copy->results;
+        special->effects = copy->effects;
     } else {
         special->body = rewrite(&rewriter, function->body);
     }
@@ -131,12 +163,14 @@ static const Function *specialize_function(Context *ctx, const Function *functio
 
 const Module *specialize_module(Context *ctx, const Module *module, ReadOptions *options)
 {
-    Module *chosen = up_to_entry(ctx, module, options->entry ? options->entry : module->entry);
-    Signature signature = declared_signature(ctx, LAST(chosen->functions));
+    Module *chosen = choose_entry(ctx, module, options->entry ? options->entry : module->entry);
+    const Function *entry = module_entry(chosen);
+    if (options->inputs.count > 0 || options->default_sizes)
+        check_can_be_entry(ctx, entry);
+    Signature signature = declared_signature(ctx, entry);
     settle_signature(ctx, &signature, options);
     if (changes_anything(&signature))
-        LAST(chosen->functions) = specialize_function(ctx, LAST(chosen->functions), &signature);
-    else if (string_equal(chosen->entry, module->entry))
-        return module;
-    return with_arenas_of(ctx, chosen, module);
+        return with_arenas_of(ctx, with_special_entry(ctx, chosen, specialize_function(ctx, entry, &signature)),
+                              module);
+    return string_equal(chosen->entry, module->entry) ? module : with_arenas_of(ctx, chosen, module);
 }

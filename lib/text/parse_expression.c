@@ -86,6 +86,17 @@ static bool has_functions(const Parser *parser)
     return parser->body && !parser->in_signature;
 }
 
+/* No parameter can have a type with open sizes, so such a closure is made again inside a lambda, not captured by it. */
+static const Node *usable_here(Parser *parser, const Node *value)
+{
+    if (value->in.count == 0 || is_inside_trace(&parser->body->trace, value) ||
+        open_sizes(parser->ctx, value).count == 0)
+        return value;
+    const Node *copy = node_make(parser->ctx, *value);
+    map_put(parser->ctx, &parser->layouts, copy, map_get(&parser->layouts, value));
+    return copy;
+}
+
 static const Node *parse_variable(Parser *parser)
 {
     const Token *name = parser->token++;
@@ -93,7 +104,7 @@ static const Node *parse_variable(Parser *parser)
     if (binding && map_get(&parser->untyped, binding->node))
         fail_at(parser, name, "%s uses itself, so it must state its result's type after '->'", name->text);
     if (binding)
-        return binding->node;
+        return has_functions(parser) ? usable_here(parser, binding->node) : binding->node;
     const Function *function = has_functions(parser) ? find_function(parser, name->text) : NULL;
     if (function)
         return function_by_name(parser, name, function).node;

@@ -125,14 +125,9 @@ static bool needs_statement(const Printer *printer, const Node *node)
            !map_get(&printer->inline_fills, node) && !map_get(&printer->inline_lambdas, node);
 }
 
-void print_graph_block(Printer *printer, const Function *graph)
+static void print_statements(Printer *printer, Nodes order)
 {
-    Nodes order = graph_nodes(printer->ctx, graph);
     Map parts = find_parts(printer->ctx, order);
-    choose_inline_fills(printer, order, graph->results);
-    choose_inline_lambdas(printer, graph, order);
-    put(printer, " {\n");
-    printer->indent++;
     for (int i = 0; i < order.count; i++) {
         const Node *node = order.at[i];
         if (!needs_statement(printer, node))
@@ -144,6 +139,19 @@ void print_graph_block(Printer *printer, const Function *graph)
         else
             print_let(printer, node, map_get(&parts, node));
     }
+}
+
+void print_graph_block(Printer *printer, const Function *graph)
+{
+    put(printer, " {\n");
+    printer->indent++;
+    const NodeVector *shared = map_get(&printer->shared, graph);
+    if (shared)
+        print_statements(printer, AS_NODES(*shared));
+    Nodes order = graph_nodes(printer->ctx, graph);
+    choose_inline_fills(printer, order, graph->results);
+    choose_inline_lambdas(printer, graph, order);
+    print_statements(printer, order);
     if (graph->results.count > 0 || !graph->is_impure)
         print_results(printer, graph->results);
     printer->indent--;
@@ -154,10 +162,8 @@ void print_graph_block(Printer *printer, const Function *graph)
 /* The text does not list captures, so lambdas are first put in the form that the parser would give them. */
 void print_graph_body(Printer *printer, const Function *graph)
 {
-    Nodes order = graph_nodes(printer->ctx, graph);
-    bool has_lambdas = false;
-    for (int i = 0; i < order.count; i++)
-        has_lambdas |= order.at[i]->op == OP_LAMBDA;
-    print_graph_block(printer, has_lambdas ? retrace_graph(printer->ctx, graph, NO_NODES, NO_NODES) : graph);
+    const Function *traced = with_traced_lambdas(printer->ctx, graph);
+    printer->shared = traced == graph ? (Map){0} : place_shared_values(printer->ctx, traced);
+    print_graph_block(printer, traced);
     put(printer, "\n");
 }

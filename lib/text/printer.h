@@ -22,6 +22,7 @@ typedef struct Printer {
     Map kept_free;           /* names that no scalar may take for now */
     Map inline_fills;        /* tensors that are written as the scalar that fills them */
     Map inline_lambdas;      /* those that are written among the operands of their one user */
+    Map shared;              /* see place_shared_values */
     VECTOR(Map) outer_names; /* of the functions around a lambda */
     int unnamed_count;       /* nodes that were given a number */
     const char *sources;     /* the model nodes that a statement comes from unless it says otherwise */
@@ -61,6 +62,9 @@ void print_data(Printer *printer);
 void print_reducers(Printer *printer, const Function *kernel); /* declares those that are new */
 void print_allreduce(Printer *printer, const Node *allreduce); /* what follows its keyword */
 void print_components(Printer *printer, Nodes values, Precedence loosest);
+
+/* print_shared.c: by function, a vector of what it declares for several of the functions in it to use. */
+Map place_shared_values(Context *ctx, const Function *graph);
 
 /* print_lambda.c */
 void print_lambda(Printer *printer, const Node *lambda);

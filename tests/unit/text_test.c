@@ -356,7 +356,7 @@ TEST(mistakes_are_explained)
         {"fn f(x: f32[2] y: f32[2])", "expected ',' or ')', but found 'y'"},
         {"fn f(x: f32[2], x: f32[2])", "already has something named 'x'"},
         {"fn f(x: f32[n + 1]) -> () { () }", "the size n must be the whole size of some axis"},
-        {"fn f(x: f32[2]) -> (f32[2], f32[2]) { x }", "expected the 2 results in brackets"},
+        {"fn f(x: f32[2]) -> (f32[2], f32[2]) { x }", "expected 2 results, but found 1"},
         {"fn f(x: f32[2]) -> (f32[2], f32[2]) { (x, x, x) }", "expected 2 results, but found 3"},
         {GRAPH("k"), "expected a value of type f32[2], but this one is u8[2]"},
         {GRAPH("x;"), "expected '}' after the result, but found ';'"},
@@ -369,7 +369,7 @@ TEST(mistakes_are_explained)
         {GRAPH("f32(9223372036854775808 + 0)"), "out of the range of index"},
         {GRAPH("f32(0 < x < 1)"), "comparisons do not chain"},
         {GRAPH("x[0]"), "only a kernel can index a tensor"},
-        {GRAPH("f(x, k)"), "'f' is neither an operation nor a function defined above"},
+        {GRAPH("g(x, k)"), "'g' is neither an operation, a fn, nor a kernel or an extern above"},
         {GRAPH("exp(x, x)"), "exp takes 1 operand, but is given 2"},
         {GRAPH("exp(x, axis = 0)"), "exp has no attribute 'axis'; it has none"},
         {GRAPH("reduce(x, axis = 0)"), "reduce has no attribute 'axis'; it has combiner, axes"},
@@ -386,7 +386,7 @@ TEST(mistakes_are_explained)
         {GRAPH("const c: f32[2] = data 1; c") "data 1 = \"AAAA\";", "f32[2] takes 8 bytes, but data 1 has 3"},
         {"data 1 = \"A=AA\";", "expected base64"},
         {"data 1 = ; data 1 = ;", "data 1 is defined twice"},
-        {"fn f() -> () { () } fn g() -> f32[] { f() }", "must have one output, but f has 0"},
+        {"fn f() -> () { () } fn g() -> f32[] { f() }", "expected 1 result, but found 0"},
         {"fn f() -> f32[n] { 0 } fn g() -> f32[2] { f() }", "add shape = [...]"},
         {"kernel f() -> f32[2]", "a kernel's output needs a name"},
         {"kernel f() -> () scratch(t: f32[1]) {", "only a kernel of loops has scratch"},
@@ -413,6 +413,57 @@ TEST(mistakes_are_explained)
         {LOOPS("if n {}"), "expected a value of type bool, but this one is index"},
         {LOOPS("invoke g(x, y);"), "no function named 'g'"},
         {LOOPS("note hello;"), "expected the note in double quotes"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_refused(ctx, rows[i][0], rows[i][1]);
+}
+
+#define NOISY "extern impure c log(x: f32[2]) -> (); "
+#define SCALE "fn scale(x: f32[n], by: f32[n]) -> f32[n] { x * by } "
+
+TEST(mistakes_with_tuples_and_functions_are_explained)
+{
+    const char *rows[][2] = {
+        {GRAPH("(x, x) + x"), "expected one value, but this is a tuple of 2"},
+        {GRAPH("(x, x).2"), "the tuple has 2 parts"},
+        {GRAPH("x.0"), "only a tuple has numbered parts"},
+        {GRAPH("let (a, b) = x; a"), "the brackets name 2 values, but there is 1"},
+        {GRAPH("let (_, a) = (x, x); _"), "'_' is not defined here"},
+        {GRAPH("f + x"), "expected a tensor or a scalar, but this is a function"},
+        {GRAPH("x(k)"), "'x' is not a function"},
+        {GRAPH("module.g(x)"), "the module has no function named 'g'"},
+        {GRAPH("g(x)") "kernel g(x: f32[2]) -> y: f32[2] { y[i] = x[i]; }", "nor a kernel or an extern above"},
+        {GRAPH("fn g(v: f32[2]) { v } g(x, x)"), "g takes 1 operand, but is given 2"},
+        {GRAPH("fn g(v: f32[2]) { v } g(k)"), "passes (u8[2]) to a function that is fn(f32[2]) -> f32[2]"},
+        {GRAPH("fn g(v: f32[2]) { g(v) } g(x)"), "g uses itself, so it must state its result's type"},
+        {GRAPH("fn g(v: f32[2], v: f32[2]) { v } x"), "already has something named 'v'"},
+        {GRAPH("fn g(v: f32[m + 1]) { v } x"), "the size m must be the whole size"},
+        {GRAPH("fn g(v: f32[2]) { let w = v; v } w"), "'w' is not defined here"},
+        {GRAPH("@entry fn g() { x } x"), "expected 'from' or 'properties'"},
+        {"fn f(x: f32[n], y: f32[3]) -> f32[3] { fn g(v: f32[n]) { v + x } g(y) }", "passes (f32[3]) to a function"},
+        {"fn g(m: index, v: f32[m]) -> f32[m] { v } " GRAPH("let h = g; h(3, x)"),
+         "m is a size of v cannot be a value"},
+        {SCALE GRAPH("let g = fn() { scale }; x"), "to return it, state its type"},
+        {SCALE GRAPH("make_closure(scale, x, x, x)()"), "scale has only 2 inputs to capture"},
+        {SCALE GRAPH("make_closure(scale, k)(x)"), "captures u8[2] for an input that is f32[2]"},
+        {GRAPH("make_closure(fn() { x })()"), "needs the name of a function of the module"},
+        {GRAPH("if x > 0 { x } else { -x }"), "expected a value of type bool[], but this one is bool[2]"},
+        {GRAPH("if true { x }"), "they give 1 and 0"},
+        {GRAPH("if true { x } else { k }"), "expected a value of type f32[2], but this one is u8[2]"},
+        {GRAPH("while (v = x) true { (v, v) }"), "expected 1 value, but found 2"},
+        {GRAPH("switch(0, x)"), "switch needs a function as its operand 2"},
+        {GRAPH("scan(fn(v: f32[2]) { v }, x)"), "it needs the attribute 'length'"},
+        {GRAPH("map(fn(v: f32[]) { v }, x, axis = 0)"), "it has length, in_axes, out_axes"},
+        {GRAPH("checkpoint_name(x)"), "needs the attribute 'name'"},
+        {GRAPH("grad(fn(v: f32[2]) { v })(x)"), "grad needs a pure function that gives one float of rank 0"},
+        {GRAPH("grad(fn(v: f32[]) { v }, wrt = [1])(1)"), "wrt has 1, but the function has 1 parameters"},
+        {NOISY GRAPH("log(x); x"), "must be declared 'impure fn'"},
+        {NOISY GRAPH("if true { log(x); } x"), "must be declared 'impure fn'"},
+        {NOISY "impure " GRAPH("fn g() { log(x); } x"), "must be declared 'impure fn'"},
+        {NOISY "impure " GRAPH("log(x) x"), "expected ';' or '}'"},
+        {NOISY GRAPH("let g: fn(f32[2]) -> () = log; x"), "but this one is impure fn(f32[2]) -> ()"},
+        {NOISY "kernel f(x: f32[2]) -> () loops { invoke log(x); }", "must be declared 'impure kernel'"},
+        {STAGES("y[i] = map(x);"), "it belongs in a fn"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++)
         assert_refused(ctx, rows[i][0], rows[i][1]);

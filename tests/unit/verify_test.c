@@ -1,4 +1,5 @@
 /* What the verifier refuses. The interpreter's tests verify all that they run, and so show what it accepts. */
+#include "ir/closure.h"
 #include "ir/verify.h"
 #include "tensors.h"
 #include "unit.h"
@@ -112,12 +113,51 @@ TEST(calls_match_an_earlier_function)
     REFUSES_MODULE("result of g is f32[4], but the call has f32[5]", calling(ctx, callee, NODES(x), five));
     REFUSES_MODULE("has i32[4]", calling(ctx, callee, NODES(tensor_var(ctx, "k", DTYPE_I32, INTS(4))), x));
     REFUSES_MODULE("g takes 1 argument, but is given 2", calling(ctx, callee, NODES(x, five), x));
-    REFUSES("no earlier function", graph_of(ctx, "f", NODES(x), graph_call(ctx, "f", NODES(x), x->type)));
+    REFUSES("no earlier function", graph_of(ctx, "f", NODES(x), graph_call(ctx, "h", NODES(x), x->type)));
     REFUSES_MODULE("same name", module_of_two(ctx, callee, callee));
 
     Module *module = module_of(ctx, callee);
     module->entry = "h";
     REFUSES_MODULE("the entry h is not a function", module);
+}
+
+TEST(a_closure_has_the_type_of_its_function)
+{
+    const Node *a = FLOATS("a", 4), *b = FLOATS("b", 4), *x = FLOATS("x", 4);
+    Function *callee = graph_of(ctx, "g", NODES(a, b), a);
+    const Function *user = graph_of(ctx, "f", NODES(x), make_closure(ctx, callee, NODES(x)));
+    verify_module(ctx, module_of_two(ctx, callee, user), TENON_INVALID_INPUT);
+    REFUSES("no earlier function", user);
+    callee->is_impure = true;
+    REFUSES_MODULE("this closure of g is impure fn(f32[4])", module_of_two(ctx, callee, user));
+}
+
+TEST(only_a_lambda_has_a_variable_for_itself)
+{
+    const Node *a = FLOATS("a", 4), *x = FLOATS("x", 4);
+    Function *inner = graph_of(ctx, "g", NODES(a), a);
+    inner->self = make_var(ctx, "g", function_type(ctx, (Types){0}, (Types){0}, false));
+    REFUSES("calls itself by name", inner);
+    REFUSES("calls itself as fn() -> ()", graph_of(ctx, "f", NODES(x), make_lambda(ctx, inner, NO_NODES)));
+}
+
+TEST(effects_are_the_impure_calls_in_order)
+{
+    const Node *a = FLOATS("a", 4), *x = FLOATS("x", 4);
+    Function *callee = graph_of(ctx, "g", NODES(a), a);
+    callee->is_impure = true;
+    const Node *first = graph_call(ctx, "g", NODES(x), x->type), *second = graph_call(ctx, "g", NODES(first), x->type);
+    Function *user = graph_of(ctx, "f", NODES(x), second);
+    const Module *module = module_of_two(ctx, callee, user);
+    REFUSES_MODULE("a pure function makes an impure call", module);
+    user->is_impure = true;
+    REFUSES_MODULE("not in its place among the effects", module);
+    user->effects = NODES(second, first);
+    REFUSES_MODULE("not in its place among the effects", module);
+    user->effects = NODES(first, second, x);
+    REFUSES_MODULE("x is among the effects", module);
+    user->effects = NODES(first, second);
+    verify_module(ctx, module, TENON_INVALID_INPUT);
 }
 
 TEST(symbolic_sizes_of_a_callee_must_agree)
