@@ -21,7 +21,8 @@ static int64_t multiply_adds(Context *ctx, const Module *lowered, const Function
         return *(const int64_t *)map_get(totals, function);
     int64_t *total = NEW(ctx, int64_t);
     map_put(ctx, totals, function, total);
-    bool is_branch = function_property(function, PROPERTY_IS_CONTROL_FLOW) && find_nodes(ctx, function->body, OP_IF).count > 0;
+    bool is_branch =
+        function_property(function, PROPERTY_IS_CONTROL_FLOW) && find_nodes(ctx, function->body, OP_IF).count > 0;
     int64_t turn = number_property(function, PROPERTY_MULTIPLY_ADDS);
     Nodes invokes = calls_in(ctx, function);
     for (int i = 0; i < invokes.count; i++) {

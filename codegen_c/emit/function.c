@@ -197,7 +197,8 @@ static void emit_graph_body(Emitter *emitter, const Function *function, CStateme
         bool follows_declaration = i > 0 && is_declaration(statements.at[i - 1]);
         if (into->count > 0 && !follows_declaration)
             c_append(ctx, into, (CStatement){C_BLANK_LINE});
-        if (view->op != OP_VIEW || (is_recursive_kernel(function) && nodes_find(function->scratch, view->in.at[1]) >= 0)) {
+        if (view->op != OP_VIEW ||
+            (is_recursive_kernel(function) && nodes_find(function->scratch, view->in.at[1]) >= 0)) {
             emit_statement(emitter, view, into);
             continue;
         }
@@ -206,7 +207,9 @@ static void emit_graph_body(Emitter *emitter, const Function *function, CStateme
         if (!is_int(view->in.at[2], 0))
             start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(view->in.at[2])).at[0]);
         const char *name = declare_variable(emitter, buffer, tensor_fallback_name(ctx, view));
-        c_append(ctx, into, (CStatement){C_SIMPLE, dimensions_text(ctx, buffer), declare_constant_pointer(ctx, dtype_of(buffer), name, start)});
+        c_append(ctx, into,
+                 (CStatement){C_SIMPLE, dimensions_text(ctx, buffer),
+                              declare_constant_pointer(ctx, dtype_of(buffer), name, start)});
     }
 }
 

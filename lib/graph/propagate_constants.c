@@ -117,5 +117,6 @@ static const Module *propagate_constants(Context *ctx, const Options *options, c
     return result;
 }
 
-const Pass propagate_constants_pass = {"PropagateConstants", "move known arguments into the graphs that always get them",
+const Pass propagate_constants_pass = {"PropagateConstants",
+                                       "move known arguments into the graphs that always get them",
                                        .on_module = propagate_constants};

@@ -18,6 +18,7 @@ static const Module *make_packed_api(Context *ctx, const Options *options, const
     Function *wrapper = NEW(ctx, Function);
     *wrapper = (Function){entry->name,   entry->origin,  FORM_LOOPS,
                           entry->inputs, entry->outputs, .returns_scalar = entry->returns_scalar};
+    wrapper->is_impure = entry->is_impure;
     while (module_find(module, wrapper->name))
         wrapper->name = string_printf(ctx, "%s_packed", wrapper->name);
     /* Arenas share the workspace's block, which then always comes from the heap. */

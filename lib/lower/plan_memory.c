@@ -275,9 +275,13 @@ static const Function *plan_entry(Planner *planner, const Function *source)
 {
     Context *ctx = planner->ctx;
     Function *entry = NEW(ctx, Function);
-    *entry =
-        (Function){unused_name(planner, source->name),      source->origin, FORM_LOOPS, source->inputs, source->outputs,
-                   .returns_scalar = source->returns_scalar};
+    *entry = (Function){unused_name(planner, source->name),
+                        source->origin,
+                        FORM_LOOPS,
+                        source->inputs,
+                        source->outputs,
+                        .is_impure = source->is_impure,
+                        .returns_scalar = source->returns_scalar};
     Nodes sizes = scalar_variables(ctx, function_parameters(ctx, entry));
     if (planner->options->io_in_workspace && sizes.count > 0)
         fail(ctx, TENON_UNSUPPORTED,

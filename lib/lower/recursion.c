@@ -11,6 +11,7 @@
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "lower/plan.h"
+#include "lower/simplify.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -162,19 +163,31 @@ static bool follow_sizes(const Group *group, const Member *member, CallSizes ter
     return is_steady;
 }
 
-/* The most that the calls from this member take, up to and including one that counts. `chains` remembers it. */
-static const Node *chain_elements(const Group *group, const Member *member, DType dtype, const Map *terms, Map *chains)
+/* Working out the stack of one element type, in the terms of one member. */
+typedef struct Measure {
+    DType dtype;
+    const Map *terms;
+    const Facts *facts;
+    Map chains; /* by member */
+} Measure;
+
+static const Node *larger(Context *ctx, const Measure *measure, const Node *a, const Node *b)
+{
+    return simplify_index(ctx, measure->facts, make_binary(ctx, OP_MAX, a, b));
+}
+
+/* The most that the calls from this member take, up to and including one that counts. */
+static const Node *chain_elements(const Group *group, const Member *member, Measure *measure)
 {
     Context *ctx = group->ctx;
-    if (map_get(chains, member))
-        return map_get(chains, member);
+    if (map_get(&measure->chains, member))
+        return map_get(&measure->chains, member);
     const Node *rest = make_index(ctx, 0);
     for (int i = 0; i < member->invokes.count && !member->counts; i++)
-        rest = index_op(ctx, OP_MAX, rest,
-                        chain_elements(group, callee_of(group, member->invokes.at[i]), dtype, terms, chains));
-    const Node *own = in_terms(ctx, map_get(terms, member), member->own[dtype]);
-    map_put(ctx, chains, member, index_op(ctx, OP_ADD, own, rest));
-    return map_get(chains, member);
+        rest = larger(ctx, measure, rest, chain_elements(group, callee_of(group, member->invokes.at[i]), measure));
+    const Node *own = in_terms(ctx, map_get(measure->terms, member), member->own[measure->dtype]);
+    map_put(ctx, &measure->chains, member, index_op(ctx, OP_ADD, own, rest));
+    return map_get(&measure->chains, member);
 }
 
 static void declare_stacks(const Group *group, Member *member)
@@ -182,9 +195,10 @@ static void declare_stacks(const Group *group, Member *member)
     Context *ctx = group->ctx;
     Map terms = {0};
     bool is_steady = follow_sizes(group, member, (CallSizes){0}, &terms);
+    const Facts *facts = kernel_facts(ctx, member->source);
     const Node *levels = index_affine(ctx, member->depth, -1, group->limit);
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        Map chains = {0};
+        Measure measure = {(DType)dtype, &terms, facts};
         const Node *frame = make_index(ctx, 0);
         bool is_needed = false;
         for (int i = 0; i < group->members.count; i++) {
@@ -194,12 +208,13 @@ static void declare_stacks(const Group *group, Member *member)
                      "the sizes in \"%s\" change from one level of its recursion to the next, so its memory cannot be "
                      "planned; keep them the same, and pass a count as a tensor",
                      first_counter(group)->name);
-            frame = index_op(ctx, OP_MAX, frame, chain_elements(group, other, (DType)dtype, &terms, &chains));
+            frame = larger(ctx, &measure, frame, chain_elements(group, other, &measure));
             is_needed |= !is_int(other->own[dtype], 0);
         }
-        const Node *size = index_op(ctx, OP_ADD, map_get(&chains, member), index_op(ctx, OP_MUL, levels, frame));
         if (!is_needed)
             continue;
+        const Node *size =
+            index_op(ctx, OP_ADD, map_get(&measure.chains, member), index_op(ctx, OP_MUL, levels, frame));
         const char *name = string_printf(ctx, "%s_stack", dtype_name((DType)dtype));
         member->stacks[dtype] = make_var(ctx, name, tensor_type(ctx, (DType)dtype, NODES(size)));
         member->bounded->scratch = nodes_join(ctx, member->bounded->scratch, NODES(member->stacks[dtype]));
@@ -272,7 +287,8 @@ static const Function *make_starter(Context *ctx, const Module *module, const Me
     Function *starter = function_copy(ctx, member->source);
     function_drop_property(starter, PROPERTY_IS_RECURSIVE);
     function_drop_property(starter, PROPERTY_STEPS);
-    function_set_property(ctx, starter, (Property){PROPERTY_SUMMARY, string_printf(ctx, "Calls %s at depth 0", starter->name)});
+    function_set_property(ctx, starter,
+                          (Property){PROPERTY_SUMMARY, string_printf(ctx, "Calls %s at depth 0", starter->name)});
     starter->name = string_printf(ctx, "%s_from_top", starter->name);
     while (module_find(module, starter->name))
         starter->name = string_printf(ctx, "%s_", starter->name);
