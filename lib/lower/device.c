@@ -23,6 +23,19 @@ bool is_for_device(Context *ctx, const Options *options, const Function *functio
            !function_property(function, PROPERTY_IS_PACKED_WRAPPER) && function_target(ctx, options, function)->device;
 }
 
+bool is_stored_to(Context *ctx, const Node *scope, const Node *statement, const Node *buffer)
+{
+    Nodes parts = subnodes(ctx, statement);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->op == OP_STORE && access_buffer(parts.at[i]) == buffer)
+            return true;
+    Nodes views = find_nodes(ctx, scope, OP_VIEW);
+    for (int i = 0; i < views.count; i++)
+        if (views.at[i]->in.at[1] == buffer && is_stored_to(ctx, scope, statement, views.at[i]->in.at[0]))
+            return true;
+    return false;
+}
+
 static const Node *find_pool(Context *ctx, const Node *body)
 {
     const Node *pool = NULL;

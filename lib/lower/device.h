@@ -28,6 +28,9 @@ bool has_device_kernels(const Module *module);
 /* Whether a function is bound to a device target; or, before BindTarget, will be. */
 bool is_for_device(Context *ctx, const Options *options, const Function *function);
 
+/* Whether a statement stores to a buffer, directly or through any view that `scope` declares. */
+bool is_stored_to(Context *ctx, const Node *scope, const Node *statement, const Node *buffer);
+
 /* How a device kernel is called. Its OpenCL function takes the arguments, then any pool, then any failure record. */
 typedef struct DeviceKernel {
     const Function *function;

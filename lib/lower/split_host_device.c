@@ -24,12 +24,23 @@ typedef struct Slicer {
     NodeVector allocations; /* for the host to make */
 } Slicer;
 
+static void require_scalars(Context *ctx, const Node *allocation)
+{
+    if (allocation->in.at[0]->type->lanes == 1)
+        return;
+    ctx->origin = allocation->origin ? allocation->origin : ctx->origin;
+    fail(ctx, TENON_UNSUPPORTED,
+         "only a small allocation inside a launch can hold vectors; give \"%s\" scalar elements",
+         allocation->in.at[0]->name);
+}
+
 static const Node *take_slice(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     Slicer *slicer = rewriter->state;
     if (node->op != OP_ALLOCATE || is_local_array(ctx, node) || is_group_scope(node->text))
         return skip_expressions(rewriter, node);
+    require_scalars(ctx, node);
     const Node *buffer = node->in.at[0];
     const Node *item = make_index(ctx, 0);
     const Node *items = make_index(ctx, 1);
@@ -69,18 +80,6 @@ static const Node *with_views(Context *ctx, const Splitter *splitter, const Node
     return body;
 }
 
-static bool is_written(Context *ctx, const Node *body, const Node *buffer)
-{
-    Nodes parts = subnodes(ctx, body);
-    for (int i = 0; i < parts.count; i++) {
-        const Node *part = parts.at[i];
-        if ((part->op == OP_STORE && access_buffer(part) == buffer) ||
-            (part->op == OP_VIEW && part->in.at[1] == buffer && is_written(ctx, body, part->in.at[0])))
-            return true;
-    }
-    return false;
-}
-
 /* The layer's own order, which a reader knows, and then whatever else is used. */
 static Nodes kernel_arguments(Context *ctx, const Function *layer, const Node *launch)
 {
@@ -92,7 +91,7 @@ static Nodes kernel_arguments(Context *ctx, const Function *layer, const Node *l
         for (int i = 0; i < candidates.count; i++) {
             const Node *leaf = candidates.at[i];
             bool is_wanted = nodes_find(used, leaf) >= 0 && nodes_find(AS_NODES(arguments), leaf) < 0;
-            if (is_wanted && part == (!is_tensor(leaf) ? 1 : is_written(ctx, launch, leaf) ? 2 : 0))
+            if (is_wanted && part == (!is_tensor(leaf) ? 1 : is_stored_to(ctx, launch, launch, leaf) ? 2 : 0))
                 PUSH(ctx, arguments, leaf);
         }
     }
@@ -117,7 +116,7 @@ static Function *make_kernel(Context *ctx, Splitter *splitter, Launch launch, No
     for (int i = 0; i < arguments.count; i++) {
         if (!is_tensor(arguments.at[i]))
             parameters = nodes_replace(ctx, parameters, i, arguments.at[i]);
-        input_count += !is_tensor(arguments.at[i]) || !is_written(ctx, launch.body, arguments.at[i]);
+        input_count += !is_tensor(arguments.at[i]) || !is_stored_to(ctx, launch.body, launch.body, arguments.at[i]);
         if (map_get(&splitter->images, arguments.at[i]))
             launch.body =
                 make_seq(ctx, NODES(make_named(ctx, OP_PRAGMA, PRAGMA_IMAGE, NODES(arguments.at[i])), launch.body));
@@ -164,6 +163,8 @@ static const Node *survey_host(Rewriter *rewriter, const Node *node)
     bool is_for_kernels = node->op == OP_VIEW || (node->op == OP_LET && node->in.at[0]->type->lanes > 1);
     if (is_for_kernels)
         PUSH(ctx, splitter->views, node);
+    if (node->op == OP_ALLOCATE)
+        require_scalars(ctx, node);
     if (node->op == OP_ALLOCATE && is_texture_scope(node->text))
         map_put(ctx, &splitter->images, node->in.at[0], node);
     bool is_about_memory = node->op == OP_PRAGMA && node->in.count > 0 && is_tensor(node->in.at[0]);

@@ -124,7 +124,7 @@ static Tags variation_of(Unifier *unifier, const Node *expression)
     Nodes variables = find_nodes(unifier->ctx, expression, OP_VAR);
     for (int i = 0; i < variables.count; i++) {
         const Home *home = map_get(&unifier->homes, variables.at[i]);
-        tags |= home ? home->active : (Tags)*map_counter(unifier->ctx, &unifier->variations, variables.at[i]);
+        tags |= (home ? home->active : 0) | (Tags)*map_counter(unifier->ctx, &unifier->variations, variables.at[i]);
     }
     return tags;
 }
@@ -168,12 +168,8 @@ static bool is_written_apart(Context *ctx, const Node *scope, const Node *buffer
     Nodes loops = find_nodes(ctx, scope, OP_FOR);
     for (int i = 0; i < loops.count; i++) {
         Loop loop = loop_parts(loops.at[i]);
-        if (!is_bound_kind(loop.kind) || !(tags >> tag_of(loop) & 1U))
-            continue;
-        Nodes parts = subnodes(ctx, loop.body);
-        for (int j = 0; j < parts.count; j++)
-            if (parts.at[j]->op == OP_STORE && access_buffer(parts.at[j]) == buffer)
-                return true;
+        if (is_bound_kind(loop.kind) && (tags >> tag_of(loop) & 1U) && is_stored_to(ctx, scope, loop.body, buffer))
+            return true;
     }
     return false;
 }
