@@ -12,7 +12,7 @@
 
 typedef struct Inliner {
     Map unbound, bound; /* by name: the device kernels so far, before and after their default binding */
-    bool is_in_launch;
+    bool binds_itself, is_in_launch;
 } Inliner;
 
 /* A value that reads memory, as it is now. The host cannot read it, so outside a launch it goes to a device buffer. */
@@ -60,12 +60,13 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
     if (node->type->kind != TYPE_STATEMENT)
         return node;
     if (node->op == OP_INVOKE) {
-        const Function *callee = map_get_name(inliner.is_in_launch ? &inliner.unbound : &inliner.bound, node->text);
+        bool takes_bound = inliner.binds_itself && !inliner.is_in_launch;
+        const Function *callee = map_get_name(takes_bound ? &inliner.bound : &inliner.unbound, node->text);
         ctx->origin = node->origin ? node->origin : ctx->origin;
         if (!callee)
             fail(ctx, TENON_INVALID_INPUT,
                  "a kernel on a device cannot call \"%s\", which runs on the host; call both from a graph", node->text);
-        return inlined_body(ctx, callee, node, inliner.is_in_launch);
+        return inlined_body(ctx, callee, node, inliner.is_in_launch || !has_bound_loops(ctx, callee->body));
     }
     inliner.is_in_launch |= is_bound_loop(node);
     NodeVector parts = {0};
@@ -77,6 +78,11 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
 static const Node *on_one_item(Context *ctx, Nodes statements)
 {
     const Node *body = make_seq(ctx, statements);
+    if (has_bound_loops(ctx, body))
+        fail(
+            ctx, TENON_INVALID_INPUT,
+            "the host cannot read a tensor for a let, a loop or a branch that comes before or around a launch; read it "
+            "inside the bound loops, or give the caller a CPU target");
     return is_nothing(body) ? body : in_one_group(ctx, body);
 }
 
@@ -187,7 +193,7 @@ static const Function *bind_kernel(Context *ctx, Inliner *inliner, const Functio
     bool binds_itself = has_bound_loops(ctx, kernel->body);
     const Function *unbound = kernel;
     if (calls_in(ctx, kernel).count > 0) {
-        Inliner choice = {inliner->unbound, inliner->bound, .is_in_launch = !binds_itself};
+        Inliner choice = {inliner->unbound, inliner->bound, binds_itself};
         unbound = with_body(ctx, kernel, inline_invokes(ctx, choice, kernel->body));
     }
     const Function *bound =
