@@ -56,8 +56,9 @@ cat >names.jaxpr <<'END'
     let:f32[] = add nan 100.0:f32[]  # model.py:3:11 (f)
   in (let,) }
 END
-{ printf '\357\273\277' && sed 's/$/\r/' older.jaxpr; } >windows.jaxpr
-for file in older newer names windows; do
+{ printf '\357\273\277' && awk '{ printf "%s\r\n", $0 }' older.jaxpr; } >windows.jaxpr
+sed "s/lambda/$(printf '\033')[34m&$(printf '\033')[39m/" newer.jaxpr >coloured.jaxpr
+for file in older newer names windows coloured; do
     gives 112 $file.jaxpr -i x.npy
 done
 

@@ -92,7 +92,7 @@ class Comparison:
             actual = np.load(folder / f"output_{k}.npy")
             tolerance = TOLERANCE if wanted.dtype.kind == "f" else 0
             is_alike = (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape)
-            if not is_alike or not np.allclose(actual, wanted, tolerance, tolerance):
+            if not is_alike or not np.allclose(actual, wanted, tolerance, tolerance, equal_nan=True):
                 raise Mismatch(f"{what}, output {k}:\n{actual!r}\nbut JAX gives\n{wanted!r}")
 
     def check_analysis(self, text, name, question, answer, expected):

@@ -175,6 +175,14 @@ def assignments(x, row, at):
     return x.at[at].set(row).at[1:3, 2].set(7.0).at[:, 0].add(-x[:, 1])
 
 
+@case((3, 5, 4), (3, 2), Indices((6,), -7, 7), has_gradient=False)
+def scatters(x, y, at):
+    rows = x[:, at % 5] + 1
+    combined = x.at[:, at].max(rows) + x.at[:, at].min(-rows, mode="clip") + x.at[:, at].multiply(rows)
+    each = jax.vmap(lambda x, y, i: x.at[i, 1:3].set(y).at[0, i].subtract(y[0]))(x, y, at[:3])
+    return combined, each, x.at[at % 3, :, at % 4].set(9.0), x[at % 3, 1:4, at % 4], jnp.take(at, at, mode="fill")
+
+
 @case((6, 5), (2, 3), Indices((3,), -8, 9))
 def moving_windows(x, patch, at):
     rows = jax.vmap(lambda start: lax.dynamic_slice(x, (start, 1), (2, 3)))(at)
@@ -208,6 +216,15 @@ def arithmetic(x, y):
 def integers(a, b):
     bits = (a << b) ^ (a >> b) | lax.shift_right_logical(a, b) & ~b
     return bits + a // b + a % b + jnp.sign(a) * a**2, jnp.any(a > 50) & jnp.all(b > 0), a.astype(jnp.uint8).max()
+
+
+@case(Indices((8,), 0, 8), has_gradient=False)
+def special_values(at):
+    x = jnp.array([0.0, -0.0, jnp.inf, -jnp.inf, jnp.nan, 2.5, -2.5, 6.0])[(at[0] + jnp.arange(8)) % 8]
+    a, b = x[:, None], x[None]
+    of_one = [jnp.sign(x), lax.round(x), jnp.isfinite(x), jax.nn.sigmoid(x), jax.nn.relu(x), jnp.log(lax.erfc(x))]
+    of_two = [jnp.arctan2(a, b), jnp.logaddexp(a, b), lax.clamp(x[::-1], x, 3.0), jnp.searchsorted(jnp.sort(x), x)]
+    return at, of_one, of_two, jnp.argsort(x), x.argmax(), lax.sort((at // 3, x), num_keys=2), lax.top_k(at, 4)
 
 
 # Control flow
@@ -247,6 +264,11 @@ def newton_iteration(x, other):
         return (state[0] + target / state[0]) / 2, state[1] + 1, state[2] / 4
 
     return lax.while_loop(lambda s: jnp.abs(s[0] ** 2 - target).max() > s[2] ** 2 + 1e-3, improve, (target, 0, other))
+
+
+@case((4,), has_gradient=False)
+def doubling_by_example(x):
+    return jax.vmap(lambda x: lax.while_loop(lambda s: s[0] < 3, lambda s: (s[0] * 2, s[1] + 1), (x * x + 0.1, 0)))(x)
 
 
 # Transformations
@@ -296,8 +318,15 @@ def hessian_product(x, w, v):
     return jax.jvp(jax.grad(lambda x: jnp.sum(jnp.tanh(w @ x) ** 2)), (x,), (v,))[::-1]
 
 
+@case((3, 4), (4, 4))
+def gradient_of_checkpointed_loop(xs, w):
+    step = jax.checkpoint(lambda h, x, w: jnp.tanh(h @ w + x))
+    return jax.grad(lambda w: lax.scan(lambda h, x: (step(h, x, w), None), xs[0], xs)[0].sum())(w)
+
+
 @case((1, 4, 5, 2))
 def gradient_of_pooling(x):
+    x = x - lax.stop_gradient(x) + jnp.round(2 * x)  # so that windows have ties
     return jax.grad(
         lambda x: jnp.sum(lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 2, 1), (1, 2, 2, 1), "SAME") ** 2)
     )(x)

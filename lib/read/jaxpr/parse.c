@@ -261,13 +261,32 @@ static const Jaxpr *parse_lambda(Parser *parser)
     return jaxpr;
 }
 
+/* The text without what a terminal or a web page adds: colour codes, no-break spaces and a byte order mark. */
+static const char *plain_text(Context *ctx, Bytes text)
+{
+    const char *at = (const char *)text.at;
+    if (strlen(at) != text.size)
+        fail(ctx, TENON_INVALID_INPUT, "the file is not UTF-8 text; if it is UTF-16, save it again as UTF-8");
+    Text plain = {ctx};
+    while (*at) {
+        size_t colour = string_starts_with(at, "\x1b[") ? 2 + strspn(at + 2, "0123456789;") : 0;
+        if (colour > 0 && at[colour] == 'm') {
+            at += colour + 1;
+        } else if (string_starts_with(at, "\xef\xbb\xbf")) {
+            at += 3;
+        } else if (string_starts_with(at, "\xc2\xa0")) {
+            text_add(&plain, " ");
+            at += 2;
+        } else {
+            text_append(&plain, at++, 1);
+        }
+    }
+    return text_string(&plain);
+}
+
 JaxprFile parse_jaxpr(Context *ctx, const char *path, Bytes text)
 {
-    const char *source = (const char *)text.at;
-    if (strlen(source) != text.size)
-        fail(ctx, TENON_INVALID_INPUT, "the file is not UTF-8 text; if it is UTF-16, save it again as UTF-8");
-    if (string_starts_with(source, "\xef\xbb\xbf"))
-        source += 3;
+    const char *source = plain_text(ctx, text);
     Parser parser = {ctx, path, source, {source, source, 1}};
     advance(&parser, 0);
     while (accept(&parser, "let ")) {
