@@ -83,6 +83,8 @@ static const Node *simplify_tensor(Rewriter *rewriter, const Node *node)
     const Function *graph = rewriter->state;
     if (is_empty(node) && nodes_find(graph->effects, rewriter->original) < 0)
         return filling_of(node) ? node : graph_fill_like(ctx, node, 0);
+    if (node->op == OP_CONVERT && dtype_of(node) == dtype_of(node->in.at[0]))
+        return node->in.at[0];
     switch (node->op) {
     case OP_CONCAT:
         return drop_empty_parts(ctx, node);

@@ -234,3 +234,22 @@ StringVector callee_names(Context *ctx, const Function *function)
             PUSH(ctx, names, schedule.at[i].names.at[k]);
     return names;
 }
+
+const Node *first_equal(Context *ctx, Map *seen, const Node *node)
+{
+    if (op_has(node->op, TRAIT_FUNCTIONAL | TRAIT_NAMED | TRAIT_LEAF))
+        return node;
+    IntVector key = {0};
+    PUSH(ctx, key, node->op);
+    PUSH(ctx, key, (int64_t)(intptr_t)node->type);
+    PUSH(ctx, key, node->in.count);
+    for (int i = 0; i < node->in.count; i++)
+        PUSH(ctx, key, node->in.at[i]->id);
+    for (int i = 0; i < op_attribute_count(node->op); i++)
+        for (int j = -1; j < node->attributes[i].count; j++)
+            PUSH(ctx, key, j < 0 ? node->attributes[i].count : node->attributes[i].at[j]);
+    size_t bytes = (size_t)key.count * sizeof *key.at;
+    if (!map_get_bytes(seen, key.at, bytes))
+        map_put_bytes(ctx, seen, key.at, bytes, node);
+    return map_get_bytes(seen, key.at, bytes);
+}

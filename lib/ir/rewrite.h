@@ -54,6 +54,10 @@ Nodes calls_in(Context *ctx, const Function *function);
 /* The names of the functions that it calls or makes closures of, in its lambdas too, or that its schedule names. */
 StringVector callee_names(Context *ctx, const Function *function);
 
+/* The first operation on tensors that `seen` was given with the same operands and attributes. A call equals no other.
+ */
+const Node *first_equal(Context *ctx, Map *seen, const Node *node);
+
 /* For each tensor of a graph, a map_counter of the operands and results that it is. */
 Map count_uses(Context *ctx, const Function *graph);
 

@@ -12,6 +12,7 @@ static const Pass *const standard[] = {
     &drop_hints_pass,
     &inline_calls_pass,
     &prune_operations_pass,
+    &fold_control_flow_pass,
     &lambda_lift_pass,
     &dead_code_pass,
     &propagate_constants_pass,

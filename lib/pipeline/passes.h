@@ -14,6 +14,7 @@ extern const Pass sink_transposes_pass;
 extern const Pass fold_scales_pass;
 extern const Pass simplify_graph_pass;
 extern const Pass fold_constants_pass;
+extern const Pass fold_control_flow_pass;
 extern const Pass check_indices_pass;
 extern const Pass lower_scatter_pass;
 extern const Pass propagate_constants_pass;

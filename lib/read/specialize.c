@@ -116,6 +116,15 @@ static const Node *retype_buffers(Rewriter *rewriter, const Node *node)
     return NULL;
 }
 
+/* A flag or a count becomes a literal, and so may choose a branch. Anything else could be weights, which may not. */
+static const Node *bound_value(Context *ctx, const ModelInput *input)
+{
+    bool is_setting = input->dtype == DTYPE_BOOL || input->dtype == DTYPE_I32 || input->dtype == DTYPE_I64;
+    if (!is_setting || input->value->shape.count > 0)
+        return model_input_node(ctx, input);
+    return graph_fill(ctx, make_literal(ctx, input->dtype, tensor_get(input->value, 0)), NO_NODES);
+}
+
 /* Replaces the bound inputs by constants, and returns the others. */
 static Nodes bind_inputs(Rewriter *rewriter, const Function *function)
 {
@@ -132,7 +141,7 @@ static Nodes bind_inputs(Rewriter *rewriter, const Function *function)
             map_put(ctx, &rewriter->done, function->inputs.at[i],
                     make_literal(ctx, input->dtype, tensor_get(input->value, 0)));
         else if (function->form == FORM_GRAPH)
-            map_put(ctx, &rewriter->done, function->inputs.at[i], model_input_node(ctx, input));
+            map_put(ctx, &rewriter->done, function->inputs.at[i], bound_value(ctx, input));
         else
             fail(ctx, TENON_UNSUPPORTED, "input \"%s\" of the kernel \"%s\" cannot be bound; call the kernel from a fn",
                  input->name, function->name);

@@ -151,6 +151,10 @@ static const Node *draft_call(Pruner *pruner, const Node *node, const bool *is_u
     if (!can_enter(ctx, pruner->module, function, &(Closure){0}) || !all_are_graph_values(arguments))
         return NULL;
     Callee callee = callee_of(pruner, function, arguments);
+    /* A call by name may give its results other shapes than the callee does; an invoke could not. */
+    if (node->op == OP_CALL &&
+        !type_equal(ctx, node->type, type_of_results(ctx, types_of(ctx, callee.closure.function->outputs))))
+        return NULL;
     const bool *is_read = used_inputs(pruner, callee, is_used);
     const Node *smaller = shrink(pruner, callee, is_read, is_used);
     if (smaller == function)

@@ -1,7 +1,8 @@
 #include "transform/signature.h"
 
 #include "ir/call.h"
-#include "support/map.h"
+#include "ir/call_graph.h"
+#include "ir/rewrite.h"
 
 Nodes scalar_inputs(Context *ctx, const Function *graph)
 {
@@ -80,26 +81,21 @@ Nodes call_arguments(const Node *call)
     return nodes_from(call->in, call->op == OP_CALL ? 0 : 1);
 }
 
-static bool reaches(Context *ctx, const Module *module, const Function *from, const Function *to, Map *seen)
+static bool reaches_itself(Context *ctx, const Module *module, const Function *global)
 {
-    if (from->form != FORM_GRAPH || ++*map_counter(ctx, seen, from) > 1)
-        return false;
-    Nodes order = graph_nodes(ctx, from);
-    for (int i = 0; i < order.count; i++) {
-        const Node *node = order.at[i];
-        bool is_named = node->op == OP_CALL || node->op == OP_MAKE_CLOSURE;
-        const Function *next = is_named ? module_find(module, node->text) : node->function;
-        if (next && (next == to || reaches(ctx, module, next, to, seen)))
-            return true;
-    }
-    return false;
+    StringVector names = callee_names(ctx, global);
+    Functions callees = {0};
+    for (int i = 0; i < names.count; i++)
+        PUSH(ctx, callees, module_find(module, names.at[i]));
+    Map reached = reached_functions(ctx, module, callees);
+    return map_get_name(&reached, global->name) != NULL;
 }
 
 bool can_enter(Context *ctx, const Module *module, const Node *function, Closure *closure)
 {
     if (!known_closure(module, function, closure) || closure->function->form != FORM_GRAPH || closure->function->self)
         return false;
-    return function->op == OP_LAMBDA || !reaches(ctx, module, closure->function, closure->function, &(Map){0});
+    return function->op == OP_LAMBDA || !reaches_itself(ctx, module, closure->function);
 }
 
 Nodes enter_function(Context *ctx, const Module *module, const Node *function, Nodes arguments, NodeVector *effects)

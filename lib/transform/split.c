@@ -1,5 +1,6 @@
 /* Splitting a graph by what is known; splitter.h has the method. */
 #include "ir/call.h"
+#include "ir/rewrite.h"
 #include "support/text.h"
 #include "transform/masks.h"
 #include "transform/signature.h"
@@ -60,26 +61,6 @@ static bool needs_staging(const Splitter *splitter, const Node *node)
     return (splitter->purpose == SPLIT_TO_LINEARIZE && node->op == OP_PULLBACK) || uses_hidden_size(splitter, node);
 }
 
-/* The first known operation of the region that computes the same, so that equal residuals are one. */
-static const Node *share(Context *ctx, Region *region, const Node *node)
-{
-    if (op_has(node->op, TRAIT_FUNCTIONAL | TRAIT_NAMED | TRAIT_LEAF))
-        return node;
-    IntVector key = {0};
-    PUSH(ctx, key, node->op);
-    PUSH(ctx, key, (int64_t)(intptr_t)node->type);
-    PUSH(ctx, key, node->in.count);
-    for (int i = 0; i < node->in.count; i++)
-        PUSH(ctx, key, node->in.at[i]->id);
-    for (int i = 0; i < op_attribute_count(node->op); i++)
-        for (int j = -1; j < node->attributes[i].count; j++)
-            PUSH(ctx, key, j < 0 ? node->attributes[i].count : node->attributes[i].at[j]);
-    size_t bytes = (size_t)key.count * sizeof *key.at;
-    if (!map_get_bytes(&region->shared, key.at, bytes))
-        map_put_bytes(ctx, &region->shared, key.at, bytes, node);
-    return map_get_bytes(&region->shared, key.at, bytes);
-}
-
 static bool gives_function(const Node *node)
 {
     for (int i = 0; i < node->type->parts.count && node->type->kind == TYPE_TUPLE; i++)
@@ -114,7 +95,7 @@ static Nodes separate_operation(Splitter *splitter, Region *region, const Node *
     if (node->op == OP_CALL || node->op == OP_INVOKE_CLOSURE || node->op == OP_INVOKE_PURE_CLOSURE)
         return separate_invoke(splitter, region, node);
     if (!needs_staging(splitter, node))
-        return place(splitter, region, share(splitter->ctx, region, node), false);
+        return place(splitter, region, first_equal(splitter->ctx, &region->shared, node), false);
     switch (node->op) {
     case OP_SWITCH:
         return separate_switch(splitter, region, node);

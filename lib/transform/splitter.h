@@ -25,7 +25,7 @@ typedef struct Splitter {
 typedef struct Region {
     int first_id;
     NodeVector known_effects, unknown_effects;
-    Map shared; /* its known operations, by what they compute */
+    Map shared; /* its known operations, by what they compute, so that equal residuals are one */
 } Region;
 
 /* split.c */

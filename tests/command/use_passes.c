@@ -63,11 +63,35 @@ static int lowers_to(const char *plugin, Visit visit, const char *phrase)
     return found;
 }
 
+static int is_named_op(const TenonNode *value, void *name)
+{
+    return strcmp(tenon_node_op(value), name) == 0;
+}
+
+/* With a policy that saves only the exponential, the known half stops there. */
+static int follows_policy(void)
+{
+    TenonContext *context = tenon_context_new();
+    tenon_register_remat_policy(context, "mine", is_named_op, "exp");
+    const TenonModule *module =
+        tenon_module_parse(context, "@properties(unknown_inputs = \"d\", linearize = 1)\n"
+                                    "fn f(x: f32[3], d: f32[3]) -> f32[3] {\n"
+                                    "    remat(fn(v: f32[3]) { sin(exp(x)) * v }, d, policy = \"mine\")\n}");
+    const char *text = tenon_module_text(context, tenon_run_passes(context, module, "SplitFunction"));
+    const char *unknown = text ? strstr(text, "fn f_unknown") : NULL;
+    int follows = unknown && !strstr(unknown, "exp(") && strstr(text, "sin(") > unknown &&
+                  tenon_register_remat_policy(context, "dots", is_named_op, "exp") == TENON_BAD_USAGE;
+    if (!follows)
+        fprintf(stderr, "the policy was not followed:\n%s\n", text ? text : tenon_error(context));
+    tenon_context_free(context);
+    return follows;
+}
+
 int main(int argc, char **argv)
 {
     int64_t length = 0;
-    return !(argc == 2 && lowers_to(argv[1], (Visit){find_length, &length}, "x[i] * 0.25") && length == 7 &&
-             lowers_to(NULL, (Visit){swap_division, NULL}, "4.0 / x[i]") &&
+    return !(argc == 2 && follows_policy() && lowers_to(argv[1], (Visit){find_length, &length}, "x[i] * 0.25") &&
+             length == 7 && lowers_to(NULL, (Visit){swap_division, NULL}, "4.0 / x[i]") &&
              lowers_to(NULL, (Visit){misbehave, "refuse"}, "Mine: no loops, please") &&
              lowers_to(NULL, (Visit){misbehave, "nothing"}, "Mine returned NULL") &&
              lowers_to(NULL, (Visit){misbehave, "mistype"}, "4 operands") &&
