@@ -1,7 +1,6 @@
 #include "codegen_c/api_known.h"
 
 #include "codegen_c/api_arguments.h"
-#include "eval/eval.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
@@ -56,6 +55,5 @@ const Tensor *compute_now(Context *ctx, const Module *module, const Node *tensor
         prune_function(&(Program){ctx, options, module}, graph_giving(ctx, module, tensor), &is_used).function;
     if (graph->inputs.count > 0)
         fail_as_unknown(ctx, graph->inputs);
-    const Module *whole = differentiate_module(ctx, options, module_after_imports(ctx, module, graph));
-    return eval_function(ctx, whole, module_entry(whole), (TensorVector){0}).at[0];
+    return interpret_module(ctx, options, module_after_imports(ctx, module, graph), (TensorVector){0}).at[0];
 }
