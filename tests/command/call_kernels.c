@@ -1,4 +1,4 @@
-/* Runs the kernels that build_kernels.c and the manual's program made, on values that are exact in floats. */
+/* Runs what build_kernels.c, build_graphs.c and the manual's programs made, on values that are exact in floats. */
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,6 +8,8 @@
 size_t peaks_workspace_bytes(ptrdiff_t n);
 int peaks_run(const float *x, float gain, ptrdiff_t n, float *best, int32_t *at, float *total, void *workspace);
 int matvec_run(const float *a, const float *x, ptrdiff_t n, float *y, void *workspace);
+int sums_run(const float *x, const float *gain, float *output_0, float *output_1, void *workspace);
+int slope_run(const float *x, const float *w, float *output, void *workspace);
 
 static void expect(int holds, const char *what)
 {
@@ -37,11 +39,32 @@ static void check_matvec(void *workspace)
     expect(y[0] == 1 && y[1] == 111 && y[2] == 190 && y[3] == 123, "y");
 }
 
+static void check_sums(void *workspace)
+{
+    /* The running sums are 2 -2 4 -10, and 10 doubles to 160. */
+    const float x[4] = {1, -2, 3, -7}, gain = 2;
+    float doubled[4], size = 0;
+    expect(sums_run(x, &gain, doubled, &size, workspace) == 0, "the status of sums");
+    expect(doubled[0] == 4 && doubled[1] == -4 && doubled[2] == 8 && doubled[3] == -20, "doubled");
+    expect(size == 160, "size");
+}
+
+static void check_slope(void *workspace)
+{
+    /* The gradient is 2 * x * x * w. */
+    const float x[3] = {1, 2, 3}, w[3] = {2, 1, -1};
+    float slope[3];
+    expect(slope_run(x, w, slope, workspace) == 0, "the status of slope");
+    expect(slope[0] == 4 && slope[1] == 8 && slope[2] == -18, "the gradient");
+}
+
 int main(void)
 {
     static _Alignas(64) unsigned char workspace[4096];
     expect(peaks_workspace_bytes(6) <= sizeof workspace, "the size of the workspace");
     check_peaks(workspace);
     check_matvec(workspace);
+    check_sums(workspace);
+    check_slope(workspace);
     return 0;
 }

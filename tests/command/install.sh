@@ -23,15 +23,17 @@ exits 0 stage/bin/tenon compile fashion.onnx -o by_command
 exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace
 diff -r by_library by_command
 
-# Kernels built through the library, one of them by the program in its manual, give the right values.
+# Kernels and graphs built through the library, two of them by the programs in its manual, give the right values.
 awk '/^```/ {block++; next} block == 1' "$root/docs/api.md" >manual.c
-for builder in "$root/tests/command/build_kernels.c" manual.c; do
+awk '/^```/ {block++; next} block == 3' "$root/docs/api.md" >manual_graph.c
+for builder in "$root/tests/command/build_kernels.c" "$root/tests/command/build_graphs.c" manual.c manual_graph.c; do
     # shellcheck disable=SC2086
     $TENON_CC "$builder" -Istage/include -Lstage/lib -ltenon -o builder
     exits 0 env LD_LIBRARY_PATH=stage/lib ./builder
 done
 # shellcheck disable=SC2086
-$TENON_CC "$root/tests/command/call_kernels.c" kernels/*.c -include kernels/peaks.h -include kernels/matvec.h -lm -o call_kernels
+$TENON_CC "$root/tests/command/call_kernels.c" kernels/*.c -include kernels/peaks.h -include kernels/matvec.h \
+    -include kernels/sums.h -include kernels/slope.h -lm -o call_kernels
 exits 0 ./call_kernels
 
 # One plug-in serves the command and the library.
