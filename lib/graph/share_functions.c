@@ -1,11 +1,13 @@
 /*
  * Gives equal layers one function. Different layers that want one name are told apart by a digest of what they
- * compute, so that no name depends on a layer's position in the model.
+ * compute, so that no name depends on a layer's position in the model. Equal graphs, as remat makes of equal blocks,
+ * become the first of them.
  */
 #include <inttypes.h>
 
 #include "graph/layers.h"
 #include "ir/call_graph.h"
+#include "ir/rewrite.h"
 #include "ir/type.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -55,6 +57,8 @@ typedef struct Sharing {
     Map first_of_kind; /* by fingerprint */
     Map new_names;     /* by old name */
     Map taken;
+    Map constants; /* by node: a counter holding its number; weights are never compared by value */
+    int constant_count;
 } Sharing;
 
 static int *claims_on(Context *ctx, Sharing *sharing, const char *name)
@@ -77,6 +81,68 @@ static const Function *with_final_name(Context *ctx, Sharing *sharing, const Fun
     return named;
 }
 
+/* Operands come first, so describing a node never goes deep. */
+static const char *graph_fingerprint(Context *ctx, Sharing *sharing, const Function *graph)
+{
+    Text text = {ctx};
+    Map numbers = {0};
+    int count = 0;
+    text_printf(&text, "fn %d %d %d %d", graph->is_impure, graph->returns_scalar, graph->inputs.count,
+                graph->effects.count);
+    for (int i = 0; i < graph->properties.count; i++) {
+        Property property = graph->properties.at[i];
+        text_printf(&text, " %s=%s%" PRId64, property.key, property.text ? property.text : "", property.number);
+    }
+    Nodes parts = nodes_join(ctx, nodes_join(ctx, graph->inputs, graph_nodes(ctx, graph)),
+                             nodes_join(ctx, graph->effects, graph->results));
+    for (int i = 0; i < parts.count; i++) {
+        const Node *part = parts.at[i];
+        describe(&text, &numbers, &count, part);
+        if (part->op != OP_CONSTANT && part->op != OP_LAMBDA)
+            continue;
+        int *number = map_counter(ctx, &sharing->constants, part);
+        *number = *number > 0 ? *number : ++sharing->constant_count;
+        text_printf(&text, "@%d", *number);
+    }
+    return text_string(&text);
+}
+
+/* Adds the graph, unless an earlier one can stand for it. Those in `unshared` may have been used already. */
+static void share_graph(Context *ctx, Sharing *sharing, const Function *graph, const Map *unshared, Module *shared)
+{
+    bool may_share = !map_get(unshared, graph);
+    graph = rename_callees(ctx, graph, &sharing->new_names);
+    const char *kind = may_share ? graph_fingerprint(ctx, sharing, graph) : NULL;
+    const Function *first = kind ? map_get_name(&sharing->first_of_kind, kind) : NULL;
+    if (first) {
+        map_put_name(ctx, &sharing->new_names, graph->name, first->name);
+        return;
+    }
+    if (kind)
+        map_put_name(ctx, &sharing->first_of_kind, kind, graph);
+    PUSH(ctx, shared->functions, graph);
+}
+
+/* The entry, and the graphs that are used before their place, or by a kernel or a lambda, where no name changes. */
+static Map unshared_graphs(Context *ctx, const Module *module)
+{
+    Map unshared = {0}, earlier = {0};
+    map_put(ctx, &unshared, module_entry(module), module);
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        Nodes nodes = function->form == FORM_GRAPH ? graph_nodes(ctx, function) : NO_NODES;
+        bool is_plain = function->form == FORM_GRAPH;
+        for (int j = 0; j < nodes.count; j++)
+            is_plain &= nodes.at[j]->op != OP_LAMBDA;
+        StringVector callees = callee_names(ctx, function);
+        for (int j = 0; j < callees.count; j++)
+            if (!is_plain || !map_get_name(&earlier, callees.at[j]))
+                map_put(ctx, &unshared, module_find(module, callees.at[j]), module);
+        map_put_name(ctx, &earlier, function->name, function);
+    }
+    return unshared;
+}
+
 static const Module *share_functions(Context *ctx, const Options *options, const Module *module)
 {
     (void)options;
@@ -96,13 +162,14 @@ static const Module *share_functions(Context *ctx, const Options *options, const
         }
     }
 
+    Map unshared = unshared_graphs(ctx, module);
     Module *shared = NEW(ctx, Module);
     shared->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         const Function *first = kinds[i] ? map_get_name(&sharing.first_of_kind, kinds[i]) : function;
         if (function->form == FORM_GRAPH)
-            PUSH(ctx, shared->functions, rename_callees(ctx, function, &sharing.new_names));
+            share_graph(ctx, &sharing, function, &unshared, shared);
         else if (first == function)
             PUSH(ctx, shared->functions, kinds[i] ? with_final_name(ctx, &sharing, function, kinds[i]) : function);
         else
