@@ -9,7 +9,7 @@ passed=0 failed=0 skipped=0
 
 install_tools() {
     local packages=(check pkg-config g++ clang libclang-rt-dev clang-format clang-tidy shellcheck tcc
-        gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user python3-venv patch
+        gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user python3-venv patch dataset-fashion-mnist
         ocl-icd-opencl-dev opencl-headers pocl-opencl-icd oclgrind libclblast-dev)
     [[ $(uname -m) == aarch64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
     [[ $(uname -m) == x86_64 ]] || packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
@@ -60,6 +60,8 @@ check_shell() {
 check_tidy() {
     build/gcc/tenon compile examples/fashion/fashion.onnx -o build/tidy &&
         build/gcc/tenon compile examples/image_filter/sharpen.tn -o build/tidy &&
+        build/gcc/tenon compile examples/train/network.tn --entry step --name step -o build/tidy &&
+        build/gcc/tenon compile examples/train/network.tn --entry predict --name predict -o build/tidy &&
         build/gcc/tenon compile examples/opencl/nearest/nearest.tn -o build/tidy \
             --with opencl-gpu=examples/opencl/nearest/distances.tn &&
         sources '*.c' | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- \

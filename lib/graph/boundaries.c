@@ -123,6 +123,10 @@ static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
         return false;
     if (role->reading == READ_PER_ROW)
         return role->anchor && !undoes_reduction(ctx, role->layer->anchor, role->anchor);
+    /* Patches that are made from one value of each window are smaller as that value. */
+    if (role->anchor && role->anchor->op == OP_BROADCAST && role->reading == READ_ONCE && role->layer->anchor &&
+        role->layer->anchor->op == OP_OVERLAP_ADD)
+        return false;
     if (role->anchor)
         return role->reading != READ_IN_STEP || !same_anchor(ctx, role->anchor, role->layer->anchor);
     return role->reading == READ_AT_RANDOM;

@@ -125,7 +125,7 @@ static bool is_affine_part(const Node *node)
 static bool is_plain_word(const char *word)
 {
     const char *c = word;
-    while (is_letter(*c) || (c > word && is_digit(*c)))
+    while (is_letter(*c) || (c > word && (is_digit(*c) || *c == '_')))
         c++;
     return *c == '\0' && c > word;
 }

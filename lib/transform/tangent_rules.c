@@ -1,7 +1,10 @@
 /* The tangent of each operation on tensors. Where there is no derivative, as at a tie, the choice is JAX's. */
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "ir/arith.h"
+#include "support/text.h"
 #include "transform/rules.h"
 
 static const double TWO_OVER_ROOT_PI = 1.1283791670955125739;
@@ -241,10 +244,13 @@ static const Node *first_winners(Context *ctx, const Node *node, Ints tap_axes)
 {
     const Node *patches = padded_patches(ctx, node, NAN);
     Nodes taps = nodes_pick(ctx, shape_of(patches), tap_axes);
-    const Node *numbers = graph_reshape(ctx, graph_iota(ctx, DTYPE_I32, NODES(shape_product(ctx, taps)), 0), taps);
+    const Node *count = shape_product(ctx, taps);
+    /* Taps are numbered in f32 where that is exact, since vectors hold nothing else. */
+    DType dtype = fixed_size(ctx, count) <= (int64_t)1 << FLT_MANT_DIG ? DTYPE_F32 : DTYPE_F64;
+    const Node *numbers = graph_reshape(ctx, graph_iota(ctx, dtype, NODES(count), 0), taps);
     numbers = graph_broadcast(ctx, node_name(numbers, "tap_numbers"), shape_of(patches), tap_axes);
     const Node *wins = graph_binary(ctx, OP_EQ, patches, node);
-    const Node *candidates = choose(ctx, wins, numbers, graph_fill_like(ctx, numbers, INT32_MAX));
+    const Node *candidates = choose(ctx, wins, numbers, graph_fill_like(ctx, numbers, INFINITY));
     return graph_binary(ctx, OP_EQ, numbers, node_name(graph_reduce(ctx, OP_MIN, candidates, tap_axes), "winner"));
 }
 
@@ -262,7 +268,7 @@ static const Node *window_tangent(Context *ctx, const Node *node, const Node *t)
     return graph_reduce(ctx, OP_ADD, choose(ctx, winners, patches, graph_fill_like(ctx, patches, 0)), tap_axes);
 }
 
-const Node *tangent_rule(Context *ctx, const Node *node, Nodes tangents)
+static const Node *any_tangent(Context *ctx, const Node *node, Nodes tangents)
 {
     switch (node->op) {
     case OP_FLOOR:
@@ -305,4 +311,33 @@ const Node *tangent_rule(Context *ctx, const Node *node, Nodes tangents)
     default:
         return unary_tangent(ctx, node, tangents.at[0]);
     }
+}
+
+/* The tangent of these is the same operation again. That of any other is arithmetic that would not say what it is for.
+ */
+static bool resembles_its_tangent(const Node *node)
+{
+    if (op_has(node->op, TRAIT_ELEMENTWISE))
+        return ints_find(INTS(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_NEG, OP_CONVERT, OP_SELECT), node->op) >= 0;
+    return node_ints(node, ATTR_COMBINER).count == 0 || node_int(node, ATTR_COMBINER) == OP_ADD;
+}
+
+/* Layers are named after the kinds of their origins. */
+static const Origin *derivative_origin(Context *ctx, const Origin *origin, const Node *node)
+{
+    Origin *derived = arena_copy(ctx, origin, 1, sizeof *origin);
+    const char *word = op_text(node_ints(node, ATTR_COMBINER).count > 0 ? (Op)node_int(node, ATTR_COMBINER) : node->op);
+    derived->kind = string_printf(ctx, "%s%s_derivative", origin->kind ? origin->kind : word,
+                                  !origin->kind && node->op == OP_WINDOW ? "pool" : "");
+    return derived;
+}
+
+const Node *tangent_rule(Context *ctx, const Node *node, Nodes tangents)
+{
+    const Origin *origin = ctx->origin;
+    if (origin && !resembles_its_tangent(node) && !(origin->kind && strstr(origin->kind, "_derivative")))
+        ctx->origin = derivative_origin(ctx, origin, node);
+    const Node *tangent = any_tangent(ctx, node, tangents);
+    ctx->origin = origin;
+    return tangent;
 }

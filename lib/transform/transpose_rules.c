@@ -22,25 +22,28 @@ static const Node *masked(Context *ctx, const Node *condition, bool wanted, cons
     return make_op(ctx, OP_SELECT, NODES(condition, wanted ? cotangent : zeros, wanted ? zeros : cotangent));
 }
 
-static const Node *block_at(Context *ctx, const Node *x, Ints starts, Nodes shape)
+/* A window of one element, whose first place is at `starts`. */
+static Window point_window(Context *ctx, Ints starts, Ints strides)
 {
-    return graph_slice(ctx, x, starts, ints_repeat(ctx, 1, shape.count), shape);
+    IntVector before = {0};
+    for (int axis = 0; axis < starts.count; axis++)
+        PUSH(ctx, before, -starts.at[axis]);
+    Ints ones = ints_repeat(ctx, 1, starts.count);
+    return (Window){ones, strides, ones, AS_INTS(before)};
 }
 
 /* Puts the elements of a slice with positive strides back among zeros. Padding does, if there are no gaps. */
 static const Node *put_back(Context *ctx, const Node *slice, Ints starts, Ints strides, Nodes shape)
 {
-    IntVector before = {0}, after = {0};
+    IntVector after = {0};
     for (int axis = 0; axis < shape.count; axis++) {
         const Node *rest = index_op(ctx, OP_SUB, shape.at[axis], shape_of(slice).at[axis]);
         if (is_literal(rest) && strides.at[axis] == 1)
             PUSH(ctx, after, rest->value.integer - starts.at[axis]);
-        PUSH(ctx, before, -starts.at[axis]);
     }
     if (after.count == shape.count)
         return graph_pad(ctx, slice, zero_scalar(ctx, dtype_of(slice)), starts, AS_INTS(after));
-    Ints ones = ints_repeat(ctx, 1, shape.count);
-    return graph_overlap_add(ctx, slice, (Window){ones, strides, ones, AS_INTS(before)}, shape);
+    return graph_overlap_add(ctx, slice, point_window(ctx, starts, strides), shape);
 }
 
 /* An axis that the slice reverses is reversed again first. */
@@ -66,13 +69,13 @@ static const Node *transpose_pad(Context *ctx, const Node *node, int position, c
     Ints low = node_ints(node, ATTR_PAD_LOW);
     Nodes shape = shape_of(node->in.at[0]);
     if (position == 0)
-        return block_at(ctx, cotangent, low, shape);
+        return graph_slice(ctx, cotangent, low, ints_repeat(ctx, 1, shape.count), shape);
     const Node *inside = graph_fill(ctx, make_bool(ctx, true), shape);
     inside = graph_pad(ctx, inside, zero_scalar(ctx, DTYPE_BOOL), low, node_ints(node, ATTR_PAD_HIGH));
     return graph_reduce(ctx, OP_ADD, masked(ctx, inside, false, cotangent), ints_range(ctx, 0, shape.count));
 }
 
-/* A slice cannot start at a symbolic position, so such a part is gathered. */
+/* A slice must be sure to fit, and cannot start at a symbolic position, so symbolic sizes need other means. */
 static const Node *transpose_concat(Context *ctx, const Node *node, int position, const Node *cotangent)
 {
     int axis = (int)node_int(node, ATTR_AXIS);
@@ -83,7 +86,10 @@ static const Node *transpose_concat(Context *ctx, const Node *node, int position
     if (is_literal(start)) {
         int64_t starts[MAX_RANK] = {0};
         starts[axis] = start->value.integer;
-        return block_at(ctx, cotangent, (Ints){starts, shape.count}, shape);
+        Ints first = {starts, shape.count}, ones = ints_repeat(ctx, 1, shape.count);
+        return is_literal(shape_of(node).at[axis])
+                   ? graph_slice(ctx, cotangent, first, ones, shape)
+                   : graph_patches(ctx, cotangent, point_window(ctx, first, ones), shape);
     }
     const Node *steps = graph_iota(ctx, DTYPE_I64, NODES(shape.at[axis]), 0);
     return graph_gather(ctx, cotangent, graph_binary(ctx, OP_ADD, steps, make_convert(ctx, start, DTYPE_I64)), axis);
