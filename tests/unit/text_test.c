@@ -406,7 +406,7 @@ TEST(mistakes_are_explained)
         {SCHEDULE("polish i;"), "expected a step (split, "},
         {SCHEDULE("split i into a, b;"), "expected 'by', but found 'into'"},
         {LOOPS("") " schedule {}", "only a kernel of stages can have a schedule"},
-        {LOOPS("while true {}"), "expected a statement, but found 'while'"},
+        {LOOPS("else {}"), "expected a statement, but found 'else'"},
         {LOOPS("for i in 0..n fast {}"), "expected a kind of loop (serial, "},
         {LOOPS("for i in 0..n vectorized by 4294967300 {}"), "a loop has from 1 to 64 lanes"},
         {LOOPS("for i in 0..n {} y[i] = 0;"), "'i' is not defined here"},
