@@ -208,12 +208,9 @@ static Value build_switch(Parser *parser, const Token *callee, ValueVector value
 {
     Context *ctx = parser->ctx;
     Value first = function_operand(parser, callee, values, 1);
-    Type arm = *first.node->type;
-    for (int i = 1; i < values.count; i++)
-        arm.is_impure |= function_operand(parser, callee, values, i).node->type->is_impure;
     NodeVector arms = {0};
     for (int i = 1; i < values.count; i++)
-        PUSH(ctx, arms, adapt_function(parser, values.at[i], type_make(ctx, arm)));
+        PUSH(ctx, arms, function_operand(parser, callee, values, i).node);
     const Node *index = settle_argument(parser, values.at[0], NULL);
     point_at(parser, callee);
     return call_results(parser, callee, graph_switch(ctx, index, AS_NODES(arms)),

@@ -222,8 +222,6 @@ Value parse_choice(Parser *parser)
     parse_else(parser, &otherwise->body);
 
     Types types = common_types(parser, start, then->body.result, otherwise->body.result);
-    then->header.is_impure = otherwise->header.is_impure =
-        then->body.trace.effects.count + otherwise->body.trace.effects.count > 0;
     const Node *if_true = close_lambda(parser, then, settle_leaves(parser, then->body.result, types, "value"));
     const Node *if_false =
         close_lambda(parser, otherwise, settle_leaves(parser, otherwise->body.result, types, "value"));

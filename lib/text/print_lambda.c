@@ -74,13 +74,16 @@ void print_local_function(Printer *printer, const Node *lambda)
     printer->sources = outer;
 }
 
+/* The arms of an `if` are impure only by their effects. */
+static bool reads_as_arm(const Printer *printer, const Node *arm)
+{
+    return map_get(&printer->inline_lambdas, arm) && arm->function->is_impure == (arm->function->effects.count > 0);
+}
+
 bool reads_as_if(const Printer *printer, const Node *node)
 {
-    if (node->op != OP_SWITCH || node->in.count != 3 || dtype_of(node->in.at[0]) != DTYPE_BOOL ||
-        !map_get(&printer->inline_lambdas, node->in.at[1]) || !map_get(&printer->inline_lambdas, node->in.at[2]))
-        return false;
-    const Function *otherwise = node->in.at[1]->function, *then = node->in.at[2]->function;
-    return then->is_impure == (then->effects.count + otherwise->effects.count > 0);
+    return node->op == OP_SWITCH && node->in.count == 3 && dtype_of(node->in.at[0]) == DTYPE_BOOL &&
+           reads_as_arm(printer, node->in.at[1]) && reads_as_arm(printer, node->in.at[2]);
 }
 
 static void print_arm(Printer *printer, const Node *arm)
