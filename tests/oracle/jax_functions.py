@@ -183,6 +183,14 @@ def scatters(x, y, at):
     return combined, each, x.at[at % 3, :, at % 4].set(9.0), x[at % 3, 1:4, at % 4], jnp.take(at, at, mode="fill")
 
 
+@case(Indices((2, 5), 0, 6), Indices((2, 3), 0, 6), has_gradient=False)
+def searching(edges, queries):
+    def find(edges, queries):
+        return jnp.searchsorted(jnp.sort(edges), queries, "right")
+
+    return jax.vmap(find)(edges, queries), jax.vmap(find, (0, None))(edges, queries)
+
+
 @case((6, 5), (2, 3), Indices((3,), -8, 9))
 def moving_windows(x, patch, at):
     rows = jax.vmap(lambda start: lax.dynamic_slice(x, (start, 1), (2, 3)))(at)

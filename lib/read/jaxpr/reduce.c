@@ -121,3 +121,24 @@ Nodes jax_top_k(const Site *site)
     const Node *sources = sorted_sources(ctx, sorted_places(ctx, NODES(x), axis, true), axis, shape);
     return nodes_copy(ctx, NODES(take_sources(ctx, x, sources, axis), sources));
 }
+
+/* (sorted, queries) gives [the batch axes of both..., the other axes of sorted..., those of the queries...]. */
+const Node *jax_search(const Site *site)
+{
+    Context *ctx = site->ctx;
+    const Node *sorted = site->operands.at[0], *queries = site->operands.at[1];
+    const Type *result = site->results.at[0];
+    int axis = axis_parameter(site, "dimension", rank_of(sorted)), batch = axis_parameter(site, "batch_dims", axis + 1);
+    Nodes pairs = with_size_at(ctx, result->shape, result->shape.count, shape_of(sorted).at[axis]);
+    int last = result->shape.count, first_query = rank_of(sorted) - 1;
+    require_valid(site, first_query <= last && last - first_query + batch == rank_of(queries),
+                  "a result for each query");
+    Ints before = ints_concat(ctx, ints_range(ctx, 0, axis), INTS(last));
+    sorted = graph_broadcast(ctx, sorted, pairs, ints_concat(ctx, before, ints_range(ctx, axis, first_query)));
+    queries = graph_broadcast(ctx, queries, pairs,
+                              ints_concat(ctx, ints_range(ctx, 0, batch), ints_range(ctx, first_query, last)));
+    const Node *is_passed = parameter_is(site, "side", "left")
+                                ? sorts_before(ctx, sorted, queries)
+                                : make_unary(ctx, OP_NOT, sorts_before(ctx, queries, sorted));
+    return graph_reduce(ctx, OP_ADD, make_convert(ctx, is_passed, result->dtype), INTS(last));
+}

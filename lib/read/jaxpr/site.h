@@ -85,9 +85,9 @@ OneResultRule jax_arg_extreme, jax_atan2, jax_broadcast, jax_cbrt, jax_clamp, ja
     jax_conv, jax_convert, jax_cumulative, jax_dot, jax_dynamic_slice, jax_dynamic_update, jax_elementwise, jax_empty,
     jax_erfc, jax_exp2, jax_gather, jax_integer_pow, jax_iota, jax_is_finite, jax_log2, jax_logistic, jax_multiply_add,
     jax_name, jax_one_minus_square, jax_pad, jax_polynomial, jax_pow, jax_reduce, jax_reduce_precision,
-    jax_reduce_window, jax_reshape, jax_reverse, jax_round, jax_rsqrt, jax_scatter, jax_select, jax_shift_signed,
-    jax_shift_unsigned, jax_sign, jax_size, jax_slice, jax_square, jax_squeeze, jax_stack, jax_tile, jax_transpose,
-    jax_unpool;
+    jax_reduce_window, jax_reshape, jax_reverse, jax_round, jax_rsqrt, jax_scatter, jax_search, jax_select,
+    jax_shift_signed, jax_shift_unsigned, jax_sign, jax_size, jax_slice, jax_square, jax_squeeze, jax_stack, jax_tile,
+    jax_transpose, jax_unpool;
 AllResultsRule jax_call, jax_checkpoint, jax_cond, jax_custom_call, jax_identity, jax_scan, jax_sort, jax_split,
     jax_top_k, jax_unstack, jax_while;
 
