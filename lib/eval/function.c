@@ -8,7 +8,7 @@
 #include "support/text.h"
 
 /* Calls are run by recursion, as are a kernel's statements, so it counts as more than one call if they nest deeply. */
-enum { MAX_CALL_DEPTH = 4096, NESTING_PER_CALL = 4 };
+enum { MAX_CALL_DEPTH = 2048, NESTING_PER_CALL = 4 };
 
 void require_written(Context *ctx, const Buffer *buffer, const char *name)
 {

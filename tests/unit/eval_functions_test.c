@@ -73,8 +73,8 @@ TEST(each_level_of_a_recursion_has_its_own_values)
 TEST(recursion_stops_at_a_depth)
 {
     const char *text = "fn count(k: i32[]) -> i32[] { if k == 0 { k } else { count(k - 1) + 1 } }";
-    ASSERT_TENSOR(run_text(ctx, text, TENSORS(INTEGER(2000))).at[0], NO_INTS, NUMBERS(2000));
-    ASSERT_FAILS(TENON_UNSUPPORTED, "nest more than 4096 deep", run_text(ctx, text, TENSORS(INTEGER(-1))));
+    ASSERT_TENSOR(run_text(ctx, text, TENSORS(INTEGER(1000))).at[0], NO_INTS, NUMBERS(1000));
+    ASSERT_FAILS(TENON_UNSUPPORTED, "nest more than 2048 deep", run_text(ctx, text, TENSORS(INTEGER(-1))));
 }
 
 TEST(effects_run_in_order_though_nothing_uses_them)
