@@ -96,6 +96,8 @@ TEST(every_operation_is_evaluated_by_some_test)
                                  OP_GET, OP_LAMBDA, OP_MAKE_CLOSURE, OP_INVOKE_CLOSURE, OP_INVOKE_PURE_CLOSURE,
                                  OP_SWITCH, OP_WHILE_LOOP, OP_SCAN, OP_MAP, OP_CUSTOM_JVP, OP_CUSTOM_VJP, OP_REMAT,
                                  OP_STOP_GRADIENT, OP_CHECKPOINT_NAME, OP_JVP, OP_VJP, OP_PULLBACK,
+                                 /* in tests/text/cases/while_statement.tn */
+                                 OP_WHILE,
                                  /* in tests/packed, as compiled code: they need a runtime */
                                  OP_ACQUIRE, OP_LOOKUP, OP_CALL_PACKED};
     bool is_tested[OP_COUNT] = {false};
