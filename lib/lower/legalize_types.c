@@ -43,7 +43,7 @@ static const Node *in_f32(Context *ctx, const Node *node)
 {
     NodeVector operands = {0};
     for (int i = 0; i < node->in.count; i++)
-        PUSH(ctx, operands, widened(ctx, node->in.at[i]));
+        PUSH(ctx, operands, dtype_is_float(dtype_of(node->in.at[i])) ? widened(ctx, node->in.at[i]) : node->in.at[i]);
     Node draft = *node;
     draft.in = AS_NODES(operands);
     if (op_has(node->op, TRAIT_TYPED))
@@ -77,7 +77,8 @@ static const Node *legalize_scalar(Rewriter *rewriter, const Node *node)
 /* An operation of a graph that combines many elements rounds once. The others are dealt with as loops. */
 static const Node *legalize_tensor(Rewriter *rewriter, const Node *node)
 {
-    return op_has(node->op, TRAIT_REDUCES) && type_in_set(rewriter->state, node) ? in_f32(rewriter->ctx, node) : node;
+    bool combines = op_has(node->op, TRAIT_REDUCES) || node->op == OP_SCATTER_ADD;
+    return combines && type_in_set(rewriter->state, node) ? in_f32(rewriter->ctx, node) : node;
 }
 
 static const Function *legalize(Context *ctx, const Function *function, TypeSet set)
