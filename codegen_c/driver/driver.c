@@ -8,6 +8,7 @@
 #include "codegen_c/driver/workshop.h"
 #include "codegen_c/generate.h"
 #include "ir/call.h"
+#include "ir/call_graph.h"
 #include "ir/graph_build.h"
 #include "ir/type.h"
 #include "lower/buffer_binding.h"
@@ -24,6 +25,7 @@ typedef struct Job {
     CallSizes sizes; /* from the first set of inputs */
     FileSet sources;
     Text messages;
+    bool recurses;
 
     const bool *is_staged; /* for each input, under --stage; otherwise NULL */
     const char *library_path;
@@ -153,8 +155,9 @@ static void run_program(Context *ctx, const Workshop *workshop, Job *job, const 
         fail(ctx, TENON_INVALID_INPUT, "the model stopped: %.*s", (int)(message_end - outcome.output), outcome.output);
     if (outcome.exit_status == TENON_RT_INPUT_REFUSED)
         fail(ctx, TENON_INVALID_INPUT,
-             "the model refused the values of its inputs: %s_run returned %s; --interpret gives the cause",
-             job->options->name, outcome.output);
+             "the model refused the values of its inputs: %s_run returned %s; --interpret gives the cause%s",
+             job->options->name, outcome.output,
+             job->recurses ? ", unless a recursion went deeper than its max_depth" : "");
     check_outcome(ctx, job, outcome, description);
 }
 
@@ -215,8 +218,12 @@ static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
 
 static Job new_job(Context *ctx, const Options *options, const Module *lowered)
 {
-    return (Job){options, module_entry(lowered), has_device_kernels(lowered),
-                 .sources = generate_c(ctx, options, lowered), .messages = {ctx}};
+    return (Job){options,
+                 module_entry(lowered),
+                 has_device_kernels(lowered),
+                 .sources = generate_c(ctx, options, lowered),
+                 .messages = {ctx},
+                 .recurses = recursive_functions(ctx, lowered).count > 0};
 }
 
 /* The harness calls both functions, so it takes the inputs of both. Staged weights get the model's own values. */
