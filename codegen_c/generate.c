@@ -1,6 +1,7 @@
 #include "codegen_c/generate.h"
 
 #include "codegen_c/driver/runtime_sources.h"
+#include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/emit/prepared.h"
@@ -152,6 +153,7 @@ static void print_callees(Emitter *emitter, Text *out)
             i += print_recursion(emitter, i, out) - 1;
         } else if (is_layer(emitter, function)) {
             CFunction layer = emit_layer(emitter, function);
+            print_closure_type(emitter, map_get_name(&emitter->functions, function->name), out);
             text_add(out, "\n");
             c_print_function(out, &layer);
         }

@@ -67,6 +67,7 @@ typedef struct Callee {
     bool can_fail;  /* it returns a status */
     bool may_alias; /* it is called from a kernel, with pointers that the memory plan knows nothing about */
     NodeVector invokes;
+    const char *closure; /* the struct of what it captures, or NULL */
     bool uses_device;
     bool takes_message; /* its last parameter is where to leave the text of a failed check */
 } Callee;

@@ -1,6 +1,7 @@
 /* The function of each layer, and the entry point that calls them in turn. */
 #include <inttypes.h>
 
+#include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/prepared.h"
 #include "codegen_c/generate.h"
@@ -39,6 +40,7 @@ void find_callees(Emitter *emitter)
         const Function *function = emitter->module->functions.at[i];
         Callee *self = NEW(ctx, Callee);
         *self = (Callee){function, callee_name(emitter, function), is_recursive_kernel(function)};
+        name_closure(emitter, self);
         map_put_name(ctx, &emitter->functions, function->name, self);
     }
     for (int i = 0; i < emitter->module->functions.count; i++) {
@@ -224,11 +226,12 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     emitter->message = callee->takes_message ? claim_name(ctx, &scope, "message") : NULL;
     if (emitter->message)
         PUSH(ctx, parameters, c_atom(ctx, string_printf(ctx, "char *%s", emitter->message)));
-    parameters = or_void(ctx, parameters);
+    CStatements start = {0};
+    parameters = or_void(ctx, gather_captured_parameters(emitter, callee, parameters, &start));
     emitter->facts = kernel_facts(ctx, function);
 
     const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
-    CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters)};
+    CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters), start};
     mark_unused(emitter, function->body, buffers, &layer.body);
     const Node *body = function->body;
     const Callee *only = body->op == OP_INVOKE ? map_get_name(&emitter->functions, body->text) : NULL;

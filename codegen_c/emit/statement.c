@@ -1,6 +1,7 @@
 /* Statements. */
 #include <string.h>
 
+#include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/emit.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
@@ -218,7 +219,7 @@ CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const
     }
     if (callee->takes_message)
         PUSH(ctx, arguments, c_atom(ctx, emitter->message));
-    return arguments;
+    return gather_captured_arguments(ctx, callee, arguments);
 }
 
 static CStatement emit_invoke(Emitter *emitter, const Node *invoke)

@@ -7,6 +7,7 @@
 #include "ir/closure.h"
 #include "ir/rewrite.h"
 #include "lower/control_kernels.h"
+#include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
 
@@ -80,14 +81,41 @@ static const Module *with_plain_entry(Context *ctx, const Module *module)
     return changed;
 }
 
+/* By the name of its function: the number of values that a closure captures. */
+static Map count_captures(Context *ctx, const Module *module)
+{
+    Map counts = {0};
+    for (int i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.at[i];
+        Nodes values = function->form == FORM_GRAPH ? graph_nodes(ctx, function) : NO_NODES;
+        for (int j = 0; j < values.count; j++)
+            if (values.at[j]->op == OP_MAKE_CLOSURE && values.at[j]->in.count > 0)
+                map_put_name(ctx, &counts, values.at[j]->text, &values.at[j]->in.count);
+    }
+    return counts;
+}
+
+static const Function *with_captures_marked(Context *ctx, const Function *graph, const int *count)
+{
+    if (!count)
+        return graph;
+    Function *marked = function_copy(ctx, graph);
+    function_set_property(ctx, marked, (Property){PROPERTY_FIRST_CAPTURE, .number = graph->inputs.count - *count});
+    function_set_property(ctx, marked, (Property){PROPERTY_CAPTURES_END, .number = graph->inputs.count});
+    return marked;
+}
+
 static const Module *lower_control_flow(Context *ctx, const Options *options, const Module *module)
 {
     module = with_plain_entry(ctx, module);
     Lowering lowering = {options, module, start_layers(ctx, module)};
+    Map captures = count_captures(ctx, module);
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
-        if (function->form == FORM_GRAPH)
+        if (function->form == FORM_GRAPH) {
             function = rewrite_graph(&(Rewriter){ctx, &lowering, .after = lower_operation}, function);
+            function = with_captures_marked(ctx, function, map_get_name(&captures, function->name));
+        }
         PUSH(ctx, lowering.layers.module->functions, function);
     }
     Functions recursive = recursive_functions(ctx, lowering.layers.module);

@@ -56,6 +56,10 @@ enum { OVERWRITABLE_INPUT_BITS = 32 };
 #define PROPERTY_IS_CONTROL_FLOW "is_control_flow"
 #define PROPERTY_WAS_GRAPH "was_graph"
 
+/* Of the function of a closure: where its captured values begin and end among its inputs. */
+#define PROPERTY_FIRST_CAPTURE "first_capture"
+#define PROPERTY_CAPTURES_END "captures_end"
+
 static inline bool is_planned(const Function *function)
 {
     return function_property(function, PROPERTY_IS_CONTROL_FLOW) || function_property(function, PROPERTY_WAS_GRAPH);

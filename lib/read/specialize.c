@@ -1,5 +1,6 @@
 #include "read/specialize.h"
 
+#include "graph/lambda_names.h"
 #include "ir/call_graph.h"
 #include "ir/closure.h"
 #include "ir/retrace.h"
@@ -172,6 +173,7 @@ static Function *specialize_function(Context *ctx, const Function *function, Sig
 
 const Module *specialize_module(Context *ctx, const Module *module, ReadOptions *options)
 {
+    name_lambdas(ctx, module); /* refuses a clash of public symbols now, since inlining would hide it */
     Module *chosen = choose_entry(ctx, module, options->entry ? options->entry : module->entry);
     const Function *entry = module_entry(chosen);
     if (options->inputs.count > 0 || options->default_sizes)
