@@ -77,11 +77,12 @@ build() {
         make -j"$jobs" check TESTS= CFLAGS="$3 -Werror")
 }
 
+# Usage: run_tests NAME [MAKE-VARIABLE...]
 # Each of automake's tests leaves its result in a .trs file.
 run_tests() {
     local folder=build/$1 start=$SECONDS failed_before=$failed status=0 trs
     find "$folder" -name '*.trs' -delete
-    make -C "$folder" -j"$jobs" check >"build/logs/check-$1.log" 2>&1 || status=$?
+    make -C "$folder" -j"$jobs" check "${@:2}" >"build/logs/check-$1.log" 2>&1 || status=$?
     while read -r trs; do
         record "$(sed -n 's/^:global-test-result: //p' "$trs")" "${trs%.trs}" "${trs%.trs}.log"
     done < <(find "$folder" -name '*.trs' | sort)
@@ -95,7 +96,7 @@ run_tests() {
 check_same_output() {
     local model target
     for model in examples/fashion/fashion.onnx ${TENON_MODELS:+"$TENON_MODELS/ultraface/model.onnx"}; do
-        for target in c avx2; do
+        for target in c avx2 opencl-gpu opencl-cpu256; do
             build/gcc/tenon compile "$model" --target $target -o build/same/gcc &&
                 build/sanitized/tenon compile "$model" --target $target -o build/same/clang &&
                 diff -r build/same/gcc build/same/clang || return 1
@@ -122,7 +123,7 @@ if step build-gcc build gcc gcc '-O2 -g'; then
     step clang-tidy check_tidy || true
 fi
 if step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'; then
-    run_tests sanitized
+    run_tests sanitized output_tests= # same-output stands in for those
     step same-output check_same_output || true
 fi
 step quickstart examples/quickstart.sh || true

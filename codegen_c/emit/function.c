@@ -40,6 +40,8 @@ void find_callees(Emitter *emitter)
         const Function *function = emitter->module->functions.at[i];
         Callee *self = NEW(ctx, Callee);
         *self = (Callee){function, callee_name(emitter, function), is_recursive_kernel(function)};
+        self->takes_message = leaves_messages(emitter->options) && is_layer(emitter, function) &&
+                              (is_recursive_kernel(function) || find_nodes(ctx, function->body, OP_ASSERT).count > 0);
         name_closure(emitter, self);
         map_put_name(ctx, &emitter->functions, function->name, self);
     }

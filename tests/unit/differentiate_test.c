@@ -11,6 +11,7 @@ enum { LENGTH = 3 };
 static const double point[LENGTH] = {0.7, -0.4, 1.3};
 
 /* Each is the body of a function from `x: f64[3]` to an f64[3]. */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the long ones take two lines */
 static const char *const bodies[] = {
     "let f = fn(v: f64[3]) { v * x }; f(f(sin(x)))",
     "let times = fn(a: f64[3]) { fn(b: f64[3]) { a * b } }; times(exp(x))(x)",
@@ -22,9 +23,8 @@ static const char *const bodies[] = {
     /* The third carry gets a tangent only by way of the other two. */
     "let (a, b, c) = scan(fn(p: f64[3], q: f64[3], r: f64[3]) { (p * p, p, r + q) }, x, ones(), ones(), carries = 3, "
     "length = 3); c",
-    "let (k, v) = scan(fn(i: i32[], c: f64[3]) { (i + 1, if i == 1 { c * x } else { sin(c) }) }, i32(0), x, carries = "
-    "2, "
-    "length = 3); v",
+    "let (k, v) = scan(fn(i: i32[], c: f64[3]) { (i + 1, if i == 1 { c * x } else { sin(c) }) }, i32(0), x, "
+    "carries = 2, length = 3); v",
     "scan(fn(c: f64[3]) { scan(fn(d: f64[3]) { sin(d) * c }, x, length = 2) }, x, length = 2)",
     "map(fn(v: f64[]) { sin(v) * v }, x)",
     "let m = map(fn(v: f64[]) { x * v }, sin(x), out_axes = [1]); map(fn(r: f64[3]) { total(r * r * ones()) }, m, "
@@ -39,6 +39,7 @@ static const char *const bodies[] = {
     "cube(sin(x))",
     "grad(fn(v: f64[3]) { total(cube(v)) })(x)",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char prelude[] =
     "fn total(v: f64[3]) -> f64[] { reduce(v, combiner = add, axes = [0]) }\n"
