@@ -282,13 +282,16 @@ static Map find_constant_inputs(Context *ctx, const Module *module)
         Nodes calls = calls_in(ctx, module->functions.at[i]);
         for (int j = 0; j < calls.count; j++) {
             const Node *call = calls.at[j];
+            const Function *callee = module_find(module, call->text);
+            if (!callee)
+                continue;
             bool *is_constant = map_get_name(&callees, call->text);
             bool is_first = !is_constant;
             if (is_first) {
-                is_constant = NEW_ARRAY(ctx, bool, call->in.count);
+                is_constant = NEW_ARRAY(ctx, bool, callee->inputs.count);
                 map_put_name(ctx, &callees, call->text, is_constant);
             }
-            for (int k = 0; k < call->in.count; k++)
+            for (int k = 0; k < callee->inputs.count; k++)
                 is_constant[k] = (is_first || is_constant[k]) && call->op == OP_CALL &&
                                  is_weights(module->functions.at[i], call->in.at[k]);
         }
