@@ -38,11 +38,7 @@ static bool may_fold(Folder *folder, const Node *node)
 
 static bool reads_weights(Context *ctx, const Module *module, const Function *graph)
 {
-    StringVector names = callee_names(ctx, graph);
-    Functions callees = {0};
-    for (int i = 0; i < names.count; i++)
-        PUSH(ctx, callees, module_find(module, names.at[i]));
-    Map reached = reached_functions(ctx, module, callees);
+    Map reached = reached_through_calls(ctx, module, graph);
     for (int i = 0; i < module->functions.count; i++) {
         const Function *callee = module->functions.at[i];
         if (map_get_name(&reached, callee->name) && constants_in(ctx, callee).count > 0)

@@ -34,6 +34,15 @@ Map reached_functions(Context *ctx, const Module *module, Functions roots)
     return reached;
 }
 
+Map reached_through_calls(Context *ctx, const Module *module, const Function *caller)
+{
+    StringVector names = callee_names(ctx, caller);
+    Functions callees = {0};
+    for (int i = 0; i < names.count; i++)
+        PUSH(ctx, callees, module_find(module, names.at[i]));
+    return reached_functions(ctx, module, callees);
+}
+
 /* Tarjan's search for strongly connected components. */
 typedef struct Search {
     Context *ctx;

@@ -10,6 +10,9 @@ typedef VECTOR(const Function *) Functions;
 /* By name: these functions, and all that they call or make closures of, directly or not. */
 Map reached_functions(Context *ctx, const Module *module, Functions roots);
 
+/* The same from the callees of `caller`, so it is among them only if it is recursive. */
+Map reached_through_calls(Context *ctx, const Module *module, const Function *caller);
+
 /* Functions that all reach each other; or just one, which need not reach itself. */
 typedef struct CallGroup {
     Functions members; /* in the order that calls from the first of them reach them */

@@ -83,11 +83,7 @@ Nodes call_arguments(const Node *call)
 
 static bool reaches_itself(Context *ctx, const Module *module, const Function *global)
 {
-    StringVector names = callee_names(ctx, global);
-    Functions callees = {0};
-    for (int i = 0; i < names.count; i++)
-        PUSH(ctx, callees, module_find(module, names.at[i]));
-    Map reached = reached_functions(ctx, module, callees);
+    Map reached = reached_through_calls(ctx, module, global);
     return map_get_name(&reached, global->name) != NULL;
 }
 
