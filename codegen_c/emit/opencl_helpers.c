@@ -4,6 +4,14 @@
 #include <stddef.h>
 
 const Helper opencl_helpers[] = {
+    {"requantize", FOR_SIGNED,
+     "/* x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero. */\n"
+     "static inline int $F(int x, int multiplier, int shift)\n"
+     "{\n"
+     "    const int scaled = (int)(((long)x * multiplier + 0x40000000) >> 31);\n"
+     "    const int mask = (int)((1U << shift) - 1);\n"
+     "    return (scaled >> shift) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
+     "}\n"},
     {"splat_mask", FOR_VECTORS,
      "/* Like the result of a comparison: each lane is all ones or all zeros. */\n"
      "static inline int$N $F(int condition)\n"

@@ -94,6 +94,16 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    return ($T)(count < $W ? x >> count : 0);\n"
      "}\n"},
+    {"requantize", FOR_SIGNED,
+     "_Static_assert(-2 >> 1 == -1, \"a shift to the right copies the sign\");\n"
+     "\n"
+     "/* x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero. */\n"
+     "static inline $T $F($T x, $T multiplier, $T shift)\n"
+     "{\n"
+     "    const $T scaled = ($T)(((int64_t)x * multiplier + 0x40000000) >> 31);\n"
+     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
+     "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
+     "}\n"},
     {"min", FOR_INTEGERS,
      "static inline $T $F($T a, $T b)\n"
      "{\n"

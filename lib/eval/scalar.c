@@ -168,11 +168,21 @@ Scalar scalar_convert(Scalar value, DType from, DType to)
     return to == DTYPE_BOOL ? (Scalar){.integer = value.real != 0} : saturate(value.real, to);
 }
 
+static Scalar requantize(int64_t x, int64_t multiplier, int64_t places)
+{
+    const int64_t one = (int64_t)1 << 31, divisor = (int64_t)1 << floor_mod(places, 32);
+    int64_t scaled = floor_div(x * multiplier + one / 2, one);
+    int64_t size = (max_int(scaled, -scaled) + divisor / 2) / divisor;
+    return dtype_normalize(DTYPE_I32, (Scalar){.integer = scaled < 0 ? -size : size});
+}
+
 Scalar eval_elementwise(const Node *node, const Scalar *operands)
 {
     DType dtype = dtype_of(node->in.at[0]);
     if (node->op == OP_SELECT)
         return operands[0].integer ? operands[1] : operands[2];
+    if (node->op == OP_REQUANTIZE)
+        return requantize(operands[0].integer, operands[1].integer, operands[2].integer);
     if (node->op == OP_CONVERT)
         return scalar_convert(operands[0], dtype, dtype_of(node));
     return scalar_apply(node->op, dtype, operands[0], operands[node->in.count - 1]);

@@ -5,7 +5,7 @@
  */
 #include "graph/boundaries.h"
 
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 
 /* Keeps expressions short enough to read. */
 enum { MAX_LAYER_OPERATIONS = 48 };
@@ -20,6 +20,7 @@ typedef enum Reading {
     READ_PER_ROW,   /* at that element's row */
     READ_ONCE,      /* each element at most once, along one path */
     READ_AT_RANDOM, /* repeatedly, or from several layers */
+    READ_WIDENED,   /* as narrow integers that an anchor widens */
     READ_FROM_MEMORY
 } Reading;
 
@@ -115,11 +116,11 @@ static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
         return true;
     if (node->op == OP_RESHAPE && !moves_only_unit_axes(ctx, node))
         return true;
-    if (node->in.count == 0 || filling_of(node))
+    if (node->in.count == 0 || filling_of(node) || role->reading == READ_WIDENED)
         return false;
     if (role->layer->operations >= MAX_LAYER_OPERATIONS && node->op != OP_BROADCAST)
         return true;
-    if (is_view(node))
+    if (is_view(node) || (is_widened(node) && node->in.at[0]->op == OP_CONSTANT))
         return false;
     if (role->reading == READ_PER_ROW)
         return role->anchor && !undoes_reduction(ctx, role->layer->anchor, role->anchor);
@@ -144,6 +145,9 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
 {
     if (op_has(node->op, TRAIT_FUNCTIONAL))
         return READ_FROM_MEMORY;
+    if (role->reading == READ_WIDENED)
+        return node->op == OP_CONVERT ? READ_FROM_MEMORY : position == 0 ? READ_WIDENED : READ_AT_RANDOM;
+    Reading stored = is_widened(node->in.at[position]) ? READ_WIDENED : READ_FROM_MEMORY;
     Reading once = role->reading == READ_AT_RANDOM ? READ_AT_RANDOM : READ_ONCE;
     switch (node->op) {
     case OP_BROADCAST: {
@@ -153,11 +157,12 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
     case OP_REDUCE:
         return role->reading == READ_PER_ROW ? READ_IN_STEP : READ_ONCE;
     case OP_CONV:
-        return position == 0 && reads_any_layout(node) ? READ_AT_RANDOM : READ_FROM_MEMORY;
+        return position == 0 && reads_any_layout(node) ? READ_AT_RANDOM : stored;
     case OP_CONV_TRANSPOSE:
     case OP_CORRELATE:
     case OP_DOT:
     case OP_WINDOW:
+        return stored;
     case OP_CALL:
         return READ_FROM_MEMORY;
     case OP_OVERLAP_ADD:

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "graph/layers.h"
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 #include "lower/plan.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -78,7 +78,8 @@ static void describe_conv(Context *ctx, Description *description, const Node *co
 
 static void describe_dot(Context *ctx, Description *description, const Node *dot)
 {
-    bool is_dense = dot->in.at[1]->op == OP_CONSTANT && rank_of(dot->in.at[1]) == 2;
+    const Node *weights = is_widened(dot->in.at[1]) ? dot->in.at[1]->in.at[0] : dot->in.at[1];
+    bool is_dense = weights->op == OP_CONSTANT && rank_of(weights) == 2;
     const Node *depth = LAST(shape_of(dot->in.at[0]));
     text_add(&description->name, is_dense ? "dense" : "matmul");
     text_printf(&description->summary, "%s from %s to %s columns", is_dense ? "Dense layer" : "Matrix product",

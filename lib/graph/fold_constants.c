@@ -1,6 +1,6 @@
 /* Computes what is known now. Shape arithmetic, batch normalisation and weight packing are all folded here. */
 #include "eval/eval.h"
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
@@ -42,11 +42,14 @@ static const Node *folded_value(Context *ctx, Folder *folder, const Node *node)
     return graph_constant(ctx, value, source_name(ctx, node));
 }
 
-/* Plans the replacement of a tensor that the running program needs. Broadcasts and iotas are cheaper to compute. */
+/*
+ * Plans the replacement of a tensor that the running program needs. Broadcasts and iotas are cheaper to compute, and
+ * narrow integers are cheaper to widen than to store wide.
+ */
 static void fold_if_known(Rewriter *rewriter, Folder *folder, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    while (node->op == OP_BROADCAST)
+    while (node->op == OP_BROADCAST || (node->op == OP_CONVERT && is_tensor(node) && is_widened(node)))
         node = node->in.at[0];
     if (!is_tensor(node) || node->in.count == 0 || map_get(&rewriter->done, node) || !is_known(&folder->known, node))
         return;

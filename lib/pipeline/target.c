@@ -85,9 +85,70 @@ static const Target targets[] = {
         .l2_bytes = (int64_t)512 * KIB,
         .alignment = 16,
         .architecture = "aarch64",
+        .instructions = INSTRUCTIONS_NEON,
         .machine_flags = "",
         .cross_compiler = "aarch64-linux-gnu-gcc",
         .emulator = "qemu-aarch64",
+    },
+    /* These have no cache to block for. Without vectors, a "vector" is one register. */
+    {
+        .name = "cortex-m0",
+        .description = "Arm Cortex-M0 and M0+",
+        .is_microcontroller = true,
+        .vector_bytes = 4,
+        .vector_registers = 8,
+        .busy_accumulators = 4,
+        .l1_bytes = MIB,
+        .l2_bytes = MIB,
+        .alignment = 8,
+        .architecture = "arm",
+        .machine_flags = "-mcpu=cortex-m0 -mthumb",
+        .cross_compiler = "arm-none-eabi-gcc",
+    },
+    {
+        .name = "cortex-m4",
+        .description = "Arm Cortex-M4 and M7, with the DSP extension",
+        .is_microcontroller = true,
+        .instructions = INSTRUCTIONS_ARM_DSP,
+        .vector_bytes = 4,
+        .vector_registers = 14,
+        .busy_accumulators = 8,
+        .l1_bytes = MIB,
+        .l2_bytes = MIB,
+        .alignment = 8,
+        .architecture = "arm",
+        .machine_flags = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard",
+        .cross_compiler = "arm-none-eabi-gcc",
+    },
+    {
+        .name = "cortex-m55",
+        .description = "Arm Cortex-M55 and M85, with Helium",
+        .is_microcontroller = true,
+        .has_vector_types = true,
+        .instructions = INSTRUCTIONS_HELIUM,
+        .vector_bytes = 16,
+        .vector_registers = 8,
+        .busy_accumulators = 2,
+        .l1_bytes = MIB,
+        .l2_bytes = MIB,
+        .alignment = 8,
+        .architecture = "arm",
+        .machine_flags = "-mcpu=cortex-m55 -mthumb -mfloat-abi=hard",
+        .cross_compiler = "arm-none-eabi-gcc",
+    },
+    {
+        .name = "rv32",
+        .description = "32-bit RISC-V with multiplication",
+        .is_microcontroller = true,
+        .vector_bytes = 4,
+        .vector_registers = 28,
+        .busy_accumulators = 16,
+        .l1_bytes = MIB,
+        .l2_bytes = MIB,
+        .alignment = 8,
+        .architecture = "riscv32",
+        .machine_flags = "-march=rv32imac -mabi=ilp32",
+        .cross_compiler = "riscv64-unknown-elf-gcc",
     },
 };
 
@@ -122,8 +183,6 @@ static const Target device_targets[] = {
     CPU_DEVICE(256, 16, 256),
     CPU_DEVICE(512, 32, 1024),
 };
-
-static const char *const unavailable_targets[] = {"cortex-m0", "cortex-m4", "cortex-m55", "rv32"};
 
 bool host_has_architecture(const Target *target)
 {
@@ -188,9 +247,5 @@ const Target *target_find(Context *ctx, const char *name)
         text_printf(&known, "%s, ", device_targets[i].name);
     }
     text_add(&known, "opencl");
-    for (int i = 0; i < COUNT_OF(unavailable_targets); i++)
-        if (string_equal(name, unavailable_targets[i]))
-            fail(ctx, TENON_UNSUPPORTED, "the target %s is not available yet; the targets are %s", name,
-                 text_string(&known));
     fail(ctx, TENON_BAD_USAGE, "there is no target \"%s\"; the targets are %s", name, text_string(&known));
 }

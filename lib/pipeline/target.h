@@ -5,7 +5,14 @@
 #include "pipeline/devices.h"
 
 /* The family of intrinsics that helpers may use. */
-typedef enum Instructions { INSTRUCTIONS_NONE, INSTRUCTIONS_AVX2, INSTRUCTIONS_AVX512 } Instructions;
+typedef enum Instructions {
+    INSTRUCTIONS_NONE,
+    INSTRUCTIONS_AVX2,
+    INSTRUCTIONS_AVX512,
+    INSTRUCTIONS_NEON,
+    INSTRUCTIONS_ARM_DSP,
+    INSTRUCTIONS_HELIUM
+} Instructions;
 
 /* What schedules assume of an OpenCL device. The runtime checks each launch against the real one. */
 typedef struct Device {
@@ -20,7 +27,8 @@ typedef struct Target {
     const char *description;
     const Device *device; /* NULL for a CPU that runs C */
 
-    bool has_vector_types; /* false for ISO C, where the system compiler is left to find the vectors */
+    bool is_microcontroller; /* it has no operating system, and little memory */
+    bool has_vector_types;   /* false for ISO C, where the system compiler is left to find the vectors */
     Instructions instructions;
     int vector_bytes;
     int vector_registers;

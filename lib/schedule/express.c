@@ -3,7 +3,7 @@
 
 #include "ir/arith.h"
 #include "ir/call.h"
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 #include "support/text.h"
 
 typedef struct Writer {
@@ -58,6 +58,18 @@ static bool is_operand(const Writer *writer, const Node *node)
     return map_get(writer->stored, node) && node != writer->result;
 }
 
+/* Of the constants of quantised arithmetic; otherwise NULL. */
+static const char *quantization_name(const Node *user, int position, const Node *constant)
+{
+    if (!dtype_is_integer(dtype_of(constant)) || position == 0)
+        return NULL;
+    if (user->op == OP_REQUANTIZE || user->op == OP_SHL)
+        return user->op == OP_SHL ? "left_shift" : position == 1 ? "multiplier" : "shift";
+    static const char *const names[OP_COUNT] = {
+        [OP_SUB] = "input_zero", [OP_ADD] = "output_zero", [OP_MAX] = "lowest", [OP_MIN] = "highest"};
+    return rank_of(constant) == 0 ? names[user->op] : NULL;
+}
+
 /* A parameter is named for the part that it plays. */
 static const char *operand_name(const Writer *writer, const Node *user, int position, const Node *operand)
 {
@@ -69,6 +81,8 @@ static const char *operand_name(const Writer *writer, const Node *user, int posi
         return position == 0 ? "input" : "weights";
     if (user->op == OP_CONV || user->op == OP_DOT)
         return position == 0 ? "input" : operand->op == OP_CONSTANT ? "weights" : "factors";
+    if (operand->op == OP_CONSTANT && quantization_name(user, position, operand))
+        return quantization_name(user, position, operand);
     if (operand->op == OP_CONSTANT)
         return user->op == OP_ADD || user->op == OP_SUB   ? "bias"
                : user->op == OP_MUL || user->op == OP_DIV ? "scale"
@@ -76,7 +90,7 @@ static const char *operand_name(const Writer *writer, const Node *user, int posi
     return writer->layer.anchor && !writer->has_rows && user->op == OP_ADD ? "residual" : "input";
 }
 
-/* Lists the layer's members and operands. `user` is the nearest user that is not a mere broadcast. */
+/* Lists the layer's members and operands. `user` is the nearest user that does more than broadcast or widen. */
 static void survey(Writer *writer, const Node *node, const Node *user, int position)
 {
     Context *ctx = writer->ctx;
@@ -89,9 +103,10 @@ static void survey(Writer *writer, const Node *node, const Node *user, int posit
         return;
     }
     map_put(ctx, &writer->is_member, node, node);
-    bool is_transparent = node->op == OP_BROADCAST && user;
-    for (int i = 0; i < node->in.count; i++)
+    for (int i = 0; i < node->in.count; i++) {
+        bool is_transparent = user && i == 0 && (node->op == OP_BROADCAST || is_widened(node));
         survey(writer, node->in.at[i], is_transparent ? user : node, is_transparent ? position : i);
+    }
     PUSH(ctx, writer->layer.members, node);
     if (op_has(node->op, TRAIT_REDUCES))
         writer->layer.anchor = node;

@@ -51,5 +51,4 @@ refuses 2 "no pass" --print-after polish
 refuses 2 "from 1 to 1024" --threads 0
 refuses 2 "unpacked" --api zipped
 refuses 2 "needs --api unpacked" --api packed --io-in-workspace
-refuses 1 "not available yet" --target cortex-m4
 [ ! -e out ] || fail "a refused command wrote something"

@@ -65,11 +65,31 @@ TEST(worked_examples)
     }
 }
 
+TEST(requantize_rounds_twice)
+{
+    enum { HALF = 1 << 30 };
+    static const int64_t examples[][4] = {{3, HALF, 0, 2},
+                                          {-3, HALF, 0, -1}, /* 1.5 and -1.5 go upwards */
+                                          {6, HALF, 1, 2},
+                                          {-6, HALF, 1, -2}, /* 1.5 and -1.5 go away from zero */
+                                          {5, HALF, 1, 2},
+                                          {-5, HALF, 1, -1}, /* 1.25 becomes 3 / 2, and -1.25 becomes -2 / 2 */
+                                          {77, 0, 0, 0},
+                                          {INT32_MAX, INT32_MAX, 0, INT32_MAX - 1},
+                                          {INT32_MIN, INT32_MAX, 31, -1}};
+    for (int i = 0; i < COUNT_OF(examples); i++) {
+        const Node *operands[3];
+        for (int j = 0; j < 3; j++)
+            operands[j] = make_number(ctx, DTYPE_I32, (double)examples[i][j]);
+        ck_assert_int_eq(apply(make_op(ctx, OP_REQUANTIZE, (Nodes){operands, 3})).integer, examples[i][3]);
+    }
+}
+
 /* A new operation fails here until it has a rule in the interpreter, and an example or a test of that rule. */
 TEST(every_operation_is_evaluated_by_some_test)
 {
     const Op tested_by_name[] = {/* below */
-                                 OP_LITERAL, OP_CONVERT, OP_SELECT,
+                                 OP_LITERAL, OP_CONVERT, OP_SELECT, OP_REQUANTIZE,
                                  /* in eval_graph_test.c */
                                  OP_VAR, OP_CONSTANT, OP_BROADCAST, OP_RESHAPE, OP_TRANSPOSE, OP_SLICE, OP_PAD,
                                  OP_CONCAT, OP_GATHER, OP_IOTA, OP_REDUCE, OP_WINDOW, OP_DOT, OP_CONV,
