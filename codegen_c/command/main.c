@@ -34,7 +34,7 @@ int exit_status_of(TenonStatus status)
 static void print_overview(void)
 {
     printf("Usage: tenon COMMAND [ARGUMENT...]\n\n"
-           "Compiles a tensor program (.onnx, .jaxpr or .tn) to readable, fast C.\n\n"
+           "Compiles a tensor program (.onnx, .tflite, .jaxpr or .tn) to readable, fast C.\n\n"
            "Commands:\n");
     for (int i = 0; i < COUNT_OF(commands); i++)
         printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);

@@ -26,18 +26,21 @@ typedef struct DataSet {
 
 typedef VECTOR(DataSet) DataSets;
 
-/* The path of the first of `stem`.`first` and `stem`.`second` that is in the folder, or NULL. */
-static const char *find_file(Context *ctx, const char *folder, const char *stem, const char *first, const char *second)
+/* The path of `stem` with the first of the extensions, a list that ends in NULL, that is in the folder; or NULL. */
+static const char *find_file(Context *ctx, const char *folder, const char *stem, const char *const *extensions)
 {
-    const char *path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, first));
-    if (!path_exists(path))
-        path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, second));
-    return path_exists(path) ? path : NULL;
+    for (; *extensions; extensions++) {
+        const char *path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, *extensions));
+        if (path_exists(path))
+            return path;
+    }
+    return NULL;
 }
 
 static const char *find_tensor(Context *ctx, const char *folder, const char *role, int position)
 {
-    return find_file(ctx, folder, string_printf(ctx, "%s_%d", role, position), "pb", "npy");
+    static const char *const extensions[] = {"pb", "npy", NULL};
+    return find_file(ctx, folder, string_printf(ctx, "%s_%d", role, position), extensions);
 }
 
 static DataSet read_data_set(Context *ctx, const Options *options, const char *folder)
@@ -122,9 +125,10 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
 
 static void verify_folder(Context *ctx, Verification *verification)
 {
-    const char *model_path = find_file(ctx, verification->path, "model", "onnx", "tn");
+    static const char *const extensions[] = {"onnx", "tflite", "tn", NULL};
+    const char *model_path = find_file(ctx, verification->path, "model", extensions);
     if (!model_path)
-        fail(ctx, TENON_INVALID_INPUT, "the folder has no model.onnx or model.tn");
+        fail(ctx, TENON_INVALID_INPUT, "the folder has no model.onnx, model.tflite or model.tn");
     DataSets sets = read_data_sets(ctx, &verification->arguments->options, verification->path);
     if (sets.count == 0)
         fail(ctx, TENON_INVALID_INPUT, "the folder has no test_data_set_0; to compare with the interpreter, verify %s",
@@ -217,8 +221,8 @@ const Command verify_command = {
     .usage = "PATH...",
     .summary = "check generated code against expected outputs, or against the interpreter",
     .details =
-        "A folder holds model.onnx or model.tn, and test_data_set_K/input_K and output_K as .pb or .npy files; the\n"
-        "model must give those outputs. A model file must give what the interpreter gives on seeded inputs.\n"
+        "A folder holds model.onnx, .tflite or .tn, and test_data_set_K/input_K and output_K as .pb or .npy files;\n"
+        "the model must give those outputs. A model file must give what the interpreter gives on seeded inputs.\n"
         "Integers must be equal, and floats within 1e-4 of the output's largest magnitude.\n"
         "The default target is native.",
     .flags = FLAG_INTERPRET,

@@ -61,6 +61,17 @@ static Function *checking_function(Context *ctx, const Node *indices, const Node
     return function;
 }
 
+/* The largest value that unsigned indices can have, going by how they are made; UINT64_MAX for signed ones. */
+static uint64_t largest_index(const Node *indices)
+{
+    if (!dtype_is_unsigned(dtype_of(indices)))
+        return UINT64_MAX;
+    uint64_t of_type = (uint64_t)dtype_highest(dtype_of(indices)).integer;
+    const Node *number = indices->op == OP_SHR ? filling_of(indices->in.at[1]) : NULL;
+    bool is_shifted = number && is_literal(number) && (uint64_t)number->value.integer < 64;
+    return is_shifted ? of_type >> number->value.integer : of_type;
+}
+
 static const Node *check_gather(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
@@ -72,6 +83,8 @@ static const Node *check_gather(Rewriter *rewriter, const Node *node)
         check_constant(ctx, indices->tensor, size->value.integer);
         return node;
     }
+    if (is_literal(size) && largest_index(indices) < (uint64_t)size->value.integer)
+        return node;
     Nodes symbols = scalar_variables(ctx, NODES(indices, size));
     const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size, symbols));
     const Node *checked = graph_call(ctx, callee, nodes_join(ctx, NODES(indices), symbols), indices->type);

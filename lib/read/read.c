@@ -6,6 +6,7 @@
 #include "read/onnx/import.h"
 #include "read/onnx/model.h"
 #include "read/specialize.h"
+#include "read/tflite/import.h"
 #include "support/text.h"
 #include "text/tn.h"
 
@@ -29,12 +30,14 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
         fail(ctx, TENON_BAD_USAGE, "--with needs a model in a .tn file, since no other can call its kernels");
     if (string_equal(extension, ".onnx"))
         module = import_onnx(ctx, file, options);
+    else if (string_equal(extension, ".tflite"))
+        module = import_tflite(ctx, file, options);
     else if (string_equal(extension, ".jaxpr"))
         module = import_jaxpr(ctx, path, file, options);
     else if (string_equal(extension, ".tn"))
         module = specialize_module(ctx, parse_module_with(ctx, path, file, options->imported), options);
     else
-        fail(ctx, TENON_UNSUPPORTED, "this model format is not supported; a model's name ends in .onnx, .jaxpr or .tn");
+        fail(ctx, TENON_UNSUPPORTED, "this model format is not supported; a model's name ends in .onnx, .tflite, .jaxpr or .tn");
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;

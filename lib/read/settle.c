@@ -38,6 +38,20 @@ const Node *model_input_node(Context *ctx, const ModelInput *input)
     return make_var(ctx, input->name, tensor_type(ctx, input->dtype, input->shape));
 }
 
+bool bind_needed_samples(Context *ctx, Signature *signature, Nodes inputs, const Node *needed)
+{
+    if (!needed)
+        return false;
+    Nodes sources = graph_order(ctx, NODES(needed));
+    bool bound_any = false;
+    for (int i = 0; i < signature->inputs.count; i++) {
+        ModelInput *input = &signature->inputs.at[i];
+        if (input->value && !input->is_bound && nodes_find(sources, inputs.at[i]) >= 0)
+            bound_any = input->is_bound = true;
+    }
+    return bound_any;
+}
+
 static const char *input_names(const Settler *settler)
 {
     Text names = {settler->ctx};

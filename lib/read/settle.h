@@ -31,4 +31,10 @@ Nodes settled_shape(Context *ctx, const Signature *signature, Nodes shape);
 /* What stands for a settled input in a graph: a constant if it is bound, else a new variable. */
 const Node *model_input_node(Context *ctx, const ModelInput *input);
 
+/*
+ * Binds the samples that `needed`, which may be NULL, is computed from; `inputs` has the node of each input.
+ * False if there are none, so that reading the model again is vain.
+ */
+bool bind_needed_samples(Context *ctx, Signature *signature, Nodes inputs, const Node *needed);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include "ir/closure.h"
 #include "read/jaxpr/parse.h"
-#include "read/onnx/compose.h"
+#include "read/compose.h"
 #include "read/settle.h"
 #include "support/text.h"
 

@@ -9,7 +9,7 @@
 
 #include "eval/eval.h"
 #include "ir/graph_build.h"
-#include "read/onnx/compose.h"
+#include "read/compose.h"
 #include "read/onnx/model.h"
 #include "support/number.h"
 #include "support/text.h"

@@ -170,21 +170,6 @@ static void import_graph(Context *ctx, void *argument)
     importer->graph = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
 }
 
-/* Binds the samples that the needed tensor is computed from. False if there are none, so that trying again is vain. */
-static bool bind_needed_samples(Importer *importer)
-{
-    if (!importer->needed)
-        return false;
-    Nodes sources = graph_order(importer->ctx, NODES(importer->needed));
-    bool bound_any = false;
-    for (int i = 0; i < importer->signature.inputs.count; i++) {
-        ModelInput *input = &importer->signature.inputs.at[i];
-        if (input->value && !input->is_bound && nodes_find(sources, importer->input_nodes.at[i]) >= 0)
-            bound_any = input->is_bound = true;
-    }
-    return bound_any;
-}
-
 const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
 {
     Importer importer = {ctx, ctx->origin, onnx_decode_model(ctx, file)};
@@ -203,7 +188,7 @@ const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
     declare_inputs(&importer);
     settle_signature(ctx, &importer.signature, options);
     while (protect(ctx, import_graph, &importer) != TENON_OK)
-        if (!bind_needed_samples(&importer))
+        if (!bind_needed_samples(ctx, &importer.signature, AS_NODES(importer.input_nodes), importer.needed))
             fail_again(ctx);
     return module_of(ctx, importer.graph);
 }

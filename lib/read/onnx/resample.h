@@ -2,7 +2,7 @@
 #ifndef TENON_READ_ONNX_RESAMPLE_H
 #define TENON_READ_ONNX_RESAMPLE_H
 
-#include "read/onnx/compose.h"
+#include "read/compose.h"
 
 typedef enum Interpolation { INTERPOLATE_NEAREST, INTERPOLATE_LINEAR, INTERPOLATE_CUBIC } Interpolation;
 

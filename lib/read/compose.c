@@ -1,4 +1,4 @@
-#include "read/onnx/compose.h"
+#include "read/compose.h"
 
 #include "ir/arith.h"
 #include "support/number.h"

@@ -1,6 +1,6 @@
-/* Small combinations of primitives that several operators share. */
-#ifndef TENON_READ_ONNX_COMPOSE_H
-#define TENON_READ_ONNX_COMPOSE_H
+/* Small combinations of primitives that the readers share. */
+#ifndef TENON_READ_COMPOSE_H
+#define TENON_READ_COMPOSE_H
 
 #include "ir/graph_build.h"
 

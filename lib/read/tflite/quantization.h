@@ -1,0 +1,59 @@
+/*
+ * Scales, zero points and fused activations. To match TFLite Micro bit for bit, each builder derives its multipliers
+ * in the precision that the reference kernel uses, so the choice between float and double there is deliberate.
+ */
+#ifndef TENON_READ_TFLITE_QUANTIZATION_H
+#define TENON_READ_TFLITE_QUANTIZATION_H
+
+#include "ir/quantized.h"
+#include "read/tflite/operation.h"
+
+typedef struct Quantization {
+    DType dtype;
+    float scale; /* finite and above 0 */
+    int32_t zero_point;
+} Quantization;
+
+/* i8, u8 or i16. */
+bool is_quantized_type(DType dtype);
+
+/* These fail unless the tensor has a usable scale and zero point. Of several, they give the first. */
+Quantization tensor_quantization(Context *ctx, const TfliteTensor *tensor);
+Quantization operand_quantization(const Operation *operation, int position);
+Quantization result_quantization(const Operation *operation);
+
+/* The scale of each of the `count` channels along an axis, or the only one. The result is an f32 of rank 1. */
+const Tensor *channel_scales(Context *ctx, const TfliteTensor *tensor, int axis, int64_t count);
+
+/* The zero point as a constant; NULL for an i16 that has none, as is usual. */
+const Node *zero_point_constant(const Operation *operation, Quantization quantization, const char *role);
+
+/* An input as i32, less its zero point. */
+const Node *centered_operand(Operation *operation, int position);
+
+/* Like fixed_scale, but fails if `real` is negative or too large to apply. */
+FixedScale checked_scale(Context *ctx, double real);
+
+/* An i32 tensor times a real number. */
+const Node *rescaled(const Operation *operation, const Node *values, double scale, const char *role);
+
+typedef enum Activation { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_RELU_N1_TO_1, ACTIVATION_RELU6 } Activation;
+
+Activation activation_option(const Operation *operation, int field);
+
+/* Clamps floats or plain integers. */
+const Node *activated(Context *ctx, const Node *x, Activation activation);
+
+/* How sums become the operator's result, all but the scales. */
+Requantization result_requantization(const Operation *operation, Activation activation);
+
+/* From i32 sums, or i64 ones, which the reference multiplies by 16 bits of each scale and rounds once. */
+const Node *requantized_sums(Context *ctx, const Node *sums, Requantization how);
+
+/* The operator's result, from sums that have one scale. */
+const Node *requantized_result(const Operation *operation, const Node *sums, double scale, Activation activation);
+
+/* Clamps integers that already have the result's scale and zero point, and keeps their type. */
+const Node *quantized_activation(const Operation *operation, const Node *x, Activation activation);
+
+#endif
