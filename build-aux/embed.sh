@@ -1,13 +1,14 @@
 #!/bin/sh
-# Usage: embed.sh FOLDER FILE...
-# Prints the C definition of runtime_sources(), which gives the contents of the files. They are relative to FOLDER.
+# Usage: embed.sh FUNCTION FOLDER FILE...
+# Prints the C definition of FUNCTION, which gives the contents of the files. They are relative to FOLDER.
 set -eu
-cd "$1"
-shift
+name=$1
+cd "$2"
+shift 2
 
 echo '/* Made by build-aux/embed.sh. */'
 echo '#include "codegen_c/driver/runtime_sources.h"'
-echo 'FileSet runtime_sources(Context *ctx)'
+echo "FileSet $name(Context *ctx)"
 echo '{'
 echo '    FileSet files = {0};'
 number=0

@@ -253,7 +253,7 @@ static void add_device_files(Emitter *emitter, FileSet *files)
     add_file(ctx, files, emitter->options, "_opencl.c", &tables);
 }
 
-FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
+static Emitter start_emitter(Context *ctx, const Options *options, const Module *lowered)
 {
     Emitter emitter = {ctx, options, lowered, module_entry(lowered), .helpers = {ctx}};
     reserve_names(&emitter);
@@ -264,6 +264,23 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
         take_module(&emitter, lowered, false);
     }
     find_callees(&emitter);
+    return emitter;
+}
+
+Map c_function_names(Context *ctx, const Options *options, const Module *lowered)
+{
+    Emitter emitter = start_emitter(ctx, options, lowered);
+    Map names = {0};
+    for (int i = 0; i < lowered->functions.count; i++) {
+        const Callee *callee = map_get_name(&emitter.functions, lowered->functions.at[i]->name);
+        map_put_name(ctx, &names, callee->function->name, callee->name);
+    }
+    return names;
+}
+
+FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
+{
+    Emitter emitter = start_emitter(ctx, options, lowered);
 
     /* The functions come first, since they decide which helpers and headers the file needs. */
     Text header = start_file(&emitter, "The interface");

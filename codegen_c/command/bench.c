@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "codegen_c/command/bench_board.h"
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/costs.h"
 #include "codegen_c/command/report.h"
@@ -15,6 +16,10 @@ static int bench(Context *ctx, Arguments *arguments)
     const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
     const Module *lowered = lower_model(ctx, options, model);
     TensorVector inputs = seeded_inputs(ctx, module_entry(model));
+    if (options->target->is_microcontroller) {
+        bench_on_board(ctx, arguments, lowered, inputs);
+        return EXIT_DONE;
+    }
     TenonRtTiming timing = run_once(ctx, options, lowered, inputs, TIMING_MILLISECONDS).timing;
     Costs costs = model_costs(ctx, lowered);
     bool emulated = !host_can_run(options->target);
@@ -42,8 +47,11 @@ static int bench(Context *ctx, Arguments *arguments)
 const Command bench_command = {
     .name = "bench",
     .usage = "MODEL",
-    .summary = "time a model",
+    .summary = "time a model; on a microcontroller, count its instructions, RAM and flash",
     .details =
-        "Builds the model, warms it up, and times calls on seeded inputs for a second. The default target is native.",
+        "Builds the model, warms it up, and times calls on seeded inputs for a second. The default target is native.\n"
+        "For a microcontroller, it runs one call under QEMU, and gives instructions, stack, RAM and flash, in total "
+        "and\n"
+        "for each layer. Instructions are not cycles.",
     .run = bench,
 };

@@ -10,11 +10,14 @@ typedef struct LayerCost {
     const char *summary;
     const Origin *origin; /* the model's nodes that it computes */
     int64_t multiply_adds;
+    int64_t weight_bytes; /* that it reads */
 } LayerCost;
 
 typedef struct Costs {
     VECTOR(LayerCost) layers;
     int64_t multiply_adds, weight_bytes, workspace_bytes, live_bytes;
+    int64_t kept_bytes;   /* that the caller keeps between calls */
+    int64_t arena_bytes;  /* of working memory besides the workspace */
     int64_t device_bytes; /* without the weights */
 } Costs;
 

@@ -83,9 +83,13 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
     TensorVector outputs = result->outputs.at[0];
     const Target *target = arguments->options.target;
     bool interpreted = arguments->flags & FLAG_INTERPRET;
+    bool counted = target->is_microcontroller && !interpreted;
     if (arguments->flags & FLAG_JSON) {
-        printf("{\"target\": \"%s\", \"seconds\": %s, \"outputs\": [", interpreted ? "interpreter" : target->name,
-               json_real(ctx, result->timing.median_seconds));
+        printf("{\"target\": \"%s\", ", interpreted ? "interpreter" : target->name);
+        if (counted)
+            printf("\"seconds\": null, \"instructions\": %" PRId64 ", \"outputs\": [", result->footprint.instructions);
+        else
+            printf("\"seconds\": %s, \"outputs\": [", json_real(ctx, result->timing.median_seconds));
         for (int k = 0; k < outputs.count; k++) {
             fputs(comma_before(k), stdout);
             print_output_json(ctx, declared.at[k]->name, outputs.at[k]);
@@ -95,8 +99,11 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
     }
     for (int k = 0; k < outputs.count; k++)
         print_output(ctx, declared.at[k]->name, outputs.at[k]);
-    printf("time: %s (%s%s)\n", duration_text(ctx, result->timing.median_seconds),
-           interpreted ? "interpreter" : target->name, interpreted || host_can_run(target) ? "" : ", emulated");
+    if (counted)
+        printf("instructions: %" PRId64 " (%s, emulated)\n", result->footprint.instructions, target->name);
+    else
+        printf("time: %s (%s%s)\n", duration_text(ctx, result->timing.median_seconds),
+               interpreted ? "interpreter" : target->name, interpreted || host_can_run(target) ? "" : ", emulated");
 }
 
 static int run(Context *ctx, Arguments *arguments)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen_c/driver/firmware.h"
 #include "codegen_c/driver/harness_main.h"
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/driver/workshop.h"
@@ -32,19 +33,9 @@ typedef struct Job {
 
     TensorSets inputs;
     int milliseconds;
+    const Module *measured; /* the lowered module, if the whole footprint is wanted */
     RunResult result;
 } Job;
-
-/* Adds the words of `text`, which may be NULL. They are separated by blanks, and there is no quoting. */
-static void add_words(Context *ctx, StringVector *words, const char *text)
-{
-    const char *blanks = " \t\n";
-    while (text && *(text += strspn(text, blanks))) {
-        size_t length = strcspn(text, blanks);
-        PUSH(ctx, *words, string_copy(ctx, text, length));
-        text += length;
-    }
-}
 
 static StringVector system_compiler(Context *ctx)
 {
@@ -61,7 +52,9 @@ static bool system_compiler_suits(Context *ctx, const Workshop *workshop, const 
         return true;
     StringVector question = system_compiler(ctx);
     PUSH(ctx, question, "-dumpmachine");
-    return string_starts_with(workshop_run(ctx, workshop, question).output, target->architecture);
+    const Board *board = board_of(target);
+    return string_starts_with(workshop_run(ctx, workshop, question).output,
+                              board ? board->toolchain->triplet : target->architecture);
 }
 
 static StringVector compiler_command(Context *ctx, const Workshop *workshop, const Options *options)
@@ -119,10 +112,24 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
 {
     Job *job = argument;
     StringVector command = compiler_command(ctx, workshop, job->options);
+    if (board_of(job->options->target)) {
+        Firmware firmware = compile_firmware(ctx, workshop, job->options, command, &job->sources, &job->messages);
+        write_file(ctx, job->library_path, read_file(ctx, archive_firmware(&firmware)));
+        return;
+    }
     add_words(ctx, &command, "-shared -fPIC");
     if (job->uses_device && job->options->packed_api)
         PUSH(ctx, command, "-Wl,-z,nodelete"); /* the packed runtime keeps addresses inside it */
     write_file(ctx, job->library_path, read_file(ctx, compile_and_link(ctx, workshop, job, command)));
+}
+
+static FileSet harness_sources(Context *ctx, const Job *job)
+{
+    FileSet harness = runtime_sources(ctx);
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->uses_device, &job->sizes,
+                                         job->inputs.count, job->milliseconds);
+    PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
+    return harness;
 }
 
 static const char *build_program(Context *ctx, const Workshop *workshop, Job *job)
@@ -130,26 +137,13 @@ static const char *build_program(Context *ctx, const Workshop *workshop, Job *jo
     StringVector command = compiler_command(ctx, workshop, job->options);
     if (!host_has_architecture(job->options->target))
         PUSH(ctx, command, "-static"); /* so that the emulator needs no libraries */
-    FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->uses_device, &job->sizes,
-                                         job->inputs.count, job->milliseconds);
-    PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
+    FileSet harness = harness_sources(ctx, job);
     add_sources(ctx, &command, path_join(ctx, workshop_folder(workshop), "harness"), &harness);
     return compile_and_link(ctx, workshop, job, command);
 }
 
-static void run_program(Context *ctx, const Workshop *workshop, Job *job, const char *program)
+static void check_run(Context *ctx, Job *job, Outcome outcome, const char *description)
 {
-    const Target *target = job->options->target;
-    const char *description = "the compiled model";
-    StringVector command = {0};
-    if (!host_can_run(target)) {
-        add_words(ctx, &command, target->emulator);
-        description = string_printf(ctx, "the compiled model, under the emulator \"%s\",", target->emulator);
-    }
-    PUSH(ctx, command, program);
-    PUSH(ctx, command, workshop_folder(workshop));
-    Outcome outcome = workshop_run(ctx, workshop, command);
     const char *message_end = strrchr(outcome.output, '\n'); /* a message has a line of its own, before the status */
     if (outcome.exit_status == TENON_RT_INPUT_REFUSED && message_end)
         fail(ctx, TENON_INVALID_INPUT, "the model stopped: %.*s", (int)(message_end - outcome.output), outcome.output);
@@ -169,6 +163,42 @@ static const void *read_exactly(Context *ctx, const char *path, size_t size)
     return contents.at;
 }
 
+static void run_on_host(Context *ctx, const Workshop *workshop, Job *job)
+{
+    const Target *target = job->options->target;
+    const char *description = "the compiled model";
+    StringVector command = {0};
+    if (!host_can_run(target)) {
+        add_words(ctx, &command, target->emulator);
+        description = string_printf(ctx, "the compiled model, under the emulator \"%s\",", target->emulator);
+    }
+    PUSH(ctx, command, build_program(ctx, workshop, job));
+    PUSH(ctx, command, workshop_folder(workshop));
+    check_run(ctx, job, workshop_run(ctx, workshop, command), description);
+    if (job->milliseconds > 0) {
+        const char *path = string_printf(ctx, TENON_RT_TIMING_FILE, workshop_folder(workshop));
+        memcpy(&job->result.timing, read_exactly(ctx, path, sizeof(TenonRtTiming)), sizeof(TenonRtTiming));
+    }
+}
+
+static void run_on_board(Context *ctx, const Workshop *workshop, Job *job)
+{
+    StringVector compiler = compiler_command(ctx, workshop, job->options);
+    Firmware firmware = compile_firmware(ctx, workshop, job->options, compiler, &job->sources, &job->messages);
+    compile_harness(&firmware, harness_sources(ctx, job));
+    const char *image = link_image(&firmware, job->milliseconds > 0 ? PROBE_ENTRY : PROBE_NOTHING, (StringVector){0});
+    check_run(ctx, job, run_image(&firmware, image, job->inputs.count),
+              string_printf(ctx, "the compiled model, on the board %s,", firmware.board->machine));
+    if (job->milliseconds == 0)
+        return;
+    ProbedCalls calls = read_probed_calls(&firmware);
+    if (calls.count == 0)
+        fail(ctx, TENON_TOOL_FAILED, "the board %s measured no call of the model", firmware.board->machine);
+    job->result.footprint = (Footprint){(int64_t)calls.at[0].instructions, calls.at[0].stack_bytes};
+    if (job->measured)
+        measure_footprint(&firmware, job->measured, &job->result.footprint);
+}
+
 static TensorVector read_outputs(Context *ctx, const char *folder, const Job *job, int set)
 {
     const Function *entry = job->entry;
@@ -186,7 +216,6 @@ static void build_and_run(Context *ctx, const Workshop *workshop, void *argument
 {
     Job *job = argument;
     const char *folder = workshop_folder(workshop);
-    const char *program = build_program(ctx, workshop, job);
     for (int set = 0; set < job->inputs.count; set++) {
         for (int k = 0; k < job->inputs.at[set].count; k++) {
             const Tensor *input = job->inputs.at[set].at[k];
@@ -194,13 +223,12 @@ static void build_and_run(Context *ctx, const Workshop *workshop, void *argument
             write_file(ctx, path, (Bytes){input->data, tensor_bytes(input)});
         }
     }
-    run_program(ctx, workshop, job, program);
+    if (board_of(job->options->target))
+        run_on_board(ctx, workshop, job);
+    else
+        run_on_host(ctx, workshop, job);
     for (int set = 0; set < job->inputs.count; set++)
         PUSH(ctx, job->result.outputs, read_outputs(ctx, folder, job, set));
-    if (job->milliseconds > 0) {
-        const char *path = string_printf(ctx, TENON_RT_TIMING_FILE, folder);
-        memcpy(&job->result.timing, read_exactly(ctx, path, sizeof(TenonRtTiming)), sizeof(TenonRtTiming));
-    }
 }
 
 static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
@@ -218,6 +246,8 @@ static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
 
 static Job new_job(Context *ctx, const Options *options, const Module *lowered)
 {
+    if (board_of(options->target) && has_device_kernels(lowered))
+        fail(ctx, TENON_UNSUPPORTED, "the target %s has no OpenCL; choose another --host", options->target->name);
     return (Job){options,
                  module_entry(lowered),
                  has_device_kernels(lowered),
@@ -245,10 +275,11 @@ static TensorSets stage_job(Context *ctx, Job *job, const Preparation *preparati
     return completed;
 }
 
-RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
+static RunResult run_job(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs,
+                         int milliseconds, bool measures)
 {
     const Target *target = options->target;
-    if (!host_can_run(target) && !target->emulator)
+    if (!host_can_run(target) && !target->emulator && !board_of(target))
         fail(ctx, TENON_TOOL_FAILED,
              "this machine cannot run the target %s, and it has no emulator; use --target native", target->name);
     /* The harness calls N_run itself, and has no packed runtime. */
@@ -265,9 +296,20 @@ RunResult driver_run(Context *ctx, const Options *options, const Module *lowered
         check_inputs(ctx, &job, LAST(job.inputs));
     }
     job.milliseconds = milliseconds;
+    job.measured = measures ? callable : NULL;
     with_workshop(ctx, build_and_run, &job);
     job.result.messages = text_string(&job.messages);
     return job.result;
+}
+
+RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
+{
+    return run_job(ctx, options, lowered, inputs, milliseconds, false);
+}
+
+RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs)
+{
+    return run_job(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 1, true);
 }
 
 const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path)

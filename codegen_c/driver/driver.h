@@ -7,6 +7,7 @@
 #ifndef TENON_CODEGEN_C_DRIVER_DRIVER_H
 #define TENON_CODEGEN_C_DRIVER_DRIVER_H
 
+#include "codegen_c/driver/footprint.h"
 #include "eval/eval.h"
 #include "pipeline/options.h"
 #include "runtime_c/harness/host.h"
@@ -17,17 +18,24 @@ typedef VECTOR(TensorVector) TensorSets;
 typedef struct RunResult {
     TensorSets outputs;
     TenonRtTiming timing;
+    Footprint footprint;  /* on a board, in place of the timing */
     const char *messages; /* whatever the compiler and the program printed without failing */
 } RunResult;
 
 /*
  * Builds a lowered module once and runs it on each set of inputs, under the target's emulator if the host cannot.
  * The sets have the same shapes, which settle any symbolic sizes.
- * Unless `milliseconds` is 0, it then spends that long timing the first set.
+ * Unless `milliseconds` is 0, it then spends that long timing the first set; or on a board, counts its instructions.
  */
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds);
 
-/* Builds a lowered module into the shared library at `path`, and returns whatever the compiler printed. */
+/* Runs one set on the target's board, and gives the whole footprint. */
+RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs);
+
+/*
+ * Builds a lowered module into the library at `path`, and returns whatever the compiler printed. It is a static one
+ * for a microcontroller, and otherwise a shared one.
+ */
 const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path);
 
 #endif

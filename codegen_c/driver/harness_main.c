@@ -48,9 +48,10 @@ static void add_tensors(Text *text, const Options *options, const CallSizes *siz
     for (int k = 0; k < tensors.count; k++) {
         text_printf(text, "    {%" PRId64 ", ", type_bytes(text->ctx, settled_type(text->ctx, sizes, tensors.at[k])));
         if (options->io_in_workspace)
-            text_printf(text, "%s_%s_%d_OFFSET},\n", string_upper(text->ctx, options->name), role, k);
+            text_printf(text, "%s_%s_%d_OFFSET", string_upper(text->ctx, options->name), role, k);
         else
-            text_add(text, "0},\n");
+            text_add(text, "0");
+        text_printf(text, ", %d},\n", (int)dtype_bytes(dtype_of(tensors.at[k])));
     }
 }
 
@@ -95,7 +96,7 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
     text_add(&text, "static const TenonRtHarnessTensor layout[] = {\n");
     add_tensors(&text, options, sizes, entry->inputs, "INPUT");
     add_tensors(&text, options, sizes, entry->outputs, "OUTPUT");
-    text_add(&text, "    {0, 0}\n};\n\n");
+    text_add(&text, "    {0, 0, 0}\n};\n\n");
 
     Nodes symbols = size_variables(ctx, entry);
     const char *bytes =

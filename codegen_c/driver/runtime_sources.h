@@ -5,5 +5,6 @@
 #include "support/file.h"
 
 FileSet runtime_sources(Context *ctx);
+FileSet board_sources(Context *ctx); /* those that only a cross compiler builds */
 
 #endif

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/file.h"
@@ -16,7 +17,7 @@
 
 extern char **environ;
 
-enum { FOLDERS_OPEN_AT_ONCE = 8 };
+enum { FOLDERS_OPEN_AT_ONCE = 8, LOOKS_PER_SECOND = 200 };
 
 struct Workshop {
     char *folder;
@@ -99,7 +100,24 @@ static int start_program(const Workshop *workshop, char *const *words, const cha
     return error;
 }
 
+/* The child is left for waitpid to collect. */
+static bool ends_within(pid_t child, int seconds)
+{
+    for (int64_t looks = 0; looks < (int64_t)seconds * LOOKS_PER_SECOND; looks++) {
+        siginfo_t about = {0};
+        if (waitid(P_PID, (id_t)child, &about, WEXITED | WNOHANG | WNOWAIT) != 0 || about.si_pid != 0)
+            return true;
+        nanosleep(&(struct timespec){.tv_nsec = 1000000000 / LOOKS_PER_SECOND}, NULL);
+    }
+    return false;
+}
+
 Outcome workshop_run(Context *ctx, const Workshop *workshop, StringVector words)
+{
+    return workshop_run_within(ctx, workshop, words, 0);
+}
+
+Outcome workshop_run_within(Context *ctx, const Workshop *workshop, StringVector words, int seconds)
 {
     char **terminated = NEW_ARRAY(ctx, char *, words.count + 1);
     memcpy(terminated, words.at, (size_t)words.count * sizeof *terminated);
@@ -109,13 +127,28 @@ Outcome workshop_run(Context *ctx, const Workshop *workshop, StringVector words)
     int error = start_program(workshop, terminated, log, &child);
     if (error)
         return (Outcome){-1, string_printf(ctx, "could not be started: %s", strerror(error)), ""};
+    bool timed_out = seconds > 0 && !ends_within(child, seconds);
+    if (timed_out)
+        kill(child, SIGKILL);
     int status = 0;
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR)
             fail(ctx, TENON_SYSTEM_ERROR, "cannot wait for %s: %s", words.at[0], strerror(errno));
 
     const char *output = (const char *)read_file(ctx, log).at;
-    if (WIFEXITED(status))
-        return (Outcome){WEXITSTATUS(status), string_printf(ctx, "exited with status %d", WEXITSTATUS(status)), output};
-    return (Outcome){-1, string_printf(ctx, "was ended by a signal (%s)", strsignal(WTERMSIG(status))), output};
+    const char *ending = timed_out ? string_printf(ctx, "had not ended after %d s", seconds)
+                         : WIFEXITED(status)
+                             ? string_printf(ctx, "exited with status %d", WEXITSTATUS(status))
+                             : string_printf(ctx, "was ended by a signal (%s)", strsignal(WTERMSIG(status)));
+    return (Outcome){WIFEXITED(status) ? WEXITSTATUS(status) : -1, ending, output, true, timed_out};
+}
+
+void add_words(Context *ctx, StringVector *words, const char *text)
+{
+    const char *blanks = " \t\n";
+    while (text && *(text += strspn(text, blanks))) {
+        size_t length = strcspn(text, blanks);
+        PUSH(ctx, *words, string_copy(ctx, text, length));
+        text += length;
+    }
 }

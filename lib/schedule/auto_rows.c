@@ -16,7 +16,7 @@ static int widest_lanes(const Planner *planner, const Node *stage)
 
 bool is_worth_rfactor(const Planner *planner, const Node *stage)
 {
-    if (stored_value(stage)->op != OP_FOLD ||
+    if (stored_value(stage)->op != OP_FOLD || widest_lanes(planner, stage) == 1 ||
         is_name_taken(planner, string_printf(planner->ctx, "%s_partial", access_buffer(stage)->name)))
         return false;
     Fold fold = fold_parts(planner->ctx, stored_value(stage));

@@ -14,6 +14,8 @@
 
 void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number)
 {
+    if (kind == STEP_VECTORIZE && number == 1)
+        return; /* the target has no vectors */
     Step step = {kind, access_buffer(stage)->name, .number = number};
     for (int i = 0; i < count; i++)
         if (names[i])

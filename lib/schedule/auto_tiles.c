@@ -255,6 +255,14 @@ static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoo
     return order;
 }
 
+static void spread_columns(Tiler *tiler, const Node *stage, const char *column)
+{
+    if (tiler->tile.lanes > 1)
+        ADD_STEP(tiler->planner, stage, STEP_VECTORIZE, tiler->tile.lanes, column);
+    else
+        ADD_STEP(tiler->planner, stage, STEP_UNROLL, 0, column);
+}
+
 /* Returns the innermost loop outside the tile, or NULL if there is only one tile. */
 static const char *schedule_output(Tiler *tiler)
 {
@@ -292,7 +300,7 @@ static const char *schedule_output(Tiler *tiler)
     }
     share_among_threads(planner, stage, shared, vectors * min_int(tiler->problem.steps, INT32_MAX));
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
-    ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, column);
+    spread_columns(tiler, stage, column);
     return outer.count > 0 ? LAST(outer).name : NULL;
 }
 
@@ -313,7 +321,7 @@ static void schedule_sums(Tiler *tiler, const char *tile_loop)
     add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, tiler->tap ? tiler->tap->name : NULL);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
-    ADD_STEP(planner, stage, STEP_VECTORIZE, tiler->tile.lanes, tiler->column->name);
+    spread_columns(tiler, stage, tiler->column->name);
 }
 
 bool plan_tiles(Planner *planner)

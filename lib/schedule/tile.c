@@ -18,6 +18,8 @@ enum {
 
 int lanes_for(const Target *target, int element_bytes, int64_t length)
 {
+    if (target->vector_bytes < NARROWEST_VECTOR_BYTES)
+        return 1;
     int lanes = target->vector_bytes / element_bytes;
     while (lanes / 2 >= length && lanes * element_bytes > NARROWEST_VECTOR_BYTES)
         lanes /= 2;

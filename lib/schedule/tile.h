@@ -23,7 +23,7 @@ typedef struct Tile {
 
 Tile choose_tile(const Target *target, const TileProblem *problem);
 
-/* The narrowest of the target's vectors that holds `length` elements, or else its widest. */
+/* The narrowest of the target's vectors that holds `length` elements, or else its widest; 1 if it has none. */
 int lanes_for(const Target *target, int element_bytes, int64_t length);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "host.h"
 
-enum { PATH_CAPACITY = 4200, CACHE_LINE_BYTES = 64 };
+enum { PATH_CAPACITY = TENON_RT_PATH_CAPACITY, CACHE_LINE_BYTES = 64 };
 
 /* The memory of one call. */
 typedef struct Call {
@@ -31,7 +31,8 @@ static bool allocate_call(Call *call)
         return false;
     for (int k = 0; k < tensor_count(harness); k++) {
         /* Timing should not depend on where a tensor happens to fall; checking should not rely on it. */
-        call->own[k] = tenon_rt_allocate(harness->tensors[k].bytes, harness->milliseconds > 0 ? CACHE_LINE_BYTES : 1);
+        size_t alignment = harness->milliseconds > 0 ? CACHE_LINE_BYTES : harness->tensors[k].alignment;
+        call->own[k] = tenon_rt_allocate(harness->tensors[k].bytes, alignment);
         if (!call->own[k])
             return false;
         call->arguments[k] = harness->io_in_workspace ? call->workspace + harness->tensors[k].offset : call->own[k];
@@ -42,10 +43,10 @@ static bool allocate_call(Call *call)
 static void free_call(Call *call)
 {
     for (int k = 0; call->own && k < tensor_count(call->harness); k++)
-        free(call->own[k]);
+        tenon_rt_release(call->own[k]);
     free(call->own);
     free(call->arguments);
-    free(call->workspace);
+    tenon_rt_release(call->workspace);
 }
 
 /* Inputs in the workspace may be overwritten, so they are put there before every call. */
@@ -55,12 +56,6 @@ static void place_inputs(void *argument)
     for (int k = 0; k < call->harness->input_count; k++)
         if (call->arguments[k] != call->own[k])
             memcpy(call->arguments[k], call->own[k], call->harness->tensors[k].bytes);
-}
-
-static void call_model(void *argument)
-{
-    const Call *call = argument;
-    call->harness->run(call->arguments, call->workspace);
 }
 
 static int report_failure(const char *action, const char *subject)
@@ -94,6 +89,23 @@ static int run_set(Call *call, const char *folder, int set)
     return 0;
 }
 
+#ifdef TENON_RT_BOARD
+
+/* The call has been measured already, by a probe. */
+static int time_call(Call *call, const char *folder)
+{
+    (void)call, (void)folder;
+    return 0;
+}
+
+#else
+
+static void call_model(void *argument)
+{
+    const Call *call = argument;
+    call->harness->run(call->arguments, call->workspace);
+}
+
 static int time_call(Call *call, const char *folder)
 {
     TenonRtTiming timing;
@@ -103,6 +115,8 @@ static int time_call(Call *call, const char *folder)
     snprintf(path, sizeof path, TENON_RT_TIMING_FILE, folder);
     return tenon_rt_write_raw(path, &timing, sizeof timing) ? 0 : report_failure("write", path);
 }
+
+#endif
 
 int tenon_rt_harness_main(const TenonRtHarness *harness, const char *folder)
 {

@@ -8,13 +8,15 @@
 /* Formats of file names. Tensors count from 0 through the inputs and then the outputs. */
 #define TENON_RT_TENSOR_FILE "%s/tensor-%d-%d" /* the folder, the set, the tensor */
 #define TENON_RT_TIMING_FILE "%s/timing"       /* the folder; it holds a TenonRtTiming */
+enum { TENON_RT_PATH_CAPACITY = 4200 };
 
 /* Exit statuses. Sanitizers use 1. */
 enum { TENON_RT_HARNESS_FAILED = 2, TENON_RT_INPUT_REFUSED = 10 };
 
 typedef struct TenonRtHarnessTensor {
     size_t bytes;
-    size_t offset; /* in the workspace, if it is there */
+    size_t offset;    /* in the workspace, if it is there */
+    size_t alignment; /* of an element */
 } TenonRtHarnessTensor;
 
 typedef struct TenonRtHarness {

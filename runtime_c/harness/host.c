@@ -9,16 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-enum { MAX_TIMED_CALLS = 1 << 20 };
-
-void *tenon_rt_allocate(size_t size, size_t alignment)
-{
-    void *memory = NULL;
-    if (posix_memalign(&memory, alignment < sizeof(void *) ? sizeof(void *) : alignment, size > 0 ? size : 1) != 0)
-        return NULL;
-    return memset(memory, 0xff, size);
-}
-
 bool tenon_rt_read_raw(const char *path, void *data, size_t size)
 {
     FILE *stream = fopen(path, "rb");
@@ -35,6 +25,24 @@ bool tenon_rt_write_raw(const char *path, const void *data, size_t size)
         return false;
     bool written = fwrite(data, 1, size, stream) == size;
     return fclose(stream) == 0 && written;
+}
+
+/* A board has an allocator of its own, and no clock. */
+#ifndef TENON_RT_BOARD
+
+enum { MAX_TIMED_CALLS = 1 << 20 };
+
+void *tenon_rt_allocate(size_t size, size_t alignment)
+{
+    void *memory = NULL;
+    if (posix_memalign(&memory, alignment < sizeof(void *) ? sizeof(void *) : alignment, size > 0 ? size : 1) != 0)
+        return NULL;
+    return memset(memory, 0xff, size);
+}
+
+void tenon_rt_release(void *memory)
+{
+    free(memory);
 }
 
 double tenon_rt_now(void)
@@ -79,3 +87,5 @@ bool tenon_rt_time(void (*prepare)(void *), void (*action)(void *), void *argume
     free(durations);
     return true;
 }
+
+#endif

@@ -11,9 +11,11 @@ extern "C" {
 
 /*
  * Exactly `size` bytes, so that a sanitizer sees any overrun, with every bit set, so that an element that was never
- * written reads as NaN. `alignment` is a power of two. NULL if memory has run out; release it with free().
+ * written reads as NaN. `alignment` is a power of two. NULL if memory has run out; on a host, free() may release it
+ * too.
  */
 void *tenon_rt_allocate(size_t size, size_t alignment);
+void tenon_rt_release(void *memory);
 
 /* A file of exactly `size` raw bytes. False on any failure. */
 bool tenon_rt_read_raw(const char *path, void *data, size_t size);
