@@ -88,6 +88,12 @@ static bool same_anchor(Context *ctx, const Node *a, const Node *b)
     return a == b || (a && b && a->op == OP_BROADCAST && b->op == OP_BROADCAST && row_mask(ctx, a) == row_mask(ctx, b));
 }
 
+/* A gather from a constant list, which reads its indices as an elementwise operation would. */
+static bool is_lookup(const Node *node)
+{
+    return node->op == OP_GATHER && node->in.at[0]->op == OP_CONSTANT && rank_of(node->in.at[0]) == 1;
+}
+
 /* Of the anchors before an elementwise operation, it joins the last, when the others' results are ready. */
 static const Node *find_anchor(Context *ctx, const Map *roles, const Node *node)
 {
@@ -95,6 +101,10 @@ static const Node *find_anchor(Context *ctx, const Map *roles, const Node *node)
         return node;
     if (node->op == OP_BROADCAST && is_tensor(node->in.at[0]))
         return undoes_reduction(ctx, node, role_of(roles, node->in.at[0])->anchor) ? node : NULL;
+    if (is_lookup(node)) { /* It may be part of rows, but would keep a product's tile from being vectors. */
+        const Node *anchor = role_of(roles, node->in.at[1])->anchor;
+        return anchor && anchor->op == OP_BROADCAST ? anchor : NULL;
+    }
     const Node *last = NULL;
     for (int i = 0; i < node->in.count && keeps_positions(ctx, node); i++) {
         const Node *anchor = role_of(roles, node->in.at[i])->anchor;
@@ -110,6 +120,16 @@ static bool is_view(const Node *node)
            node->op == OP_RESHAPE || node->op == OP_PATCHES;
 }
 
+/* A load does this for free, and the result would take no less memory. */
+static bool is_free_conversion(const Node *node)
+{
+    if (node->op != OP_CONVERT)
+        return false;
+    DType from = dtype_of(node->in.at[0]), to = dtype_of(node);
+    return dtype_is_integer(from) && dtype_is_integer(to) && dtype_bytes(from) <= 2 &&
+           dtype_bytes(from) <= dtype_bytes(to);
+}
+
 static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
 {
     if (op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) || node->op == OP_CALL || role->reading == READ_FROM_MEMORY)
@@ -120,7 +140,7 @@ static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
         return false;
     if (role->layer->operations >= MAX_LAYER_OPERATIONS && node->op != OP_BROADCAST)
         return true;
-    if (is_view(node) || (is_widened(node) && node->in.at[0]->op == OP_CONSTANT))
+    if (is_view(node) || is_free_conversion(node))
         return false;
     if (role->reading == READ_PER_ROW)
         return role->anchor && !undoes_reduction(ctx, role->layer->anchor, role->anchor);
@@ -168,6 +188,7 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
     case OP_OVERLAP_ADD:
         return READ_ONCE;
     case OP_GATHER:
+        return position == 0 || !is_lookup(node) ? READ_AT_RANDOM : role->anchor ? role->reading : once;
     case OP_PATCHES:
         return READ_AT_RANDOM;
     case OP_PAD:

@@ -17,6 +17,7 @@ typedef struct Writer {
     Map elements; /* by tensor and position, so that a shared tensor is expressed once */
     Map names;    /* of buffers */
     Map is_member;
+    Map is_spread; /* for the members that a broadcast repeats */
     bool has_rows; /* some reduction's results are broadcast back */
 } Writer;
 
@@ -112,6 +113,8 @@ static void survey(Writer *writer, const Node *node, const Node *user, int posit
         writer->layer.anchor = node;
     if (node->op == OP_BROADCAST && writer->layer.anchor && writer->layer.anchor->op == OP_REDUCE)
         writer->has_rows |= long_rank(ctx, node) > long_rank(ctx, writer->layer.anchor);
+    if (node->op == OP_BROADCAST && long_rank(ctx, node) > long_rank(ctx, node->in.at[0]))
+        map_put(ctx, &writer->is_spread, node->in.at[0], node);
 }
 
 /* The name of an axis of an image: batch, up to three of space, and channels. */
@@ -545,8 +548,12 @@ static const char *stage_name(Writer *writer, const Node *node, Nodes at)
     if (op_has(node->op, TRAIT_REDUCES))
         return node_ints(node, ATTR_COMBINER).count == 0 ? "sum" : combiner_noun((Op)node_int(node, ATTR_COMBINER));
     /* Among rows, costly work is not done again by each stage that needs it, nor for each element of a row. */
-    if (!writer->has_rows || !op_has(node->op, TRAIT_LIBM) || node == writer->result ||
-        !is_all_variables(ctx, node, at))
+    if (!writer->has_rows || node == writer->result || !is_all_variables(ctx, node, at))
+        return NULL;
+    if (dtype_is_integer(dtype_of(node)) && op_has(node->op, TRAIT_ELEMENTWISE) && !is_widened(node) &&
+        map_get(&writer->is_spread, node))
+        return node->name ? identifier_from(ctx, node->name) : "of_row";
+    if (!op_has(node->op, TRAIT_LIBM))
         return NULL;
     bool is_per_row = long_rank(ctx, node) < long_rank(ctx, writer->result);
     return is_per_row || *map_counter(ctx, writer->uses, node) > 1 ? string_printf(ctx, "%ss", op_text(node->op))

@@ -73,7 +73,9 @@ static const Node *byte_softmax(Operation *operation, const Node *x, double scal
         reciprocal = select_where(ctx, with_number(ctx, OP_GT, shift, 31), graph_fill_like(ctx, sums, 0), reciprocal);
         shift = with_number(ctx, OP_MIN, shift, 31);
     }
-    const Node *shares = make_op(ctx, OP_REQUANTIZE, NODES(exps, along_rows(ctx, reciprocal, x), along_rows(ctx, shift, x)));
+    const Node *shares = make_op(ctx, OP_REQUANTIZE,
+                                 NODES(exps, along_rows(ctx, node_name(reciprocal, "reciprocal"), x),
+                                       along_rows(ctx, node_name(shift, "shift"), x)));
     shares = with_number(ctx, OP_ADD, shares, (double)dtype_lowest(dtype).integer);
     return make_convert(ctx, with_number(ctx, OP_MIN, shares, (double)dtype_highest(dtype).integer), dtype);
 }
