@@ -114,7 +114,7 @@ static void survey(Writer *writer, const Node *node, const Node *user, int posit
     if (node->op == OP_BROADCAST && writer->layer.anchor && writer->layer.anchor->op == OP_REDUCE)
         writer->has_rows |= long_rank(ctx, node) > long_rank(ctx, writer->layer.anchor);
     if (node->op == OP_BROADCAST && long_rank(ctx, node) > long_rank(ctx, node->in.at[0]))
-        map_put(ctx, &writer->is_spread, node->in.at[0], node);
+        map_put(ctx, &writer->is_spread, without_reshapes(node->in.at[0]), node);
 }
 
 /* The name of an axis of an image: batch, up to three of space, and channels. */
