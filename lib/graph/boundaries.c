@@ -188,7 +188,7 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
     case OP_OVERLAP_ADD:
         return READ_ONCE;
     case OP_GATHER:
-        return position == 0 || !is_lookup(node) ? READ_AT_RANDOM : role->anchor ? role->reading : once;
+        return position == 1 && is_lookup(node) ? role->reading : READ_AT_RANDOM;
     case OP_PATCHES:
         return READ_AT_RANDOM;
     case OP_PAD:

@@ -10,6 +10,7 @@ typedef struct TfliteImporter {
     const Origin *file;
     TfliteModel model;
     bool is_resized; /* --shape has changed an input, so the shapes in the file no longer hold */
+    Map tables;      /* by name, the tensors that several operators share */
 
     /* Made anew by each attempt. */
     Known known;
