@@ -5,6 +5,7 @@
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/emit/prepared.h"
+#include "codegen_c/emit/state.h"
 #include "config.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
@@ -195,6 +196,8 @@ static void print_entry(Emitter *emitter, Text *out, Text *header)
     CFunction workspace = has_sizes ? emit_workspace_function(emitter) : (CFunction){0};
     CFunction entry = emit_entry(emitter);
     print_header(emitter, &entry, has_sizes ? &workspace : NULL, preparation, header);
+    if (has_state(emitter))
+        print_reset_function(emitter, out);
     if (has_sizes) {
         text_add(out, "\n");
         c_print_function(out, &workspace);
@@ -256,6 +259,7 @@ static void add_device_files(Emitter *emitter, FileSet *files)
 static Emitter start_emitter(Context *ctx, const Options *options, const Module *lowered)
 {
     Emitter emitter = {ctx, options, lowered, module_entry(lowered), .helpers = {ctx}};
+    separate_state(&emitter);
     reserve_names(&emitter);
     name_weights(&emitter);
     if (lowered->preparation) {

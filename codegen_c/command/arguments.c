@@ -16,6 +16,7 @@ typedef struct FlagKind {
 static const FlagKind flag_kinds[] = {
     {FLAG_OUTPUT, "-o", "PATH", "where to write"},
     {FLAG_INPUT, "-i", "[NAME=]FILE", "an input, as a .npy or .pb file; give it once for each"},
+    {FLAG_CALLS, "--calls", "N", "make N successive calls; inputs and outputs gain a first axis of that size"},
     {FLAG_INTERPRET, "--interpret", NULL, "use the reference interpreter, which needs no C compiler"},
     {FLAG_PASSES, "--passes", "A,B", "the passes to run, in order"},
     {FLAG_LIST_PASSES, "--list-passes", NULL, "describe every pass"},
@@ -57,6 +58,8 @@ static void set_flag(Context *ctx, Arguments *arguments, const FlagKind *kind, c
         arguments->passes = value;
     else if (kind->flag == FLAG_LAYER)
         arguments->layer = value;
+    else if (kind->flag == FLAG_CALLS)
+        arguments->calls = value;
 }
 
 static _Noreturn void fail_unknown_option(Context *ctx, const Command *command, const char *spelling)

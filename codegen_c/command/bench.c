@@ -7,6 +7,7 @@
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
+#include "ir/state.h"
 
 enum { TIMING_MILLISECONDS = 1000 };
 
@@ -15,7 +16,7 @@ static int bench(Context *ctx, Arguments *arguments)
     Options *options = &arguments->options;
     const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
     const Module *lowered = lower_model(ctx, options, model);
-    TensorVector inputs = seeded_inputs(ctx, module_entry(model));
+    TensorVector inputs = seeded_inputs(ctx, entry_without_state(ctx, model));
     if (options->target->is_microcontroller) {
         bench_on_board(ctx, arguments, lowered, inputs);
         return EXIT_DONE;

@@ -16,7 +16,8 @@ typedef enum Flag {
     FLAG_HTML = 1 << 5,
     FLAG_JSON = 1 << 6,
     FLAG_HELP = 1 << 7,
-    FLAG_LAYER = 1 << 8
+    FLAG_LAYER = 1 << 8,
+    FLAG_CALLS = 1 << 9
 } Flag;
 
 typedef struct Arguments {
@@ -25,7 +26,7 @@ typedef struct Arguments {
     unsigned flags;      /* those that were given */
     const char *output;  /* -o */
     StringVector inputs; /* -i */
-    const char *passes, *layer;
+    const char *passes, *layer, *calls;
 } Arguments;
 
 typedef struct Command {

@@ -2,6 +2,7 @@
 
 #include "ir/call_graph.h"
 #include "ir/rewrite.h"
+#include "ir/state.h"
 #include "ir/type.h"
 #include "lower/device_buffers.h"
 #include "lower/plan.h"
@@ -83,11 +84,14 @@ Costs model_costs(Context *ctx, const Module *lowered)
     const Function *entry = module_entry(lowered);
     Costs costs = {.weight_bytes = weight_bytes(ctx, lowered, NULL),
                    .live_bytes = number_property(entry, PROPERTY_LIVE_BYTES),
+                   .kept_bytes = state_bytes(ctx, lowered),
                    .device_bytes = device_buffer_bytes(ctx, lowered)};
     if (entry->scratch.count > 0) {
         costs.workspace_bytes = type_bytes(ctx, entry->scratch.at[0]->type);
         costs.arena_bytes = total_bytes(ctx, nodes_from(entry->scratch, 1));
     }
+    for (int i = 0; i < lowered->states.count; i++)
+        costs.weight_bytes += (int64_t)tensor_bytes(lowered->states.at[i].reset);
     if (lowered->preparation)
         costs.kept_bytes = total_bytes(ctx, module_entry(lowered->preparation->module)->outputs);
     Map totals = {0};

@@ -7,15 +7,29 @@
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
+#include "ir/scales.h"
+#include "ir/state.h"
 #include "ir/type.h"
 #include "support/number.h"
 #include "support/text.h"
 
-static void print_tensors(Context *ctx, const char *heading, Nodes tensors)
+static const char *scale_text(Context *ctx, TensorScale scale)
+{
+    char *text = NEW_ARRAY(ctx, char, REAL_TEXT_CAPACITY);
+    format_real(text, scale.scale, true);
+    return text;
+}
+
+static void print_tensors(Context *ctx, const Function *entry, const char *heading, Nodes tensors)
 {
     printf("\n%s:\n", heading);
-    for (int k = 0; k < tensors.count; k++)
-        printf("  %s: %s\n", printable(ctx, tensors.at[k]->name), type_text(ctx, tensors.at[k]->type));
+    for (int k = 0; k < tensors.count; k++) {
+        TensorScale scale;
+        printf("  %s: %s", printable(ctx, tensors.at[k]->name), type_text(ctx, tensors.at[k]->type));
+        if (find_tensor_scale(ctx, entry, tensors.at[k], &scale))
+            printf(", scale %s, zero point %" PRId64, scale_text(ctx, scale), scale.zero_point);
+        printf("\n");
+    }
 }
 
 /* The names of the model's nodes that a layer computes, each passed through `quote`, with commas between. */
@@ -42,27 +56,36 @@ static void print_layers(Context *ctx, const Costs *costs)
     printf("  %-*s  %13" PRId64 "\n", width, "total", costs->multiply_adds);
 }
 
-static void print_text(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
+static void print_text(Context *ctx, const Options *options, const Module *model, const Costs *costs)
 {
+    const Function *entry = entry_without_state(ctx, model);
     printf("%s for target %s (%s)\n", printable(ctx, options->source_name), kernel_target(options)->name,
            kernel_target(options)->description);
-    print_tensors(ctx, "inputs", entry->inputs);
-    print_tensors(ctx, "outputs", entry->outputs);
+    print_tensors(ctx, entry, "inputs", entry->inputs);
+    print_tensors(ctx, entry, "outputs", entry->outputs);
+    if (model->states.count > 0)
+        print_tensors(ctx, entry, "state", state_inputs(model));
     print_layers(ctx, costs);
     printf("\nmemory:\n  weights:   %" PRId64 " bytes\n", costs->weight_bytes);
     printf("  workspace: %" PRId64 " bytes, of which at most %" PRId64 " are live at once\n", costs->workspace_bytes,
            costs->live_bytes);
+    if (costs->kept_bytes > 0)
+        printf("  state:     %" PRId64 " bytes\n", costs->kept_bytes);
     if (costs->device_bytes > 0)
         printf("  device:    %" PRId64 " bytes, besides the weights that it reads\n", costs->device_bytes);
 }
 
-static void print_tensors_json(Context *ctx, const char *key, Nodes tensors)
+static void print_tensors_json(Context *ctx, const Function *entry, const char *key, Nodes tensors)
 {
     printf("  \"%s\": [", key);
     for (int k = 0; k < tensors.count; k++) {
         const Node *tensor = tensors.at[k];
-        printf("%s{%s}", comma_before(k),
+        TensorScale scale;
+        printf("%s{%s", comma_before(k),
                json_tensor_members(ctx, tensor->name, dtype_of(tensor), fixed_shape(ctx, shape_of(tensor))));
+        if (find_tensor_scale(ctx, entry, tensor, &scale))
+            printf(", \"scale\": %s, \"zero_point\": %" PRId64, scale_text(ctx, scale), scale.zero_point);
+        printf("}");
     }
     printf("],\n");
 }
@@ -73,11 +96,13 @@ static void print_layer_json(Context *ctx, const LayerCost *layer)
            json_string(ctx, layer->summary), layer->multiply_adds, node_names(ctx, layer, json_string));
 }
 
-static void print_json(Context *ctx, const Options *options, const Function *entry, const Costs *costs)
+static void print_json(Context *ctx, const Options *options, const Module *model, const Costs *costs)
 {
+    const Function *entry = entry_without_state(ctx, model);
     printf("{\n  \"name\": \"%s\",\n  \"target\": \"%s\",\n", options->name, kernel_target(options)->name);
-    print_tensors_json(ctx, "inputs", entry->inputs);
-    print_tensors_json(ctx, "outputs", entry->outputs);
+    print_tensors_json(ctx, entry, "inputs", entry->inputs);
+    print_tensors_json(ctx, entry, "outputs", entry->outputs);
+    print_tensors_json(ctx, entry, "state", state_inputs(model));
     printf("  \"layers\": [");
     for (int i = 0; i < costs->layers.count; i++) {
         printf("%s\n    ", i > 0 ? "," : "");
@@ -85,6 +110,7 @@ static void print_json(Context *ctx, const Options *options, const Function *ent
     }
     printf("\n  ],\n  \"multiply_adds\": %" PRId64 ",\n  \"weight_bytes\": %" PRId64 ",\n", costs->multiply_adds,
            costs->weight_bytes);
+    printf("  \"state_bytes\": %" PRId64 ",\n", costs->kept_bytes);
     printf("  \"device_bytes\": %" PRId64 ",\n", costs->device_bytes);
     printf("  \"workspace_bytes\": %" PRId64 ",\n  \"live_bytes\": %" PRId64 "\n}\n", costs->workspace_bytes,
            costs->live_bytes);
@@ -98,9 +124,9 @@ static int inspect(Context *ctx, Arguments *arguments)
     const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
     Costs costs = model_costs(ctx, lower_model(ctx, options, model));
     if (arguments->flags & FLAG_JSON)
-        print_json(ctx, options, module_entry(model), &costs);
+        print_json(ctx, options, model, &costs);
     else
-        print_text(ctx, options, module_entry(model), &costs);
+        print_text(ctx, options, model, &costs);
     return EXIT_DONE;
 }
 

@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "codegen_c/command/calls.h"
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
+#include "ir/state.h"
 #include "support/number.h"
 #include "support/text.h"
 #include "transform/differentiate.h"
@@ -83,13 +85,13 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
     TensorVector outputs = result->outputs.at[0];
     const Target *target = arguments->options.target;
     bool interpreted = arguments->flags & FLAG_INTERPRET;
-    bool counted = target->is_microcontroller && !interpreted;
+    bool measured = !arguments->calls, counted = measured && target->is_microcontroller && !interpreted;
     if (arguments->flags & FLAG_JSON) {
         printf("{\"target\": \"%s\", ", interpreted ? "interpreter" : target->name);
         if (counted)
             printf("\"seconds\": null, \"instructions\": %" PRId64 ", \"outputs\": [", result->footprint.instructions);
         else
-            printf("\"seconds\": %s, \"outputs\": [", json_real(ctx, result->timing.median_seconds));
+            printf("\"seconds\": %s, \"outputs\": [", measured ? json_real(ctx, result->timing.median_seconds) : "null");
         for (int k = 0; k < outputs.count; k++) {
             fputs(comma_before(k), stdout);
             print_output_json(ctx, declared.at[k]->name, outputs.at[k]);
@@ -101,9 +103,21 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
         print_output(ctx, declared.at[k]->name, outputs.at[k]);
     if (counted)
         printf("instructions: %" PRId64 " (%s, emulated)\n", result->footprint.instructions, target->name);
-    else
+    else if (measured)
         printf("time: %s (%s%s)\n", duration_text(ctx, result->timing.median_seconds),
                interpreted ? "interpreter" : target->name, interpreted || host_can_run(target) ? "" : ", emulated");
+}
+
+static RunResult run_one_call(Context *ctx, Arguments *arguments, const char *path, Nodes *declared)
+{
+    Options *options = &arguments->options;
+    const Module *model = options_read_model(ctx, options, path, "native");
+    const Function *entry = entry_without_state(ctx, model);
+    TensorVector inputs = sample_inputs(ctx, options, entry);
+    *declared = entry->outputs;
+    return arguments->flags & FLAG_INTERPRET
+               ? interpret(ctx, options, model, inputs)
+               : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
 }
 
 static int run(Context *ctx, Arguments *arguments)
@@ -112,15 +126,11 @@ static int run(Context *ctx, Arguments *arguments)
     Options *options = &arguments->options;
     for (int i = 0; i < arguments->inputs.count; i++)
         add_input(ctx, options, arguments->inputs.at[i]);
-    const Module *model = options_read_model(ctx, options, path, "native");
-    TensorVector inputs = sample_inputs(ctx, options, module_entry(model));
-
-    RunResult result = arguments->flags & FLAG_INTERPRET
-                           ? interpret(ctx, options, model, inputs)
-                           : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
+    Nodes declared;
+    RunResult result = (arguments->calls ? run_calls : run_one_call)(ctx, arguments, path, &declared);
     if (arguments->output)
         write_outputs(ctx, arguments->output, result.outputs.at[0]);
-    print_result(ctx, arguments, module_entry(model)->outputs, &result);
+    print_result(ctx, arguments, declared, &result);
     return EXIT_DONE;
 }
 
@@ -129,7 +139,8 @@ const Command run_command = {
     .usage = "MODEL -i FILE... [-o DIR]",
     .summary = "build a model, run it on tensors from files, and summarise its outputs",
     .details = "Builds the model, runs it, and prints a summary of each output and the time of one call. With -o, it\n"
-               "writes DIR/output_K.npy. The inputs settle symbolic sizes. The default target is native.",
-    .flags = FLAG_OUTPUT | FLAG_INPUT | FLAG_INTERPRET,
+               "writes DIR/output_K.npy. The inputs settle symbolic sizes. A model with state starts from reset\n"
+               "state, which --calls carries from each call to the next. The default target is native.",
+    .flags = FLAG_OUTPUT | FLAG_INPUT | FLAG_CALLS | FLAG_INTERPRET,
     .run = run,
 };

@@ -6,6 +6,7 @@
 #include "ir/type.h"
 #include "support/number.h"
 #include "support/text.h"
+#include "transform/differentiate.h"
 
 void add_sample(Context *ctx, Options *options, const char *name, const char *path)
 {
@@ -58,18 +59,40 @@ static Scalar random_element(DType dtype, uint32_t bits)
     return (Scalar){.integer = dtype == DTYPE_I8 || dtype == DTYPE_U8 ? bits >> 24 : bits >> 31};
 }
 
-TensorVector seeded_inputs(Context *ctx, const Function *entry)
+static TensorVector random_inputs(Context *ctx, const Function *entry, uint64_t *state)
 {
-    uint64_t state = 1;
     TensorVector inputs = {0};
     for (int k = 0; k < entry->inputs.count; k++) {
         const Type *type = entry->inputs.at[k]->type;
         Tensor *input = tensor_new(ctx, type->dtype, fixed_shape(ctx, type->shape));
         for (int64_t position = 0; position < input->count; position++)
-            tensor_set(input, position, random_element(type->dtype, next_random(&state)));
+            tensor_set(input, position, random_element(type->dtype, next_random(state)));
         PUSH(ctx, inputs, input);
     }
     return inputs;
+}
+
+TensorVector seeded_inputs(Context *ctx, const Function *entry)
+{
+    return seeded_calls(ctx, entry, 1).at[0];
+}
+
+TensorSets seeded_calls(Context *ctx, const Function *entry, int count)
+{
+    uint64_t state = 1;
+    TensorSets calls = {0};
+    for (int call = 0; call < count; call++)
+        PUSH(ctx, calls, random_inputs(ctx, entry, &state));
+    return calls;
+}
+
+TensorSets interpret_in_turn(Context *ctx, const Options *options, const Module *module, TensorSets inputs)
+{
+    TensorVector state = {0};
+    TensorSets outputs = {0};
+    for (int call = 0; call < inputs.count; call++)
+        PUSH(ctx, outputs, interpret_call(ctx, options, module, inputs.at[call], &state));
+    return outputs;
 }
 
 RunResult run_once(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs, int milliseconds)

@@ -16,6 +16,12 @@ const Module *read_with_default_sizes(Context *ctx, Options *options, const char
 /* The same values on every run: floats from -1 to 1, any 8-bit integers, and 0 or 1 for what may be an index. */
 TensorVector seeded_inputs(Context *ctx, const Function *entry);
 
+/* Other values for each of several calls. Those of the first are the same. */
+TensorSets seeded_calls(Context *ctx, const Function *entry, int count);
+
+/* The outputs of successive calls from reset state, by the interpreter. */
+TensorSets interpret_in_turn(Context *ctx, const Options *options, const Module *module, TensorSets inputs);
+
 /* Builds and runs one set of inputs, passing on any messages of the compiler's. */
 RunResult run_once(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs, int milliseconds);
 

@@ -6,9 +6,13 @@
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
+#include "ir/state.h"
 #include "lower/buffer_binding.h"
 #include "support/text.h"
 #include "transform/differentiate.h"
+
+/* Of a model with state, when it is compared with the interpreter. */
+enum { SUCCESSIVE_CALLS = 4 };
 
 typedef struct Verification {
     const Arguments *arguments;
@@ -94,7 +98,7 @@ static TensorSets compute(Context *ctx, const Verification *verification, const 
 static void check_set(Context *ctx, Verification *verification, const Module *model, TensorVector actual,
                       TensorVector expected)
 {
-    double error = compare_outputs(ctx, module_entry(model)->outputs, actual, expected);
+    double error = compare_outputs(ctx, entry_without_state(ctx, model)->outputs, actual, expected);
     verification->worst_error = fmax(verification->worst_error, error);
     verification->sets_done++;
 }
@@ -105,7 +109,7 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
     const DataSet *first = &sets.at[verification->sets_done];
     const Module *model = options_read_model(ctx, first->options, model_path, "native");
     TensorSets inputs = {0};
-    PUSH(ctx, inputs, sample_inputs(ctx, first->options, module_entry(model)));
+    PUSH(ctx, inputs, sample_inputs(ctx, first->options, entry_without_state(ctx, model)));
     bool no_sample_is_bound = inputs.at[0].count == first->inputs.count;
     for (const DataSet *next = first + 1; no_sample_is_bound && next < sets.at + sets.count; next++) {
         if (!same_types(first->inputs, next->inputs))
@@ -137,11 +141,32 @@ static void verify_folder(Context *ctx, Verification *verification)
         verify_next_sets(ctx, verification, model_path, sets);
 }
 
+static void verify_calls(Context *ctx, Verification *verification, const Options *options, const Module *model,
+                         const Module *lowered)
+{
+    TensorSets inputs = seeded_calls(ctx, entry_without_state(ctx, model), SUCCESSIVE_CALLS);
+    TensorSets expected = interpret_in_turn(ctx, options, model, inputs);
+    RunResult result = verification->arguments->flags & FLAG_INTERPRET
+                           ? (RunResult){interpret_in_turn(ctx, options, lowered, inputs), .messages = ""}
+                           : driver_run_in_turn(ctx, options, lowered, inputs);
+    print_message("", result.messages);
+    for (int call = 0; call < inputs.count; call++) {
+        Origin origin = {.file = string_printf(ctx, "call %d", call)};
+        ctx->origin = arena_copy(ctx, &origin, 1, sizeof origin);
+        check_set(ctx, verification, model, result.outputs.at[call], expected.at[call]);
+        ctx->origin = NULL;
+    }
+}
+
 static void verify_model(Context *ctx, Verification *verification)
 {
     Options *options = options_copy(ctx, &verification->arguments->options);
     const Module *model = read_with_default_sizes(ctx, options, verification->path);
     const Module *lowered = lower_model(ctx, options, model);
+    if (model->states.count > 0) {
+        verify_calls(ctx, verification, options, model, lowered);
+        return;
+    }
     TensorVector inputs = seeded_inputs(ctx, module_entry(model));
     TensorVector expected = interpret_module(ctx, options, model, inputs);
     TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
@@ -223,6 +248,7 @@ const Command verify_command = {
     .details =
         "A folder holds model.onnx, .tflite or .tn, and test_data_set_K/input_K and output_K as .pb or .npy files;\n"
         "the model must give those outputs. A model file must give what the interpreter gives on seeded inputs.\n"
+        "Each data set starts from reset state; a model file with state is compared over four successive calls.\n"
         "Integers must be equal, and floats within 1e-4 of the output's largest magnitude.\n"
         "The default target is native.",
     .flags = FLAG_INTERPRET,

@@ -11,6 +11,7 @@
 #include "ir/call.h"
 #include "ir/call_graph.h"
 #include "ir/graph_build.h"
+#include "ir/state.h"
 #include "ir/type.h"
 #include "lower/buffer_binding.h"
 #include "lower/device.h"
@@ -29,6 +30,7 @@ typedef struct Job {
     bool recurses;
 
     const bool *is_staged; /* for each input, under --stage; otherwise NULL */
+    StateUse state;
     const char *library_path;
 
     TensorSets inputs;
@@ -126,7 +128,7 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
 static FileSet harness_sources(Context *ctx, const Job *job)
 {
     FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->uses_device, &job->sizes,
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->state, job->uses_device, &job->sizes,
                                          job->inputs.count, job->milliseconds);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     return harness;
@@ -249,7 +251,7 @@ static Job new_job(Context *ctx, const Options *options, const Module *lowered)
     if (board_of(options->target) && has_device_kernels(lowered))
         fail(ctx, TENON_UNSUPPORTED, "the target %s has no OpenCL; choose another --host", options->target->name);
     return (Job){options,
-                 module_entry(lowered),
+                 entry_without_state(ctx, lowered),
                  has_device_kernels(lowered),
                  .sources = generate_c(ctx, options, lowered),
                  .messages = {ctx},
@@ -276,7 +278,7 @@ static TensorSets stage_job(Context *ctx, Job *job, const Preparation *preparati
 }
 
 static RunResult run_job(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs,
-                         int milliseconds, bool measures)
+                         int milliseconds, bool measures, StateUse state)
 {
     const Target *target = options->target;
     if (!host_can_run(target) && !target->emulator && !board_of(target))
@@ -297,6 +299,7 @@ static RunResult run_job(Context *ctx, const Options *options, const Module *low
     }
     job.milliseconds = milliseconds;
     job.measured = measures ? callable : NULL;
+    job.state = lowered->states.count > 0 ? state : STATE_NONE;
     with_workshop(ctx, build_and_run, &job);
     job.result.messages = text_string(&job.messages);
     return job.result;
@@ -304,12 +307,17 @@ static RunResult run_job(Context *ctx, const Options *options, const Module *low
 
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
 {
-    return run_job(ctx, options, lowered, inputs, milliseconds, false);
+    return run_job(ctx, options, lowered, inputs, milliseconds, false, STATE_RESET);
+}
+
+RunResult driver_run_in_turn(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs)
+{
+    return run_job(ctx, options, lowered, inputs, 0, false, STATE_CARRIED);
 }
 
 RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs)
 {
-    return run_job(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 1, true);
+    return run_job(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 1, true, STATE_RESET);
 }
 
 const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path)

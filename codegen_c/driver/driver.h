@@ -24,10 +24,13 @@ typedef struct RunResult {
 
 /*
  * Builds a lowered module once and runs it on each set of inputs, under the target's emulator if the host cannot.
- * The sets have the same shapes, which settle any symbolic sizes.
+ * The sets have the same shapes, which settle any symbolic sizes. Each starts from reset state.
  * Unless `milliseconds` is 0, it then spends that long timing the first set; or on a board, counts its instructions.
  */
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds);
+
+/* Likewise, but only the first set starts from reset state: each other gets what the one before it left. */
+RunResult driver_run_in_turn(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs);
 
 /* Runs one set on the target's board, and gives the whole footprint. */
 RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs);

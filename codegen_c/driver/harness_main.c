@@ -27,6 +27,13 @@ static void add_preparation(Text *text, const char *name, const Function *entry,
     text_add(text, "&prepared, &workspace);\n}\n\n");
 }
 
+static void add_state(Text *text, const char *name, StateUse use)
+{
+    text_printf(text, "static %s_state state;\n\nstatic int prepare(void *const *tensors)\n{\n", name);
+    text_add(text, use == STATE_CARRIED ? "    static int calls;\n    if (calls++ == 0)\n    " : "");
+    text_printf(text, "    %s_reset(&state);\n    (void)tensors;\n    return 0;\n}\n\n", name);
+}
+
 static void add_arguments(Text *text, const Function *entry, const bool *is_staged, const CallSizes *sizes)
 {
     Context *ctx = text->ctx;
@@ -67,7 +74,7 @@ static const char *choice_text(Context *ctx, const char *choice)
 }
 
 const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged,
-                         bool uses_device, const CallSizes *sizes, int set_count, int milliseconds)
+                         StateUse state, bool uses_device, const CallSizes *sizes, int set_count, int milliseconds)
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
@@ -78,10 +85,12 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                     k, macro, string_upper(ctx, entry->scratch.at[k]->name));
     if (is_staged)
         add_preparation(&text, options->name, entry, is_staged);
+    if (state != STATE_NONE)
+        add_state(&text, options->name, state);
     text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    int status = %s_run(",
                 options->name);
     add_arguments(&text, entry, is_staged, sizes);
-    text_add(&text, "workspace");
+    text_add(&text, state != STATE_NONE ? "&state, workspace" : "workspace");
     for (int k = 1; k < entry->scratch.count; k++)
         text_printf(&text, ", arena_%d", k);
     text_add(&text, ");\n");
@@ -110,7 +119,7 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
                 "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
                 "    };\n",
-                is_staged ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro,
+                is_staged || state != STATE_NONE ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro,
                 options->io_in_workspace, set_count, milliseconds);
     if (uses_device)
         text_printf(&text,

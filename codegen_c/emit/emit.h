@@ -23,6 +23,7 @@ typedef struct Emitter {
     const Module *module;
     const Function *entry;
     bool is_preparing; /* those two are of N_prepare */
+    Nodes state_tensors; /* the variables of the entry that are members of N_state */
 
     Scope file_scope;
     Scope *scope;        /* the innermost open one */

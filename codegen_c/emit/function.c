@@ -4,6 +4,7 @@
 #include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/prepared.h"
+#include "codegen_c/emit/state.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/device_buffers.h"
@@ -337,9 +338,12 @@ CFunction emit_entry(Emitter *emitter)
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     declare_variable(emitter, function->scratch.at[0], "workspace");
+    const CExpression *state = has_state(emitter) ? declare_state(emitter) : NULL;
     CFunction entry = {0};
     CExpressions parameters = declare_entry_parameters(emitter, &entry.body);
     emitter->facts = kernel_facts(ctx, function);
+    if (state)
+        PUSH(ctx, parameters, state);
     PUSH(ctx, parameters, c_atom(ctx, "void *workspace"));
     for (int i = 1; i < function->scratch.count; i++)
         PUSH(ctx, parameters,

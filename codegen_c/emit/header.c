@@ -4,12 +4,24 @@
 #include "codegen_c/emit/device.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/emit/prepared.h"
+#include "codegen_c/emit/state.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
+#include "ir/scales.h"
 #include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "support/number.h"
+
+static void print_scale_macros(Emitter *emitter, Text *out, const Node *tensor, const char *stem)
+{
+    TensorScale scale;
+    if (!find_tensor_scale(emitter->ctx, emitter->entry, tensor, &scale))
+        return;
+    text_printf(out, "#define %s_SCALE %s\n", stem, literal_text(emitter->ctx, DTYPE_F32, (Scalar){.real = scale.scale}));
+    text_printf(out, scale.zero_point < 0 ? "#define %s_ZERO_POINT (%" PRId64 ")\n" : "#define %s_ZERO_POINT %" PRId64 "\n",
+                stem, scale.zero_point);
+}
 
 static void print_tensor_macros(Emitter *emitter, Text *out, Nodes tensors, const char *role, const char *offset_key)
 {
@@ -22,6 +34,7 @@ static void print_tensor_macros(Emitter *emitter, Text *out, Nodes tensors, cons
         const Property *offset = function_property(emitter->entry, string_printf(ctx, offset_key, i));
         if (offset)
             text_printf(out, "#define %s_%s_%d_OFFSET %" PRId64 "\n", prefix, role, i, offset->number);
+        print_scale_macros(emitter, out, tensors.at[i], string_printf(ctx, "%s_%s_%d", prefix, role, i));
     }
 }
 
@@ -111,6 +124,8 @@ static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, cons
         if (tensor->name && !string_equal(tensor->name, map_get(&emitter->names, tensor)))
             text_printf(manual, "; %s in the model", c_quote_name(ctx, tensor->name));
         describe_binding(manual, buffer_binding(ctx, emitter->entry, tensor));
+        if (find_tensor_scale(ctx, emitter->entry, tensor, &(TensorScale){0}))
+            text_add(manual, "; q stands for _SCALE * (q - _ZERO_POINT)");
         text_add(manual, "\n");
     }
 }
@@ -142,6 +157,9 @@ static const char *manual_text(Emitter *emitter)
         text_printf(&manual, "  %s: the size %s in these shapes\n", (const char *)map_get(&emitter->names, sizes.at[i]),
                     c_quote_name(ctx, size_text(ctx, sizes.at[i])));
     describe_tensors(emitter, &manual, entry->outputs, "output");
+    if (has_state(emitter))
+        text_printf(&manual, "  state: as %s_reset or the last call left it; the call updates it%s\n", name,
+                    self->can_fail ? ", and if it fails, the state must be reset" : "");
     if (shape_is_fixed(shape_of(entry->scratch.at[0])))
         text_printf(&manual, "  workspace: the address of a %s_workspace, or of %s_WORKSPACE_BYTES from a heap,", name,
                     prefix);
@@ -162,10 +180,12 @@ static const char *manual_text(Emitter *emitter)
                             "workspace; elements are read and written in the order of the schedule."
                           : "They need only their element's alignment. An output must not overlap another tensor, and "
                             "no tensor may overlap the workspace.");
-    text_add(&manual, self->uses_device
-                          ? "\nThey are in the host's memory, and are copied to and from the device. Calls with "
-                            "separate workspaces may run at the same time."
-                          : "\nThere is no other state, so calls with separate workspaces may run at the same time.");
+    if (has_state(emitter))
+        text_add(&manual, " Nothing may overlap the state.");
+    text_printf(&manual, "\n%s with separate workspaces%s may run at the same time.",
+                self->uses_device ? "They are in the host's memory, and are copied to and from the device. Calls"
+                                  : "There is no other state, so calls",
+                has_state(emitter) ? " and states" : "");
     return text_string(&manual);
 }
 
@@ -225,6 +245,8 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
         text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
     print_arenas(emitter, out);
     text_add(out, preparation);
+    if (has_state(emitter))
+        print_state_interface(emitter, out);
     if (workspace_function) {
         text_add(
             out,

@@ -2,6 +2,7 @@
 #include "codegen_c/emit/launch.h"
 
 #include "codegen_c/emit/packed.h"
+#include "codegen_c/emit/state.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "lower/device_buffers.h"
@@ -160,8 +161,11 @@ CFunction wrap_device_entry(Emitter *emitter, CFunction *entry)
     entry->signature = c_call(ctx, "static int " DEVICE_ENTRY, entry->signature->operands);
     Nodes parameters = nodes_join(ctx, entry_parameters(ctx, emitter->entry), emitter->entry->scratch);
     CExpressions arguments = {0};
-    for (int i = 0; i < parameters.count; i++)
+    for (int i = 0; i < parameters.count; i++) {
+        if (has_state(emitter) && parameters.at[i] == emitter->entry->scratch.at[0])
+            PUSH(ctx, arguments, c_atom(ctx, STATE_PARAMETER));
         PUSH(ctx, arguments, c_atom(ctx, map_get(&emitter->names, parameters.at[i])));
+    }
     c_append(ctx, &wrapper.body, require_success(ctx, c_call(ctx, "tenon_cl_begin", (CExpressions){0})));
     c_append(ctx, &wrapper.body,
              (CStatement){C_RETURN, .expression = c_call(ctx, "tenon_cl_end",

@@ -1,6 +1,8 @@
 /* The packed function that wraps the entry: it checks the arguments, binds the sizes and provides a workspace. */
 #include "codegen_c/emit/packed.h"
+#include "codegen_c/emit/state.h"
 #include "codegen_c/generate.h"
+#include "ir/state.h"
 #include "lower/buffer_binding.h"
 #include "lower/device.h"
 #include "lower/plan.h"
@@ -84,7 +86,7 @@ static const CExpression *binding_table(Emitter *emitter, Nodes parameters)
     return c_braces(ctx, "", rows);
 }
 
-static void check_arguments(Emitter *emitter, const Function *wrapper, CStatements *into)
+static void check_arguments(Emitter *emitter, const Function *wrapper, const char *name, CStatements *into)
 {
     Context *ctx = emitter->ctx;
     Nodes parameters = packed_parameters(emitter, wrapper);
@@ -105,11 +107,11 @@ static void check_arguments(Emitter *emitter, const Function *wrapper, CStatemen
         c_do(ctx, into, c_atom(ctx, "(void)num_args"));
         c_declare(ctx, into, "TenonCall call",
                   c_braces(ctx, "",
-                           C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
+                           C_LIST(ctx, c_string(ctx, name), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
                                   c_atom(ctx, "args"), c_atom(ctx, "false"), c_atom(ctx, "NULL"))));
         return;
     }
-    CExpressions arguments = C_LIST(ctx, c_string(ctx, "main"), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
+    CExpressions arguments = C_LIST(ctx, c_string(ctx, name), c_atom(ctx, rows.count > 0 ? "parameters" : "NULL"),
                                     c_integer(ctx, rows.count), c_atom(ctx, "args"), c_atom(ctx, "num_args"));
     bool is_bound = has_bindings(ctx, emitter->entry);
     if (is_bound) {
@@ -154,6 +156,12 @@ static void check_shapes(Emitter *emitter, const Function *wrapper, CStatements 
         const CExpression *shape = c_braces(ctx, "(const int64_t[])", emit_sizes(emitter, shape_of(parameters.at[i])));
         c_do(ctx, into, c_call(ctx, "tenon_check_shape", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i), shape)));
     }
+    if (has_state(emitter) && state_alignment(emitter->module) > 1 &&
+        !config_value(emitter->options, CONFIG_DISABLE_ASSERT))
+        c_do(ctx, into,
+             c_call(ctx, "tenon_check_alignment",
+                    C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, parameters.count - 1),
+                           c_integer(ctx, state_alignment(emitter->module)))));
     c_append(ctx, into, pass_failure_on(emitter, c_atom(ctx, "call.has_failed")));
     c_append(ctx, into, (CStatement){C_BLANK_LINE});
 }
@@ -182,9 +190,12 @@ static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStateme
         const Node *parameter = parameters.at[i];
         if (nodes_find(sizes, parameter) >= 0)
             continue;
+        const char *type = has_state(emitter) && i == parameters.count - 1
+                               ? string_printf(ctx, "%s_state", emitter->options->name)
+                               : emit_type(emitter, parameter->type);
         const char *declarator =
             string_printf(ctx, "%s%s %s%s", nodes_find(wrapper->inputs, parameter) >= 0 ? "const " : "",
-                          emit_type(emitter, parameter->type), is_tensor(parameter) ? "*" : "",
+                          type, is_tensor(parameter) ? "*" : "",
                           declare_variable(emitter, parameter, "argument"));
         c_declare(ctx, into, declarator,
                   is_tensor(parameter)
@@ -242,6 +253,8 @@ static void call_entry(Emitter *emitter, const Function *wrapper, CStatements *i
     const Node *declaration = statements_of(ctx, wrapper->body).at[0];
     const CExpression *workspace = provide_workspace(emitter, declaration, into);
     Nodes passed = entry_parameters(ctx, emitter->entry);
+    if (has_state(emitter))
+        passed = nodes_join(ctx, passed, NODES(LAST(wrapper->outputs)));
     CExpressions arguments = {0};
     for (int i = 0; i < passed.count; i++)
         PUSH(ctx, arguments, c_atom(ctx, map_get(&emitter->names, passed.at[i])));
@@ -270,12 +283,26 @@ static StringVector exported_names(Emitter *emitter)
 {
     const Property *own = function_property(emitter->entry, PROPERTY_EXPORTED_NAME);
     StringVector names = {0};
-    bool has_own = own && own->text && !string_equal(own->text, "main") && own->text[0] != '_';
+    bool has_own = own && own->text && !string_equal(own->text, "main") && own->text[0] != '_' &&
+                   !(has_state(emitter) && string_equal(own->text, "reset"));
     if (!has_own || function_property(emitter->entry, PROPERTY_IS_ENTRY_FUNC))
         PUSH(emitter->ctx, names, "main");
     if (has_own)
         PUSH(emitter->ctx, names, own->text);
     return names;
+}
+
+static const CExpression *register_symbol(Context *ctx, const char *symbol, const char *address)
+{
+    return c_call(ctx, "TVMFFIEnvModRegisterSystemLibSymbol", C_LIST(ctx, c_string(ctx, symbol), c_atom(ctx, address)));
+}
+
+static void register_function(Emitter *emitter, const char *name, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    const CExpression *call =
+        register_symbol(ctx, string_printf(ctx, "__tvm_ffi_%s_%s", emitter->options->name, name), "address");
+    c_append(ctx, into, pass_failure_on(emitter, c_binary(ctx, call, "!=", c_integer(ctx, 0))));
 }
 
 static void print_registration(Emitter *emitter, StringVector names, Text *out)
@@ -290,16 +317,15 @@ static void print_registration(Emitter *emitter, StringVector names, Text *out)
     c_declare(ctx, &function.body, "const TVMFFISafeCallType function", c_atom(ctx, "run_packed"));
     c_declare(ctx, &function.body, "void *address", c_atom(ctx, "NULL"));
     c_do(ctx, &function.body, c_atom(ctx, "memcpy(&address, &function, sizeof address)"));
-    for (int i = 0; i <= names.count; i++) {
-        const char *symbol = i < names.count ? string_printf(ctx, "__tvm_ffi_%s_%s", prefix, names.at[i])
-                                             : string_printf(ctx, "%s___tvm_ffi__library_ctx", prefix);
-        const CExpression *call =
-            c_call(ctx, "TVMFFIEnvModRegisterSystemLibSymbol",
-                   C_LIST(ctx, c_string(ctx, symbol), c_atom(ctx, i < names.count ? "address" : "&library_context")));
-        c_append(ctx, &function.body,
-                 i < names.count ? pass_failure_on(emitter, c_binary(ctx, call, "!=", c_integer(ctx, 0)))
-                                 : (CStatement){C_RETURN, .expression = call});
+    for (int i = 0; i < names.count; i++)
+        register_function(emitter, names.at[i], &function.body);
+    if (has_state(emitter)) {
+        c_declare(ctx, &function.body, "const TVMFFISafeCallType reset", c_atom(ctx, "reset_packed"));
+        c_do(ctx, &function.body, c_atom(ctx, "memcpy(&address, &reset, sizeof address)"));
+        register_function(emitter, "reset", &function.body);
     }
+    const char *context = string_printf(ctx, "%s___tvm_ffi__library_ctx", prefix);
+    c_append(ctx, &function.body, (CStatement){C_RETURN, .expression = register_symbol(ctx, context, "&library_context")});
     c_print_function(out, &function);
 }
 
@@ -317,40 +343,63 @@ static void print_exports(Emitter *emitter, Text *out)
     text_printf(out, "\n#ifdef %s_SYSTEM_LIB\n", string_upper(ctx, emitter->options->name));
     print_registration(emitter, names, out);
     text_add(out, "#else\n");
-    for (int i = 0; i < names.count; i++) {
-        CFunction export = {
-            NULL, packed_signature(ctx, string_printf(ctx, "TVM_FFI_DLL_EXPORT int __tvm_ffi_%s", names.at[i]))};
-        c_append(ctx, &export.body,
-                 (CStatement){C_RETURN, .expression = c_atom(ctx, "run_packed(self, args, num_args, result)")});
+    for (int i = 0; i < names.count + has_state(emitter); i++) {
+        const char *name = i < names.count ? names.at[i] : "reset";
+        CFunction export = {NULL, packed_signature(ctx, string_printf(ctx, "TVM_FFI_DLL_EXPORT int __tvm_ffi_%s", name))};
+        const char *call = string_printf(ctx, "%s_packed(self, args, num_args, result)", i < names.count ? "run" : name);
+        c_append(ctx, &export.body, (CStatement){C_RETURN, .expression = c_atom(ctx, call)});
         text_add(out, i > 0 ? "\n" : "");
         c_print_function(out, &export);
     }
     text_add(out, "#endif\n");
 }
 
-void print_wrapper(Emitter *emitter, const Function *wrapper, Text *out)
+/* N_VERB for a packed caller, up to where it has its arguments. `scope` is left open. */
+static CFunction start_wrapper(Emitter *emitter, Scope *scope, const Function *wrapper, const char *verb,
+                               const char *exported_name)
 {
     static const char *const own_names[] = {"self",       "args", "num_args",  "result",
                                             "parameters", "call", "workspace", "status"};
     Context *ctx = emitter->ctx;
-    Scope scope = {.outer = &emitter->file_scope};
-    emitter->scope = &scope;
+    *scope = (Scope){.outer = &emitter->file_scope};
+    emitter->scope = scope;
     for (int i = 0; i < COUNT_OF(own_names); i++)
-        claim_name(ctx, &scope, own_names[i]);
+        claim_name(ctx, scope, own_names[i]);
 
-    CFunction function = {string_printf(ctx, "%s_run, for a packed caller.", emitter->options->name),
-                          packed_signature(ctx, "static int run_packed")};
+    CFunction function = {string_printf(ctx, "%s_%s, for a packed caller.", emitter->options->name, verb),
+                          packed_signature(ctx, string_printf(ctx, "static int %s_packed", verb))};
     c_do(ctx, &function.body, c_atom(ctx, "(void)self"));
     if (!wrapper->returns_scalar)
         c_do(ctx, &function.body, c_atom(ctx, "(void)result"));
-    check_arguments(emitter, wrapper, &function.body);
+    check_arguments(emitter, wrapper, exported_name, &function.body);
     check_shapes(emitter, wrapper, &function.body);
     unpack_arguments(emitter, wrapper, &function.body);
-    call_entry(emitter, wrapper, &function.body);
-    emitter->scope = NULL;
+    return function;
+}
 
+static void print_reset_wrapper(Emitter *emitter, const Node *state, Text *out)
+{
+    Context *ctx = emitter->ctx;
+    Scope scope;
+    CFunction function = start_wrapper(emitter, &scope, &(Function){.outputs = NODES(state)}, "reset", "reset");
+    c_do(ctx, &function.body,
+         c_call(ctx, string_printf(ctx, "%s_reset", emitter->options->name), C_LIST(ctx, emit_pointer(emitter, state))));
+    c_append(ctx, &function.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
+    emitter->scope = NULL;
     text_add(out, "\n");
     c_print_function(out, &function);
+}
+
+void print_wrapper(Emitter *emitter, const Function *wrapper, Text *out)
+{
+    Scope scope;
+    CFunction function = start_wrapper(emitter, &scope, wrapper, "run", "main");
+    call_entry(emitter, wrapper, &function.body);
+    emitter->scope = NULL;
+    text_add(out, "\n");
+    c_print_function(out, &function);
+    if (has_state(emitter))
+        print_reset_wrapper(emitter, LAST(wrapper->outputs), out);
     print_exports(emitter, out);
 }
 
@@ -366,7 +415,14 @@ void describe_packed_api(Emitter *emitter, Text *header)
         "The same is exported as the packed function \"%s\"%s. Its arguments are the inputs, then the outputs%s; "
         "it checks them, takes sizes from their shapes, and provides the workspace.\n\n",
         names.at[0], names.count > 1 ? string_printf(ctx, ", also named \"%s\"", names.at[1]) : "",
-        emitter->entry->returns_scalar ? " but the last, which is its result" : "");
+        emitter->entry->returns_scalar ? " but the last, which is its result"
+        : has_state(emitter)           ? ", then the state"
+                                       : "");
+    if (has_state(emitter))
+        text_printf(&manual,
+                    "The state is a uint8 tensor of %s_STATE_BYTES elements, aligned as a %s_state is. The packed "
+                    "function \"reset\" takes it alone.\n\n",
+                    prefix, name);
     text_printf(&manual,
                 "Where there is no dynamic loader, define %s_SYSTEM_LIB when compiling. Call this once, then open the "
                 "system library with the prefix \"%s_\". Returns 0 on success.",

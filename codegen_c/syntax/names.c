@@ -19,7 +19,7 @@ static const char reserved_words[] =
     " xor_eq"
     " assert complex errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn offsetof signgam"
     " stderr stdin stdout strlen unix"
-    " call_once free library_context malloc once_flag run_packed ";
+    " call_once free library_context malloc once_flag reset_packed run_packed ";
 
 /* The keywords and built-in functions of OpenCL C, beyond those of C; and those that later versions add. */
 static const char opencl_words[] =

@@ -4,6 +4,7 @@
 
 #include "eval/frame.h"
 #include "ir/call.h"
+#include "ir/state.h"
 #include "ir/type.h"
 #include "support/text.h"
 
@@ -254,6 +255,18 @@ static void bind_inputs(Frame *frame, const Function *function, TensorVector inp
         bind(frame, function->inputs.at[i], arguments[i], false);
 }
 
+/* A planned entry updates its states in place. */
+static void start_states(Frame *frame, const Module *module)
+{
+    for (int i = 0; i < module->states.count; i++) {
+        const Buffer *next = cell_of(frame, state_outputs(module).at[i])->buffer;
+        const Buffer *old = cell_of(frame, state_inputs(module).at[i])->buffer;
+        if (next->count > 0)
+            memcpy(next->data, old->data, (size_t)buffer_bytes(next));
+        buffer_mark(next, true);
+    }
+}
+
 TensorVector run_entry(Context *ctx, Calls *calls, const Function *function, TensorVector inputs)
 {
     Frame *frame = enter_function(ctx, calls, function);
@@ -264,6 +277,8 @@ TensorVector run_entry(Context *ctx, Calls *calls, const Function *function, Ten
     bind_inputs(frame, function, inputs);
     for (int i = 0; i < function->outputs.count; i++)
         allocate_parameter(frame, function->outputs.at[i]);
+    if (calls->module && calls->module->states.count > 0 && function == module_entry(calls->module))
+        start_states(frame, calls->module);
 
     run_function(frame, function, false);
 

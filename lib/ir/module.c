@@ -147,12 +147,15 @@ const Arena *module_arena(const Module *module, const char *name)
     return NULL;
 }
 
-const Module *with_arenas_of(Context *ctx, const Module *module, const Module *source)
+const Module *with_declarations_of(Context *ctx, const Module *module, const Module *source)
 {
-    if (module->arenas.count > 0 || source->arenas.count == 0)
+    bool lacks_arenas = module->arenas.count == 0 && source->arenas.count > 0;
+    bool lacks_states = module->states.count == 0 && source->states.count > 0;
+    if (!lacks_arenas && !lacks_states)
         return module;
     Module *copy = arena_copy(ctx, module, 1, sizeof *module);
-    copy->arenas = source->arenas;
+    copy->arenas = lacks_arenas ? source->arenas : module->arenas;
+    copy->states = lacks_states ? source->states : module->states;
     return copy;
 }
 

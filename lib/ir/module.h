@@ -49,10 +49,17 @@ typedef struct Arena {
     const Origin *origin;
 } Arena;
 
+/* A tensor that the entry keeps between calls; see ir/state.h. */
+typedef struct State {
+    const Node *variable; /* gives its name and its type, whose sizes are fixed */
+    const Tensor *reset;  /* its first value; of rank 0, that of every element */
+} State;
+
 typedef struct TenonModule {
     VECTOR(const Function *) functions;    /* callees before their callers */
     const char *entry;                     /* the name of the function that users call */
     VECTOR(Arena) arenas;                  /* the pass runner carries them over */
+    VECTOR(State) states; /* likewise */
     const struct Preparation *preparation; /* of a module that was lowered under --stage; otherwise NULL */
 } Module;
 
@@ -89,8 +96,8 @@ const Function *module_find(const Module *module, const char *name);            
 const Function *module_entry(const Module *module);
 const Arena *module_arena(const Module *module, const char *name); /* or NULL */
 
-/* `module` with the arenas of `source`. */
-const Module *with_arenas_of(Context *ctx, const Module *module, const Module *source);
+/* `module` with the arenas and the states of `source`. */
+const Module *with_declarations_of(Context *ctx, const Module *module, const Module *source);
 
 /* Of the scope of an allocation, which may be NULL: whether it allows the workspace, and whether only GPUs have it. */
 bool is_workspace_scope(const char *scope);

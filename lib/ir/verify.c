@@ -9,6 +9,7 @@
 #include "ir/infer.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
+#include "ir/state.h"
 #include "ir/threads.h"
 #include "support/text.h"
 
@@ -708,4 +709,5 @@ void verify_module(Context *ctx, const Module *module, TenonStatus status)
         fail(ctx, status, "the entry %s is not a function of the module", module->entry ? module->entry : "(none)");
     if (module_entry(module)->form & FORM_EXTERN)
         fail(ctx, status, "the entry %s is only declared; add a function that calls it", module->entry);
+    check_states(ctx, module, status);
 }

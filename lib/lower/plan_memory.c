@@ -14,6 +14,7 @@
 #include "lower/planned_body.h"
 #include "lower/recursion.h"
 #include "lower/simplify.h"
+#include "lower/state_updates.h"
 #include "lower/timetable.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -29,6 +30,7 @@ typedef struct Planner {
     int now;
     Tenants placed;
     Invocations steps;
+    int state_count; /* of the last inputs and outputs */
 } Planner;
 
 static void add_function(Planner *planner, const Function *function)
@@ -147,6 +149,16 @@ static int dying_input(Planner *planner, const Function *callee, const Node *cal
     return -1;
 }
 
+/* The input that is the old value of the state that a call gives. Or -1. */
+static int updated_input(Planner *planner, const Node *call)
+{
+    const Storage *result = map_get(&planner->storages, call);
+    for (int i = 0; result && i < call->in.count; i++)
+        if (storage_of(planner, call->in.at[i])->tenant.buffer == result->tenant.buffer)
+            return i;
+    return -1;
+}
+
 /* Adds the scratch, and keeps every argument alive through this step. */
 static void finish_step(Planner *planner, Invocation step)
 {
@@ -181,7 +193,7 @@ static void plan_call(Planner *planner, const Node *call, Nodes results)
     Invocation step = {map_get_name(planner->functions, call->text), call->origin};
     bool is_on_device = is_for_device(ctx, planner->options, step.callee);
     bool may_overwrite = results.count == 1 && !map_get(&planner->storages, call);
-    int overwritten = may_overwrite ? dying_input(planner, step.callee, call) : -1;
+    int overwritten = may_overwrite ? dying_input(planner, step.callee, call) : updated_input(planner, call);
     Storage *reused = NULL;
     for (int i = 0; i < call->in.count; i++) {
         Storage *argument = fetch(planner, storage_of(planner, call->in.at[i]), &step, step.callee->inputs.at[i]);
@@ -217,6 +229,11 @@ static void plan_graph(Planner *planner, const Function *graph)
 {
     Context *ctx = planner->ctx;
     graph = with_unique_gets(ctx, graph);
+    StateUpdates updates = order_state_updates(ctx, planner->options, planner->functions, graph, planner->state_count,
+                                               order_calls(ctx, graph, planner->options->threads > 1));
+    graph = updates.graph;
+    for (int i = 0; i < updates.copiers.count; i++)
+        add_function(planner, updates.copiers.at[i]);
     Map results = results_of_calls(ctx, graph);
     for (int i = 0; i < graph->results.count; i++) {
         const Node *result = without_reshapes(graph->results.at[i]);
@@ -224,7 +241,7 @@ static void plan_graph(Planner *planner, const Function *graph)
             fail(ctx, TENON_BAD_USAGE, "StorageRewrite needs a call for each output; run FuseOps before it");
         map_put(ctx, &planner->storages, result, storage_of(planner, graph->outputs.at[i]));
     }
-    Timetable order = order_calls(ctx, graph, planner->options->threads > 1);
+    Timetable order = updates.order;
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i].call->in.count; j++)
             note_reading(planner, without_reshapes(order.at[i].call->in.at[j]), order.at[i].time);
@@ -254,11 +271,11 @@ static void plan_kernel_call(Planner *planner, const Function *kernel)
 static void record_offsets(Planner *planner, Function *entry)
 {
     Context *ctx = planner->ctx;
-    for (int i = 0; i < entry->inputs.count; i++)
+    for (int i = 0; i < entry->inputs.count - planner->state_count; i++)
         function_set_property(ctx, entry,
                               (Property){string_printf(ctx, PROPERTY_INPUT_OFFSET, i),
                                          .number = storage_of(planner, entry->inputs.at[i])->tenant.lifetime.offset});
-    for (int i = 0; i < entry->outputs.count; i++)
+    for (int i = 0; i < entry->outputs.count - planner->state_count; i++)
         function_set_property(ctx, entry,
                               (Property){string_printf(ctx, PROPERTY_OUTPUT_OFFSET, i),
                                          .number = storage_of(planner, entry->outputs.at[i])->tenant.lifetime.offset});
@@ -266,9 +283,18 @@ static void record_offsets(Planner *planner, Function *entry)
 
 static void place_parameters(Planner *planner, const Function *function)
 {
-    Nodes parameters = function_parameters(planner->ctx, function);
+    Context *ctx = planner->ctx;
+    /* A state is never in the workspace. Its old value and its next are both in the output. */
+    for (int back = planner->state_count; back > 0; back--) {
+        Storage state = {{function->outputs.at[function->outputs.count - back]}};
+        const Node *old = function->inputs.at[function->inputs.count - back];
+        map_put(ctx, &planner->storages, old, arena_copy(ctx, &state, 1, sizeof state));
+        map_put(ctx, &planner->storages, state.tenant.buffer, arena_copy(ctx, &state, 1, sizeof state));
+    }
+    Nodes parameters = function_parameters(ctx, function);
     for (int i = 0; i < parameters.count; i++)
-        map_put(planner->ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
+        if (!map_get(&planner->storages, parameters.at[i]))
+            map_put(ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
 }
 
 static const Function *plan_entry(Planner *planner, const Function *source)
@@ -287,6 +313,8 @@ static const Function *plan_entry(Planner *planner, const Function *source)
         fail(ctx, TENON_UNSUPPORTED,
              "--io-in-workspace takes no symbolic sizes or scalar inputs; settle %s with --dim or --bind",
              size_text(ctx, sizes.at[0]));
+    if (planner->state_count > 0 && source->form != FORM_GRAPH)
+        fail(ctx, TENON_UNSUPPORTED, "only a fn can have state; call the kernel \"%s\" from one", source->name);
     place_parameters(planner, entry);
     if (source->form == FORM_GRAPH)
         plan_graph(planner, source);
@@ -368,7 +396,7 @@ static void plan_recursion(Planner *planner, const Module *source, Functions mem
 static const Module *plan_memory(Context *ctx, const Options *options, const Module *module)
 {
     const Origin *origin = ctx->origin;
-    Planner planner = {ctx, options, &(Map){0}, NEW(ctx, Module)};
+    Planner planner = {ctx, options, &(Map){0}, NEW(ctx, Module), .state_count = module->states.count};
     const Function *source = module_entry(module);
     Map reached = reached_functions(ctx, module, (Functions){&source, 1});
     CallGroups groups = call_groups(ctx, module);

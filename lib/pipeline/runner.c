@@ -135,7 +135,7 @@ const Module *run_passes(Context *ctx, const Options *options, const Module *mod
     for (int i = 0; i < passes.count; i++) {
         const Module *before = module;
         double start = milliseconds_now();
-        module = with_arenas_of(ctx, run_pass(ctx, options, module, passes.at[i]), before);
+        module = with_declarations_of(ctx, run_pass(ctx, options, module, passes.at[i]), before);
         double taken = milliseconds_now() - start;
         text_printf(&times, "%10.3f ms  %s\n", taken, passes.at[i]->name);
         total += taken;

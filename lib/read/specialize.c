@@ -5,6 +5,7 @@
 #include "ir/closure.h"
 #include "ir/retrace.h"
 #include "ir/rewrite.h"
+#include "ir/state.h"
 #include "read/settle.h"
 #include "support/text.h"
 
@@ -133,10 +134,10 @@ static Nodes bind_inputs(Rewriter *rewriter, const Function *function)
     const Signature *signature = rewriter->state;
     NodeVector unbound = {0};
     for (int i = 0; i < function->inputs.count; i++) {
-        const ModelInput *input = &signature->inputs.at[i];
+        const ModelInput *input = i < signature->inputs.count ? &signature->inputs.at[i] : NULL; /* or else a state */
         if (map_get(&rewriter->done, function->inputs.at[i]) && is_literal(rewrite(rewriter, function->inputs.at[i])))
             continue; /* a size that has been settled */
-        if (!input->is_bound)
+        if (!input || !input->is_bound)
             PUSH(ctx, unbound, function->inputs.at[i]);
         else if (!is_tensor(function->inputs.at[i]))
             map_put(ctx, &rewriter->done, function->inputs.at[i],
@@ -174,14 +175,19 @@ static Function *specialize_function(Context *ctx, const Function *function, Sig
 const Module *specialize_module(Context *ctx, const Module *module, ReadOptions *options)
 {
     name_lambdas(ctx, module); /* refuses a clash of public symbols now, since inlining would hide it */
+    if (options->entry && module->states.count > 0 && !string_equal(options->entry, module->entry)) {
+        Module *stateless = arena_copy(ctx, module, 1, sizeof *module); /* the states are its own entry's */
+        stateless->states.count = 0;
+        module = stateless;
+    }
     Module *chosen = choose_entry(ctx, module, options->entry ? options->entry : module->entry);
     const Function *entry = module_entry(chosen);
     if (options->inputs.count > 0 || options->default_sizes)
         check_can_be_entry(ctx, entry);
-    Signature signature = declared_signature(ctx, entry);
+    Signature signature = declared_signature(ctx, entry_without_state(ctx, with_declarations_of(ctx, chosen, module)));
     settle_signature(ctx, &signature, options);
     if (changes_anything(&signature))
-        return with_arenas_of(ctx, with_special_entry(ctx, chosen, specialize_function(ctx, entry, &signature)),
+        return with_declarations_of(ctx, with_special_entry(ctx, chosen, specialize_function(ctx, entry, &signature)),
                               module);
-    return string_equal(chosen->entry, module->entry) ? module : with_arenas_of(ctx, chosen, module);
+    return string_equal(chosen->entry, module->entry) ? module : with_declarations_of(ctx, chosen, module);
 }

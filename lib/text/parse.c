@@ -347,6 +347,19 @@ static void parse_arena(Parser *parser, Module *module)
     PUSH(ctx, module->arenas, (Arena){name->text, bytes, point_at(parser, name)});
 }
 
+static void check_state_names(Context *ctx, const Module *module)
+{
+    for (int i = 0; i < module->states.count && module->entry; i++) {
+        const Node *state = module->states.at[i].variable;
+        Nodes inputs = module_entry(module)->inputs;
+        int position = inputs.count - module->states.count + i;
+        ctx->origin = state->origin;
+        if (position < 0 || !string_equal(inputs.at[position]->name, state->name))
+            fail(ctx, TENON_INVALID_INPUT, "the states must be the last inputs of %s, in their order, but '%s' is not",
+                 module->entry, state->name);
+    }
+}
+
 const Module *parse_module(Context *ctx, const char *path, Bytes source)
 {
     return parse_module_with(ctx, path, source, NULL);
@@ -372,12 +385,15 @@ const Module *parse_module_with(Context *ctx, const char *path, Bytes source, co
             parse_reducer(&parser);
         else if (accept_token(&parser, "arena"))
             parse_arena(&parser, module);
+        else if (accept_token(&parser, "state"))
+            PUSH(ctx, module->states, parse_state(&parser));
         else
             parse_function(&parser, module);
     }
     Module own = {.functions = {module->functions.at + first_own, module->functions.count - first_own}};
     if (!module->entry)
         module->entry = default_entry(&own);
+    check_state_names(ctx, module);
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;

@@ -133,20 +133,47 @@ static const Tensor *parse_data_reference(Parser *parser, const Type *type)
     return block->tensor;
 }
 
-/* What follows "const", up to the end of its elements. */
-void parse_constant(Parser *parser)
+/* Up to the "=" of a constant or a state. */
+static const Node *parse_fixed_declaration(Parser *parser, const char *what)
 {
     const Token *start = parser->token;
     const Node *declared = parse_tensor_declaration(parser);
     if (declared->type->lanes > 1 || !shape_is_fixed(shape_of(declared)))
-        fail_at(parser, start, "a constant needs fixed sizes and scalar elements, but this one is %s",
+        fail_at(parser, start, "a %s needs fixed sizes and scalar elements, but this one is %s", what,
                 type_text(parser->ctx, declared->type));
     expect_token(parser, "=");
+    return declared;
+}
+
+static const Tensor *parse_tensor_value(Parser *parser, const Type *type)
+{
+    return accept_token(parser, "data") ? parse_data_reference(parser, type) : parse_elements(parser, type);
+}
+
+/* What follows "const", up to the end of its elements. */
+void parse_constant(Parser *parser)
+{
+    const Token *start = parser->token;
+    const Node *declared = parse_fixed_declaration(parser, "constant");
     Node draft = {.op = OP_CONSTANT, .type = declared->type, .name = declared->name};
-    draft.tensor =
-        accept_token(parser, "data") ? parse_data_reference(parser, draft.type) : parse_elements(parser, draft.type);
+    draft.tensor = parse_tensor_value(parser, draft.type);
     point_at(parser, start);
     scope_bind(parser->ctx, &parser->scope, draft.name, node_make(parser->ctx, draft));
+}
+
+State parse_state(Parser *parser)
+{
+    parser->scope = (Scope){.form = FORM_GRAPH};
+    State state = {parse_fixed_declaration(parser, "state")};
+    if (is_token(parser->token, "data") || is_token(parser->token, "[")) {
+        state.reset = parse_tensor_value(parser, state.variable->type);
+    } else {
+        Tensor *filling = tensor_new(parser->ctx, dtype_of(state.variable), (Ints){0});
+        tensor_set(filling, 0, parse_element(parser, filling->dtype));
+        state.reset = filling;
+    }
+    expect_token(parser, ";");
+    return state;
 }
 
 static bool at_data_block(const Token *token)

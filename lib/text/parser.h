@@ -99,6 +99,7 @@ Value parse_number(Parser *parser);
 bool is_real_number(Value value);
 Scalar number_value(Parser *parser, Value number, DType dtype);
 void parse_constant(Parser *parser);
+State parse_state(Parser *parser); /* what follows "state" */
 void collect_data(Parser *parser);
 void skip_data(Parser *parser);
 

@@ -119,6 +119,8 @@ const char *print_module(Context *ctx, const Module *module)
     for (int i = 0; i < module->arenas.count; i++)
         text_printf(&printer.text, "arena %s: %" PRId64 " bytes;\n", spelling(ctx, module->arenas.at[i].name),
                     module->arenas.at[i].bytes);
+    for (int i = 0; i < module->states.count; i++)
+        print_state(&printer, module->states.at[i]);
     for (int i = 0; i < module->functions.count; i++) {
         put(&printer, printer.text.length > 0 ? "\n" : "");
         print_function(&printer, module, module->functions.at[i]);

@@ -60,12 +60,8 @@ static int data_number(Printer *printer, const Tensor *tensor)
     return *number;
 }
 
-void print_constant(Printer *printer, const Node *constant)
+static void print_tensor_value(Printer *printer, const Tensor *tensor)
 {
-    const Tensor *tensor = constant->tensor;
-    start_line(printer);
-    put(printer, "const ");
-    print_declaration(printer, constant);
     if (suits_decimals(tensor)) {
         put(printer, " = [");
         for (int i = 0; i < tensor->count; i++) {
@@ -76,7 +72,28 @@ void print_constant(Printer *printer, const Node *constant)
     } else {
         text_printf(&printer->text, " = data %d", data_number(printer, tensor));
     }
+}
+
+void print_constant(Printer *printer, const Node *constant)
+{
+    start_line(printer);
+    put(printer, "const ");
+    print_declaration(printer, constant);
+    print_tensor_value(printer, constant->tensor);
     end_statement(printer, constant);
+}
+
+void print_state(Printer *printer, State state)
+{
+    text_printf(&printer->text, "state %s: ", spelling(printer->ctx, state.variable->name));
+    print_type(printer, state.variable->type);
+    if (state.reset->shape.count > 0) {
+        print_tensor_value(printer, state.reset);
+    } else {
+        put(printer, " = ");
+        print_number(printer, state.reset->dtype, tensor_get(state.reset, 0));
+    }
+    put(printer, ";\n");
 }
 
 void print_data(Printer *printer)

@@ -56,6 +56,7 @@ void print_declaration(Printer *printer, const Node *node);
 /* print_constant.c */
 void print_number(Printer *printer, DType dtype, Scalar value);
 void print_constant(Printer *printer, const Node *constant);
+void print_state(Printer *printer, State state);
 void print_data(Printer *printer);
 
 /* print_reducer.c */

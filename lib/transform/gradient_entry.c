@@ -47,6 +47,8 @@ const Module *with_gradient_entry(Context *ctx, const Module *module, StringVect
     ctx->origin = entry->origin;
     if (entry->form != FORM_GRAPH || entry->outputs.count == 0)
         fail(ctx, TENON_UNSUPPORTED, "--grad needs a model or a fn with an output; a kernel has no derivative");
+    if (module->states.count > 0)
+        fail(ctx, TENON_UNSUPPORTED, "--grad does not work on a model with state; make it an input and an output");
     require_floats(ctx, entry->outputs.at[0], "output");
 
     Nodes arguments = entry->inputs;
@@ -79,5 +81,5 @@ const Module *with_gradient_entry(Context *ctx, const Module *module, StringVect
             ctx, gradient->outputs, NODES(make_var(ctx, string_printf(ctx, "%s_gradient", value->name), value->type)));
     }
     ctx->origin = origin;
-    return with_arenas_of(ctx, module_with_entry(ctx, module, gradient), module);
+    return with_declarations_of(ctx, module_with_entry(ctx, module, gradient), module);
 }

@@ -44,7 +44,7 @@ static void set_entry(Stager *stager, const Function *graph, Nodes given, Nodes 
     Function *entry = function_copy(ctx, graph);
     entry->inputs = nodes_join(ctx, given, prepared);
     function_set_property(ctx, entry, (Property){PROPERTY_PREPARED_INPUTS, .number = prepared.count});
-    stager->module = with_arenas_of(ctx, module_with_entry(ctx, stager->module, entry), stager->module);
+    stager->module = with_declarations_of(ctx, module_with_entry(ctx, stager->module, entry), stager->module);
 }
 
 /* Choosing the inputs. */
@@ -193,7 +193,7 @@ static const Module *lower_preparing_graph(const Stager *stager, int first_pass)
     Options *options = options_copy(ctx, stager->options);
     options->threads = 1;
     options->schedules = NULL;
-    const Module *module = with_arenas_of(ctx, module_with_entry(ctx, stager->callees, graph), stager->callees);
+    const Module *module = with_declarations_of(ctx, module_with_entry(ctx, stager->callees, graph), stager->callees);
     return run_range(stager, options, module, first_pass, stager->passes.count);
 }
 
@@ -208,6 +208,7 @@ const Module *run_passes_in_stages(Context *ctx, const Options *options, const M
     refuse_unless(ctx, !options->packed_api, "--api packed");
     refuse_unless(ctx, !options->io_in_workspace, "--io-in-workspace");
     refuse_unless(ctx, !options->device_target, "a device");
+    refuse_unless(ctx, model->states.count == 0, "a model that has state");
     refuse_unless(ctx, module_entry(model)->form == FORM_GRAPH, "a kernel as the entry");
     refuse_unless(ctx, !has_bindings(ctx, module_entry(model)), "buffer bindings on the entry");
     Stager stager = {ctx, options, passes};

@@ -21,6 +21,7 @@
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/driver/driver.h"
 #include "codegen_c/lower_model.h"
+#include "ir/state.h"
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
@@ -121,7 +122,7 @@ static Ints sizes_to_try(Context *ctx, const Case *test, const Function *entry)
 static void check_same_results(Context *ctx, const Case *test, const Options *options, const Module *before,
                                const Module *after)
 {
-    const Function *entry = module_entry(before);
+    const Function *entry = entry_without_state(ctx, before);
     Ints sizes = sizes_to_try(ctx, test, entry);
     for (int first = 0; first < sizes.count; first++) {
         TensorVector inputs = inputs_with_sizes(ctx, entry, sizes, first);
@@ -134,7 +135,7 @@ static void check_same_results(Context *ctx, const Case *test, const Options *op
 /* The sizes stay symbolic in the generated code. */
 static void check_compiled(Context *ctx, const Case *test, const Options *given, const Module *module)
 {
-    const Function *entry = module_entry(module);
+    const Function *entry = entry_without_state(ctx, module);
     StringVector targets = string_split(ctx, test->compiled, ' ');
     Ints sizes = sizes_to_try(ctx, test, entry);
     for (int i = 0; i < targets.count; i++) {

@@ -420,6 +420,13 @@ static inline void *tenon_data(const TenonCall *call, int position)
     return tenon_tensor(call, position)->data;
 }
 
+static inline void tenon_check_alignment(TenonCall *call, int position, int64_t alignment)
+{
+    if (!call->has_failed)
+        tenon_require_multiple(call, position, "an address that is a multiple of ",
+                               (uintptr_t)tenon_data(call, position), alignment);
+}
+
 static inline double tenon_to_float(const TVMFFIAny *value)
 {
     return value->type_index == kTVMFFIFloat ? value->v_float64 : (double)value->v_int64;
