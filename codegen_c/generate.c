@@ -214,6 +214,13 @@ static void print_entry(Emitter *emitter, Text *out, Text *header)
         print_wrapper(emitter, packed_wrapper(emitter->module), out);
 }
 
+static const char *intrinsics_include(const Target *target)
+{
+    return target->instructions == INSTRUCTIONS_HELIUM ? "#include <arm_mve.h>\n"
+           : target->instructions == INSTRUCTIONS_NEON ? "#include <arm_neon.h>\n"
+                                                       : "#include <immintrin.h>\n";
+}
+
 /* `support` gets the runtime's headers that they name. */
 static void print_includes(const Emitter *emitter, FileSet *support, Text *code)
 {
@@ -221,7 +228,7 @@ static void print_includes(const Emitter *emitter, FileSet *support, Text *code)
     const Options *options = emitter->options;
     bool has_device = has_device_kernels(emitter->module);
     text_printf(code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
-                emitter->uses_intrinsics ? "#include <immintrin.h>\n" : "",
+                emitter->uses_intrinsics ? intrinsics_include(options->target) : "",
                 options->packed_api || has_device ? "\n" : "");
     if (emitter->lookup_stems.entries)
         text_printf(

@@ -82,10 +82,13 @@ const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
 const char *emit_element_type(Emitter *emitter, DType dtype);
 const char *emit_pointer_type(Emitter *emitter, const Node *buffer); /* "__global const float *" */
+const char *c_operator(Op op);                                       /* the infix one, or NULL */
+const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands);
 const char *literal_text(Context *ctx, DType dtype, Scalar value);
 
 /* helpers.c: the name of a helper for values of this type. Its definition is added on first use. */
 const char *use_helper(Emitter *emitter, const char *helper, const Type *type);
+bool has_helper(const Emitter *emitter, const char *helper, const Type *type);
 
 /* opencl_dialect.c */
 const char *opencl_type(Emitter *emitter, DType dtype, int lanes);

@@ -2,16 +2,22 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/integer_vectors.h"
 #include "codegen_c/generate.h"
 #include "ir/arith.h"
 #include "ir/small_float.h"
+#include "lower/lanes.h"
 #include "support/number.h"
 
 static const char *const operators[OP_COUNT] = {
     [OP_ADD] = "+", [OP_SUB] = "-", [OP_MUL] = "*", [OP_DIV] = "/", [OP_REM] = "%", [OP_EQ] = "==", [OP_NE] = "!=",
     [OP_LT] = "<",  [OP_LE] = "<=", [OP_GT] = ">",  [OP_GE] = ">=", [OP_AND] = "&", [OP_OR] = "|",  [OP_XOR] = "^",
 };
+
+const char *c_operator(Op op)
+{
+    return operators[op];
+}
 
 const char *c_element_type(DType dtype)
 {
@@ -46,9 +52,11 @@ const char *emit_type(Emitter *emitter, const Type *type)
     if (is_opencl(emitter) && (type->dtype == DTYPE_F32 || is_mask))
         return opencl_type(emitter, is_mask ? DTYPE_I32 : DTYPE_F32, type->lanes);
     const Target *target = emitter->options->target;
-    if (!target->has_vector_types || (type->dtype != DTYPE_F32 && !is_mask) || (type->lanes & (type->lanes - 1)) != 0)
+    if (!has_vectors_of(target, is_mask ? DTYPE_F32 : type->dtype) || (type->lanes & (type->lanes - 1)) != 0)
         fail(emitter->ctx, TENON_UNSUPPORTED, "target %s has no vectors for %s; use a vectorized loop over scalars",
              target->name, type_text(emitter->ctx, type));
+    if (is_integer_vector(type))
+        return use_helper(emitter, "lanes", vector_type(emitter->ctx, held_dtype(emitter, type), type->lanes));
     return use_helper(emitter, is_mask ? "mask" : "vector", type);
 }
 
@@ -79,7 +87,7 @@ static CExpressions emit_values(Emitter *emitter, Nodes values)
     return emitted;
 }
 
-static const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands)
+const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands)
 {
     CExpressions arguments = emit_values(emitter, operands);
     return c_call(emitter->ctx, use_helper(emitter, helper, type), arguments);
@@ -98,6 +106,9 @@ const CExpression *emit_pointer(Emitter *emitter, const Node *buffer)
         return name;
     if (rank_of(buffer) == 0 && buffer->type->lanes == 1)
         return c_prefix(ctx, "&", name);
+    if (is_held_widened(emitter, buffer->type))
+        fail(ctx, TENON_UNSUPPORTED, "C holds %s widened, so it cannot be passed on; allocate scalars instead",
+             type_text(ctx, buffer->type));
     return c_cast(ctx, emit_pointer_type(emitter, buffer), c_prefix(ctx, "&", name));
 }
 
@@ -153,10 +164,10 @@ static const CExpression *emit_vload_or_vstore(Context *ctx, int lanes, const CE
 static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Node *access)
 {
     Context *ctx = emitter->ctx;
-    const CExpression *value = access->op == OP_STORE ? emit_value(emitter, stored_value(access)) : NULL;
+    const CExpression *value = access->op == OP_STORE ? emit_vector_to_store(emitter, stored_value(access)) : NULL;
     const Type *type = value ? stored_value(access)->type : access->type;
-    if (type->dtype != DTYPE_F32)
-        fail(ctx, TENON_UNSUPPORTED, "only f32 can be loaded and stored as a vector, not %s", type_text(ctx, type));
+    if (type->dtype == DTYPE_BOOL)
+        fail(ctx, TENON_UNSUPPORTED, "%s cannot be loaded or stored as a vector", type_text(ctx, type));
     const Node *lanes = make_index(ctx, type->lanes);
     const Node *active = index_op(ctx, OP_MAX, make_binary(ctx, OP_MIN, element.active, lanes), make_index(ctx, 0));
     bool is_contiguous = is_int(element.stride, 1);
@@ -209,8 +220,10 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
     if (element.stride)
         return emit_vector_access(emitter, element, store);
 
-    bool accumulates = dtype_is_float(dtype_of(value)) && !dtype_is_small_float(dtype_of(value)) &&
-                       (value->op == OP_ADD || value->op == OP_MUL) &&
+    bool has_operators = is_integer_vector(value->type)
+                             ? !is_held_widened(emitter, value->type)
+                             : dtype_is_float(dtype_of(value)) && !dtype_is_small_float(dtype_of(value));
+    bool accumulates = has_operators && (value->op == OP_ADD || value->op == OP_MUL) &&
                        value->in.at[0] == make_load(ctx, access_buffer(store), access_indices(store));
     if (accumulates)
         return c_binary(ctx, element.first,
@@ -233,7 +246,7 @@ static const CExpression *emit_convert(Emitter *emitter, const Node *node)
     const Node *operand = node->in.at[0];
     DType from = dtype_of(operand);
     if (node->type->lanes > 1)
-        fail(ctx, TENON_UNSUPPORTED, "vectors cannot be converted; use a vectorized loop over scalars");
+        return emit_vector_conversion(emitter, node);
     if (dtype_of(node) == DTYPE_BOOL)
         return emit_value(emitter, make_binary(ctx, OP_NE, operand, make_number(ctx, from, 0)));
     if (dtype_is_float(from) && !dtype_is_float(dtype_of(node)))
@@ -310,7 +323,8 @@ static const CExpression *emit_choice(Emitter *emitter, const Node *node)
     if (node->in.at[0]->type->lanes > 1 && is_opencl(emitter))
         return c_call(ctx, "select", emit_values(emitter, NODES(node->in.at[2], node->in.at[1], node->in.at[0])));
     if (node->in.at[0]->type->lanes > 1)
-        return call_helper(emitter, dtype_of(node) == DTYPE_BOOL ? "select_mask" : "select", node->type, node->in);
+        return call_helper(emitter, dtype_of(node) == DTYPE_BOOL ? "select_mask" : "select",
+                           computed_type(emitter, node->type), node->in);
     CExpressions operands = emit_values(emitter, node->in);
     const CExpression *choice = c_choice(ctx, operands.at[0], operands.at[1], operands.at[2]);
     /* In C it may be an int, which is too narrow for arithmetic on indices, and too wide to store without a warning. */
@@ -325,7 +339,7 @@ static const CExpression *emit_splat(Emitter *emitter, const Node *splat)
     Context *ctx = emitter->ctx;
     bool is_mask = dtype_of(splat) == DTYPE_BOOL;
     if (is_mask || !is_opencl(emitter))
-        return call_helper(emitter, is_mask ? "splat_mask" : "splat", splat->type, splat->in);
+        return call_helper(emitter, is_mask ? "splat_mask" : "splat", computed_type(emitter, splat->type), splat->in);
     return c_call(ctx, string_printf(ctx, "(%s)", emit_type(emitter, splat->type)), emit_values(emitter, splat->in));
 }
 
@@ -369,6 +383,8 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
     case OP_COND:
         return emit_choice(emitter, value);
     default:
+        if (is_integer_vector(value->in.at[0]->type))
+            return emit_integer_vector_operation(emitter, value);
         if (op_has(value->op, TRAIT_COMPARES))
             return emit_infix(emitter, value, operators[value->op]);
         if (dtype_of(value) == DTYPE_BOOL)

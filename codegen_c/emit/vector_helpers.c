@@ -6,7 +6,7 @@
 const Helper vector_helpers[] = {
     {"vector", FOR_VECTORS, "typedef $E $F __attribute__((vector_size($B)));\n"},
     {"mask", FOR_VECTORS,
-     "/* The result of a comparison: each lane is all ones or all zeros. */\n"
+     "/* Signed lanes. In the result of a comparison, each is all ones or all zeros. */\n"
      "typedef int32_t $F __attribute__((vector_size($B)));\n"},
     {"bits", FOR_VECTORS, "typedef uint32_t $F __attribute__((vector_size($B)));\n"},
     {"splat", FOR_VECTORS,
@@ -43,6 +43,18 @@ const Helper vector_helpers[] = {
      "static inline void $F($E *destination, $T x, int count)\n"
      "{\n"
      "    $I_mask_storeu_ps(destination, (__mmask$M)((1U << count) - 1U), x);\n"
+     "}\n"},
+    {"load_first", FOR_HELIUM,
+     "/* Reads only the first lanes; the others are zero. */\n"
+     "static inline $T $F(const $E *source, int count)\n"
+     "{\n"
+     "    return ($T)vldrwq_z_f32(source, vctp32q((uint32_t)count));\n"
+     "}\n"},
+    {"store_first", FOR_HELIUM,
+     "/* Writes only the first lanes. */\n"
+     "static inline void $F($E *destination, $T x, int count)\n"
+     "{\n"
+     "    vstrwq_p_f32(destination, ($A)x, vctp32q((uint32_t)count));\n"
      "}\n"},
     {"first_lanes", FOR_AVX2,
      "static inline @mask $F(int count)\n"
@@ -166,6 +178,21 @@ const Helper vector_helpers[] = {
      "static inline $T $F($T x)\n"
      "{\n"
      "    return $I_sqrt_ps(x);\n"
+     "}\n"},
+    {"rint", FOR_AVX512,
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return $I_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT);\n"
+     "}\n"},
+    {"rint", FOR_AVX2,
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return $I_round_ps(x, _MM_FROUND_TO_NEAREST_INT);\n"
+     "}\n"},
+    {"rint", FOR_NEON | FOR_HELIUM,
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    return ($T)vrndnq_f32(($A)x);\n"
      "}\n"},
     {"exp", FOR_VECTORS,
      "/* e^x = 2^n * e^r with |r| <= ln(2) / 2, and e^r from its Taylor series. */\n"

@@ -24,7 +24,7 @@ static Precedence precedence_of(const CExpression *expression)
         const char *symbols;
         Precedence precedence;
     } levels[] = {{" * / % ", MULTIPLICATIVE}, {" + - ", ADDITIVE},   {" < <= > >= == != ", COMPARISON},
-                  {" & | ^ ", BITWISE},        {" && ", LOGICAL_AND}, {" || ", LOGICAL_OR}};
+                  {" & | ^ << ", BITWISE},     {" && ", LOGICAL_AND}, {" || ", LOGICAL_OR}};
     if (expression->kind != C_BINARY)
         return expression->kind == C_CHOICE ? CHOICE : expression->kind == C_PREFIX ? PREFIX : POSTFIX;
     size_t length = strlen(expression->text);

@@ -10,6 +10,8 @@
 /* Room for the largest register tile, with little enough to spare that small stacks are safe. */
 enum { STACK_BUFFER_BYTES = 2048 };
 
+enum { MAX_WORD_LANES = 16 };
+
 bool fits_on_stack(Context *ctx, const Node *buffer)
 {
     return shape_is_fixed(shape_of(buffer)) && type_bytes(ctx, buffer->type) <= STACK_BUFFER_BYTES;
@@ -150,5 +152,7 @@ Reshaping as_vector_array(Context *ctx, const Node *buffer, const Node *scope)
     Nodes shape = shape_of(buffer);
     shape = nodes_replace(ctx, shape, shape.count - 1, index_ceil_div(ctx, LAST(shape), lanes));
     const Type *type = type_make(ctx, (Type){TYPE_TENSOR, dtype_of(buffer), lanes, shape});
-    return fits_on_stack(ctx, make_var(ctx, NULL, type)) ? (Reshaping){type, vector_indices} : (Reshaping){0};
+    /* C may hold each narrow integer in a word. */
+    const Type *held = lanes <= MAX_WORD_LANES ? type_make(ctx, (Type){TYPE_TENSOR, DTYPE_I32, lanes, shape}) : type;
+    return fits_on_stack(ctx, make_var(ctx, NULL, held)) ? (Reshaping){type, vector_indices} : (Reshaping){0};
 }

@@ -29,9 +29,11 @@ static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
     Context *ctx = rewriter->ctx;
     Namer *namer = rewriter->state;
     const int *uses = map_get(&namer->uses, rewriter->original);
-    if (!uses || *uses < 2)
+    bool is_rescaled = value->op == OP_REQUANTIZE; /* the chains of calls around one are too long to read */
+    if (!uses || (*uses < 2 && !is_rescaled))
         return value;
-    const Node *var = make_var(ctx, dtype_of(value) == DTYPE_BOOL ? "holds" : "value", value->type);
+    const char *name = is_rescaled ? "scaled" : dtype_of(value) == DTYPE_BOOL ? "holds" : "value";
+    const Node *var = make_var(ctx, name, value->type);
     PUSH(ctx, namer->statements, make_binary(ctx, OP_LET, var, value));
     return var;
 }

@@ -1,20 +1,28 @@
 /*
- * Replaces a vectorized loop by whole vectors and, for what is left over, one partial vector. Vectors hold f32, or
- * the results of comparing f32. A loop that needs anything else becomes serial, as does one whose iterations may
- * depend on each other, and as all do without vector types.
+ * Replaces a vectorized loop by whole vectors and, for what is left over, one partial vector. Vectors hold the types of
+ * lanes.h, or the results of comparing those. A loop that needs anything else becomes serial, as does one whose
+ * iterations may depend on each other, and as all do without vector types.
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "lower/allocations.h"
 #include "lower/dependence.h"
+#include "lower/lanes.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 
 /* The loop over a register tile's vectors is unrolled, so that each gets a register of its own. */
 enum { MAX_TILE_VECTORS = 16 };
 
+typedef struct Vectorizer {
+    const Target *target;
+    const Function *kernel;
+    bool is_disabled;
+} Vectorizer;
+
 /* One vector's worth of a loop: lane i is the iteration `first + i`. */
 typedef struct Widener {
+    const Target *target;
     const Function *kernel;
     const Node *var, *first, *active;
     int lanes;
@@ -24,7 +32,7 @@ typedef struct Widener {
 static const Node *as_vector(Rewriter *rewriter, const Node *value)
 {
     Widener *widener = rewriter->state;
-    widener->has_failed |= dtype_of(value) != DTYPE_F32 && dtype_of(value) != DTYPE_BOOL;
+    widener->has_failed |= !has_vectors_of(widener->target, dtype_of(value)) && dtype_of(value) != DTYPE_BOOL;
     return value->type->lanes > 1 ? value : make_splat(rewriter->ctx, value, widener->lanes);
 }
 
@@ -45,7 +53,7 @@ static Nodes widen_indices(Rewriter *rewriter, const Node *access)
     int ramps = 0;
     for (int axis = 0; axis < indices.count; axis++)
         ramps += contains(ctx, indices.at[axis], widener->var);
-    widener->has_failed |= ramps == 0 || dtype_of(access_buffer(access)) != DTYPE_F32;
+    widener->has_failed |= ramps == 0 || !has_vectors_of(widener->target, dtype_of(access_buffer(access)));
 
     for (int axis = 0; axis < indices.count && !widener->has_failed; axis++) {
         int64_t stride = 0;
@@ -108,7 +116,11 @@ static const Node *widen_operation(Rewriter *rewriter, const Node *node)
     }
     bool is_on_masks = dtype_of(LAST(node->in)) == DTYPE_BOOL;
     bool is_logic = node->op == OP_AND || node->op == OP_OR || node->op == OP_XOR || node->op == OP_NOT;
-    widener->has_failed |= node->op == OP_CONVERT || (is_on_masks && !is_logic);
+    if (node->op == OP_CONVERT)
+        widener->has_failed |= !has_vectors_of(widener->target, DTYPE_I32) ||
+                               (dtype_of(node) != DTYPE_BOOL && !has_vectors_of(widener->target, dtype_of(node)));
+    else
+        widener->has_failed |= is_on_masks && !is_logic;
     return widener->has_failed ? node : node_with(rewriter->ctx, node, AS_NODES(operands));
 }
 
@@ -137,9 +149,10 @@ static const Node *widen(Rewriter *rewriter, const Node *node)
 }
 
 /* NULL if the body cannot be made of vectors. */
-static const Node *vector_body(Context *ctx, const Function *kernel, Loop loop, const Node *first, const Node *active)
+static const Node *vector_body(Context *ctx, const Vectorizer *vectorizer, Loop loop, const Node *first,
+                               const Node *active)
 {
-    Widener widener = {kernel, loop.var, first, active, loop.lanes};
+    Widener widener = {vectorizer->target, vectorizer->kernel, loop.var, first, active, loop.lanes};
     const Node *body = rewrite(&(Rewriter){ctx, &widener, .before = widen}, clone_statement(ctx, loop.body));
     return widener.has_failed ? NULL : body;
 }
@@ -153,7 +166,7 @@ static bool uses_local_buffer(Context *ctx, const Function *kernel, const Node *
     return false;
 }
 
-static const Node *vector_loop(Context *ctx, const Function *kernel, Loop loop)
+static const Node *vector_loop(Context *ctx, const Vectorizer *vectorizer, Loop loop)
 {
     const Node *lanes = make_index(ctx, loop.lanes);
     const Node *length = index_op(ctx, OP_MAX, make_binary(ctx, OP_SUB, loop.end, loop.begin), make_index(ctx, 0));
@@ -162,10 +175,11 @@ static const Node *vector_loop(Context *ctx, const Function *kernel, Loop loop)
 
     Loop whole = {make_index_var(ctx, "v"), make_index(ctx, 0), count};
     const Node *first = index_op(ctx, OP_ADD, loop.begin, make_binary(ctx, OP_MUL, whole.var, lanes));
-    whole.body = vector_body(ctx, kernel, loop, first, lanes);
+    whole.body = vector_body(ctx, vectorizer, loop, first, lanes);
     if (!whole.body)
         return NULL;
-    if (is_literal(count) && count->value.integer <= MAX_TILE_VECTORS && uses_local_buffer(ctx, kernel, loop.body))
+    if (is_literal(count) && count->value.integer <= MAX_TILE_VECTORS &&
+        uses_local_buffer(ctx, vectorizer->kernel, loop.body))
         whole.kind = LOOP_UNROLLED;
 
     NodeVector parts = {0};
@@ -174,7 +188,7 @@ static const Node *vector_loop(Context *ctx, const Function *kernel, Loop loop)
     if (!is_int(rest, 0)) {
         first = index_op(ctx, OP_ADD, loop.begin, make_binary(ctx, OP_MUL, count, lanes));
         const Node *is_left = simplify_comparison(ctx, NULL, make_binary(ctx, OP_GT, rest, make_index(ctx, 0)));
-        const Node *partial = vector_body(ctx, kernel, loop, first, rest);
+        const Node *partial = vector_body(ctx, vectorizer, loop, first, rest);
         PUSH(ctx, parts,
              partial ? make_if(ctx, is_left, partial) : make_for(ctx, (Loop){loop.var, first, loop.end, loop.body}));
     }
@@ -229,32 +243,28 @@ static Loop without_lets(Context *ctx, Loop loop)
     return loop;
 }
 
-typedef struct Vectorizer {
-    const Options *options;
-    const Function *kernel;
-} Vectorizer;
-
 static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
     const Vectorizer *vectorizer = rewriter->state;
-    const Target *target = function_target(ctx, vectorizer->options, vectorizer->kernel);
     if (node->op != OP_FOR || loop_parts(node).kind != LOOP_VECTORIZED)
         return node;
     Loop loop = loop_parts(node);
-    int widest = target->vector_bytes / dtype_bytes(DTYPE_F32);
-    loop.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
     Loop plain = without_lets(ctx, loop);
-    bool is_possible = target->has_vector_types && !config_value(vectorizer->options, CONFIG_DISABLE_VECTORIZE) &&
-                       !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, plain);
-    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer->kernel, plain) : NULL;
+    bool is_possible =
+        !vectorizer->is_disabled && !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, plain);
+    int widest = is_possible ? vectorizer->target->vector_bytes / lane_bytes(ctx, plain.body, loop.var) : 0;
+    plain.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
+    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer, plain) : NULL;
     return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});
 }
 
 static const Function *vectorize(Context *ctx, const Options *options, const Function *kernel)
 {
-    const Function *widened =
-        rewrite_kernel(&(Rewriter){ctx, &(Vectorizer){options, kernel}, .after = vectorize_loop}, kernel);
+    const Target *target = function_target(ctx, options, kernel);
+    Vectorizer vectorizer = {target, kernel,
+                             !target->has_vector_types || config_value(options, CONFIG_DISABLE_VECTORIZE)};
+    const Function *widened = rewrite_kernel(&(Rewriter){ctx, &vectorizer, .after = vectorize_loop}, kernel);
     /* Only in vectors made here is it certain that the inactive lanes never reach a result. */
     return has_vectors(ctx, kernel->body) ? widened : reshape_allocations(ctx, widened, as_vector_array);
 }

@@ -5,13 +5,15 @@
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "lower/lanes.h"
 #include "schedule/automatic.h"
 #include "schedule/tile.h"
 #include "support/text.h"
 
 static int widest_lanes(const Planner *planner, const Node *stage)
 {
-    return lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(stage))), MAX_LANES);
+    Fold fold = fold_parts(planner->ctx, stored_value(stage));
+    return lanes_for(planner->target, lane_bytes(planner->ctx, stored_value(stage), LAST(fold.axes)), MAX_LANES);
 }
 
 bool is_worth_rfactor(const Planner *planner, const Node *stage)
@@ -152,8 +154,7 @@ static void reduce_rows(Planner *planner, const Node *fold, const Node *output)
 {
     const char *row = LAST(access_indices(output))->name;
     const Node *extent = LAST(shape_of(access_buffer(output)));
-    int lanes =
-        lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), typical_size(planner->ctx, extent));
+    int lanes = stage_lanes(planner, output, access_indices(output).count - 1);
     add_rfactor(planner, fold);
     const char *tile = split_loop(planner, output, row, extent, lanes, "tile");
     int rank = access_indices(output).count;
@@ -168,8 +169,7 @@ static void vectorize_across_rows(Planner *planner, Nodes stages, Ints rows)
     Context *ctx = planner->ctx;
     const Node *output = LAST(stages);
     const Node *extent = shape_of(access_buffer(output)).at[LAST(rows)];
-    int lanes =
-        lanes_for(planner->target, dtype_bytes(dtype_of(access_buffer(output))), typical_size(planner->ctx, extent));
+    int lanes = stage_lanes(planner, output, (int)LAST(rows));
     StringVector outer = axis_names(ctx, output, rows);
     const char *row = outer.at[--outer.count];
     const char *tile = split_loop(planner, output, row, extent, lanes, "tile");

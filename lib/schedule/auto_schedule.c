@@ -3,6 +3,7 @@
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "lower/device.h"
+#include "lower/lanes.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "schedule/automatic.h"
@@ -131,6 +132,12 @@ static bool calls_library(Context *ctx, const Node *value)
     return false;
 }
 
+int stage_lanes(const Planner *planner, const Node *stage, int axis)
+{
+    int bytes = lane_bytes(planner->ctx, stage, access_indices(stage).at[axis]);
+    return lanes_for(planner->target, bytes, typical_size(planner->ctx, shape_of(access_buffer(stage)).at[axis]));
+}
+
 void vectorize_last_axis(Planner *planner, const Node *stage)
 {
     Context *ctx = planner->ctx;
@@ -139,8 +146,7 @@ void vectorize_last_axis(Planner *planner, const Node *stage)
     if (rank_of(buffer) == 0 || value->op == OP_FOLD)
         return;
     const Node *var = LAST(access_indices(stage));
-    const Node *extent = LAST(shape_of(buffer));
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), typical_size(ctx, extent));
+    int lanes = stage_lanes(planner, stage, rank_of(buffer) - 1);
     if (reads_contiguously(ctx, value, var) || calls_library(ctx, value))
         ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, var->name);
 }
@@ -200,7 +206,7 @@ static bool plan_short_rows(Planner *planner, const Node *stage)
     }
     const char *row = access_indices(stage).at[rank - 2]->name;
     const Node *rows = shape_of(buffer).at[rank - 2];
-    int lanes = lanes_for(planner->target, dtype_bytes(dtype_of(buffer)), typical_size(planner->ctx, rows));
+    int lanes = stage_lanes(planner, stage, rank - 2);
     const char *tile = split_loop(planner, stage, row, rows, lanes, "tile");
     OuterLoops loops = leading_loops(planner->ctx, stage, rank - 2);
     PUSH(planner->ctx, loops, (OuterLoop){tile, index_ceil_div(planner->ctx, rows, lanes)});

@@ -5,6 +5,7 @@
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "lower/lanes.h"
 #include "schedule/automatic.h"
 #include "schedule/tile.h"
 #include "support/number.h"
@@ -139,7 +140,7 @@ static bool describe_problem(Tiler *tiler)
                                    .columns = typical_size(ctx, LAST(tiler->sizes)),
                                    .steps = typical_elements(ctx, extents),
                                    .taps = 1,
-                                   .element_bytes = dtype_bytes(dtype_of(tiler->fold.term))};
+                                   .element_bytes = lane_bytes(ctx, tiler->sums, tiler->column)};
     Nodes literals = find_nodes(ctx, stored_value(tiler->output), OP_LITERAL);
     for (int i = 0; i < literals.count && tiler->problem.literals < MAX_HELD_LITERALS; i++)
         tiler->problem.literals += dtype_of(literals.at[i]) != DTYPE_INDEX;

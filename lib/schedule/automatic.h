@@ -75,6 +75,10 @@ void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, 
 /* Whether stepping `var` keeps every load in `value` where it is, or moves it on by one element. */
 bool reads_contiguously(Context *ctx, const Node *value, const Node *var);
 
+/* For a vector along one of a stage's axes. They follow the widest type that it computes, not the one that it stores.
+ */
+int stage_lanes(const Planner *planner, const Node *stage, int axis);
+
 /* Vectorizes the last axis of a stage that is not a fold, if that is likely to pay. */
 void vectorize_last_axis(Planner *planner, const Node *stage);
 
