@@ -385,6 +385,8 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
     default:
         if (is_integer_vector(value->in.at[0]->type))
             return emit_integer_vector_operation(emitter, value);
+        if (op_has(value->op, TRAIT_COMPARES) && has_helper(emitter, op_text(value->op), value->in.at[0]->type))
+            return call_helper(emitter, op_text(value->op), value->in.at[0]->type, value->in);
         if (op_has(value->op, TRAIT_COMPARES))
             return emit_infix(emitter, value, operators[value->op]);
         if (dtype_of(value) == DTYPE_BOOL)

@@ -116,6 +116,51 @@ const Helper vector_helpers[] = {
      "{\n"
      "    return (mask & if_true) | (~mask & if_false);\n"
      "}\n"},
+    /* Helium's "less" holds for NaN, which gcc 12 overlooks, so these ask whether the other operand is greater. */
+    {"lt", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(($A)b, ($A)a));\n"
+     "}\n"},
+    {"le", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(($A)b, ($A)a));\n"
+     "}\n"},
+    {"gt", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(($A)a, ($A)b));\n"
+     "}\n"},
+    {"ge", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(($A)a, ($A)b));\n"
+     "}\n"},
+    {"at_most", FOR_HELIUM,
+     "/* NaN stays NaN. */\n"
+     "static inline $T $F($T x, $E limit)\n"
+     "{\n"
+     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(($A)x, vdupq_n_f32(limit)));\n"
+     "}\n"},
+    {"at_least", FOR_HELIUM,
+     "/* NaN stays NaN. */\n"
+     "static inline $T $F($T x, $E limit)\n"
+     "{\n"
+     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(vdupq_n_f32(limit), ($A)x));\n"
+     "}\n"},
+    {"min", FOR_HELIUM,
+     "/* NaN if either is. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)vpselq_f32(($A)a, ($A)b, vcmpgtq_f32(($A)b, ($A)a) | vcmpneq_f32(($A)a, ($A)a));\n"
+     "}\n"},
+    {"max", FOR_HELIUM,
+     "/* NaN if either is. */\n"
+     "static inline $T $F($T a, $T b)\n"
+     "{\n"
+     "    return ($T)vpselq_f32(($A)a, ($A)b, vcmpgtq_f32(($A)a, ($A)b) | vcmpneq_f32(($A)a, ($A)a));\n"
+     "}\n"},
     {"at_most", FOR_AVX2 | FOR_AVX512,
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x, $E limit)\n"
