@@ -10,7 +10,8 @@ passed=0 failed=0 skipped=0
 install_tools() {
     local packages=(check pkg-config g++ clang libclang-rt-dev clang-format clang-tidy shellcheck tcc
         gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user python3-venv patch dataset-fashion-mnist
-        ocl-icd-opencl-dev opencl-headers pocl-opencl-icd oclgrind libclblast-dev)
+        ocl-icd-opencl-dev opencl-headers pocl-opencl-icd oclgrind libclblast-dev
+        gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc)
     [[ $(uname -m) == aarch64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
     [[ $(uname -m) == x86_64 ]] || packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
     build-aux/install-packages.sh "${packages[@]}"

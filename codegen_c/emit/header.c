@@ -78,6 +78,16 @@ static void print_workspace(Emitter *emitter, const char *name, Text *out)
     text_printf(out, "#endif\n} %s_workspace;\n\n", name);
 }
 
+static void print_workspace_section(const Emitter *emitter, Text *out)
+{
+    const Options *options = emitter->options;
+    if (options->workspace_section)
+        text_printf(out,
+                    "/* Write this after the name of a static workspace, to put it in its linker section. */\n"
+                    "#define %s_WORKSPACE_SECTION __attribute__((section(\"%s\")))\n\n",
+                    string_upper(emitter->ctx, options->name), options->workspace_section);
+}
+
 static const char *arena_macro(const Emitter *emitter, const Node *arena)
 {
     return string_upper(emitter->ctx,
@@ -243,6 +253,7 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
         print_workspace(emitter, emitter->options->name, out);
     else
         text_printf(out, "#define %s_WORKSPACE_ALIGN %d\n\n", prefix, emitter->options->target->alignment);
+    print_workspace_section(emitter, out);
     print_arenas(emitter, out);
     text_add(out, preparation);
     if (has_state(emitter))

@@ -76,6 +76,9 @@ void print_weight_definitions(Emitter *emitter, Text *out)
 {
     Context *ctx = emitter->ctx;
     const Target *target = emitter->options->target;
+    const char *section = emitter->options->weights_section;
+    if (section)
+        text_printf(out, "\n#define IN_SECTION __attribute__((section(\"%s\")))\n", section);
     for (int i = 0; i < emitter->weights.count; i++) {
         const Node *constant = emitter->weights.at[i].constant;
         text_add(out, "\n");
@@ -85,7 +88,7 @@ void print_weight_definitions(Emitter *emitter, Text *out)
                         0);
         if (target->has_vector_types)
             text_printf(out, "_Alignas(%d) ", target->alignment);
-        text_printf(out, "%s = {", declarator(ctx, emitter->weights.at[i]));
+        text_printf(out, "%s%s = {", declarator(ctx, emitter->weights.at[i]), section ? " IN_SECTION" : "");
         print_values(out, constant->tensor);
         text_add(out, "};\n");
     }

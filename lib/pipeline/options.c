@@ -129,6 +129,32 @@ static void set_io_in_workspace(Context *ctx, Options *options, const char *valu
     record(ctx, options, "io-in-workspace", value);
 }
 
+/* The name passes through a C string into the assembler, which would take most other signs for syntax. */
+static const char *checked_section(Context *ctx, Options *options, const char *key, const char *name)
+{
+    enum { MAX_SECTION_LENGTH = 60 };
+    bool is_plain = *name && !is_digit(*name) && strlen(name) <= MAX_SECTION_LENGTH;
+    for (const char *c = name; *c; c++)
+        is_plain &= is_letter(*c) || is_digit(*c) || *c == '_' || *c == '.';
+    if (!is_plain)
+        fail(ctx, TENON_BAD_USAGE,
+             "--%s takes a name such as .model_data: up to %d letters, digits, points and underscores, with no digit "
+             "first; not \"%s\"",
+             key, MAX_SECTION_LENGTH, name);
+    record(ctx, options, key, name);
+    return name;
+}
+
+static void set_weights_section(Context *ctx, Options *options, const char *value)
+{
+    options->weights_section = checked_section(ctx, options, "weights-section", value);
+}
+
+static void set_workspace_section(Context *ctx, Options *options, const char *value)
+{
+    options->workspace_section = checked_section(ctx, options, "workspace-section", value);
+}
+
 static const struct {
     const char *text;
     bool is_switch;
@@ -266,7 +292,7 @@ static void set_grad(Context *ctx, Options *options, const char *value)
 }
 
 static const OptionKind option_kinds[] = {
-    {"target", "T", "c, native, avx2, avx512, neon or opencl", set_target},
+    {"target", "T", "c, native, avx2, avx512, neon, cortex-m0, cortex-m4, cortex-m55, rv32 or opencl", set_target},
     {"device", "CHOICE", "the OpenCL device, by its index or part of its name; see `tenon devices`", set_device},
     {"opencl", "T", "the description that the target opencl stands for, whatever the device", set_description},
     {"host", "T", "the CPU that runs the C code, when --target is a device", set_host},
@@ -278,6 +304,9 @@ static const OptionKind option_kinds[] = {
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
     {"stage", "INPUT,...", "take these inputs or weights in N_prepare, which folds and packs them once", set_stage},
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
+    {"weights-section", "S", "put the weights in this linker section", set_weights_section},
+    {"workspace-section", "S", "define N_WORKSPACE_SECTION, to put a workspace in this linker section",
+     set_workspace_section},
     {"config", "KEY=VALUE", "set an option of the passes, such as tir.disable_vectorize=true", set_config},
     {"schedule", "FILE", "use these schedules for the layers that they name; see `tenon schedule`", set_schedule},
     {"simple", NULL, "leave LoopPartition out, for shorter and slower code", set_simple},
@@ -373,6 +402,9 @@ void options_complete(Context *ctx, Options *options, const char *path, const ch
 {
     if (options->packed_api && options->io_in_workspace)
         fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
+    if (options->weights_section && string_equal(options->weights_section, options->workspace_section))
+        fail(ctx, TENON_BAD_USAGE,
+             "the weights are constant and the workspace is not, so they need different sections");
     choose_device(ctx, options->device_choice, options->description);
     if (options->asks_device)
         options->device_target = target_find(ctx, "opencl");

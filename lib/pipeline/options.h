@@ -33,6 +33,7 @@ typedef struct Options {
     const char *name;            /* the prefix of the generated files and symbols, a C identifier */
     StringVector staged_inputs;  /* from --stage */
     bool io_in_workspace;
+    const char *weights_section, *workspace_section; /* the linker's names for where they go; or NULL */
     bool packed_api;
     StringVector gradients;       /* from --grad */
     int threads;                  /* 0 and 1 both mean one */

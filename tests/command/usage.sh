@@ -37,7 +37,7 @@ refuses 2 "no option --interpret" --interpret
 refuses 2 "given twice" -o other
 refuses 2 "needs a value" --target
 refuses 2 "takes no value" --io-in-workspace=yes
-refuses 2 "c, avx2, avx512, neon, native" --target pdp11
+refuses 2 "neon, cortex-m0, cortex-m4, cortex-m55, rv32, native" --target pdp11
 refuses 2 "try my_net" --name my-net
 refuses 2 "try model_3d" --name 3d
 refuses 2 "NAME=SIZE" --dim batch

@@ -1,0 +1,20 @@
+#!/bin/sh
+# A published int8 model on each board, and the benchmark. sweep.sh tries every one on every board.
+# shellcheck source=../common.sh
+. "$(dirname "$0")/../common.sh"
+# shellcheck source=boards.sh
+. "$root/tests/boards/boards.sh"
+# shellcheck source=../generated/checks.sh
+. "$root/tests/generated/checks.sh"
+
+need_boards
+need_models
+tenon verify "$TENON_MODELS/micro_speech_int8" --target cortex-m0
+tenon verify "$TENON_MODELS/tiny_sww_int8" --target rv32 --weights-section .model
+
+# Against a peer that takes 1000 of everything.
+echo "micro_speech_int8 1000 1000 1000 1000" >peer.txt
+exits 0 "$root/tests/bench/mcu.sh" "$TENON" "$TENON_MODELS" peer.txt
+says "recorded exact counts" "geometric mean"
+awk '$1 == "micro_speech_int8" && $2 > 0 && $4 == sprintf("%.3f", $2 / 1000) {rows++} END {exit rows != 4}' stdout ||
+    fail "the table lacks a ratio"
