@@ -180,7 +180,9 @@ Map link_model_alone(const Firmware *firmware)
 {
     Context *ctx = firmware->ctx;
     StringVector command = link_command(firmware, file_path(firmware, "code.o"));
-    add_words(ctx, &command, string_printf(ctx, "-Wl,--entry=%s_run -lm", firmware->options->name));
+    add_words(ctx, &command,
+              string_printf(ctx, "-Wl,--entry=%s_run,--undefined=%s_reset -lm", firmware->options->name,
+                            firmware->options->name));
     return read_symbols(firmware, run_compiler(firmware, command, "alone.elf"));
 }
 

@@ -76,6 +76,11 @@ const Node *absolute_power(Context *ctx, const Node *x, double exponent)
     return power_of(ctx, exponent == 2 ? x : make_unary(ctx, OP_ABS, x), exponent);
 }
 
+const Node *sigmoid(Context *ctx, const Node *x)
+{
+    return power_of(ctx, with_number(ctx, OP_ADD, make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, x)), 1), -1);
+}
+
 const Node *best_position(Context *ctx, const Node *x, const Node *best, const Node *positions, Ints axes, Op choose)
 {
     const Node *is_best = combine_with_reduced(ctx, OP_EQ, x, best, axes);

@@ -28,6 +28,8 @@ const Node *absolute_power(Context *ctx, const Node *x, double exponent);
 /* x to a power that the program states. The usual ones take multiplications or a square root. */
 const Node *power_of(Context *ctx, const Node *x, double exponent);
 
+const Node *sigmoid(Context *ctx, const Node *x);
+
 /*
  * Reduces `positions` over `axes` by `choose` (min or max), keeping to where x equals `best`, its reduced maximum or
  * minimum. A NaN beats every number.

@@ -14,11 +14,6 @@ static const Node *scaled(Context *ctx, const Node *x, double factor)
     return factor == 1 ? x : with_number(ctx, OP_MUL, x, factor);
 }
 
-static const Node *sigmoid(Context *ctx, const Node *x)
-{
-    return power_of(ctx, with_number(ctx, OP_ADD, make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, x)), 1), -1);
-}
-
 static const Node *hard_sigmoid(Context *ctx, const Node *x, double alpha, double beta)
 {
     const Node *line = with_number(ctx, OP_ADD, scaled(ctx, x, alpha), beta);

@@ -1,5 +1,8 @@
 #include "read/tflite/import.h"
 
+#include <math.h>
+
+#include "ir/scales.h"
 #include "read/settle.h"
 #include "read/tflite/operation.h"
 
@@ -8,6 +11,7 @@ static const char entry_name[] = "main";
 typedef struct Entry {
     TfliteImporter importer;
     Signature signature;
+    StringVector output_names;
     NodeVector input_nodes; /* made anew by each attempt */
     const Function *graph;
 } Entry;
@@ -35,15 +39,15 @@ static void check_operators(Context *ctx, const TfliteModel *model)
 }
 
 /* Tensors need no names, and may share one. */
-static StringVector distinct_names(Context *ctx, const TfliteSubgraph *subgraph, Ints tensors, const char *role)
+static StringVector distinct_names(Context *ctx, const TfliteSubgraph *subgraph, Ints tensors, const char *role,
+                                   Map *taken)
 {
     StringVector names = {0};
-    Map taken = {0};
     for (int i = 0; i < tensors.count; i++) {
         const char *name = subgraph->tensors.at[tensors.at[i]].name;
-        while (!*name || map_get_name(&taken, name))
+        while (!*name || map_get_name(taken, name))
             name = string_printf(ctx, "%s_%d", *name ? name : role, i);
-        map_put_name(ctx, &taken, name, name);
+        map_put_name(ctx, taken, name, name);
         PUSH(ctx, names, name);
     }
     return names;
@@ -59,10 +63,12 @@ static const InputSetting *shape_setting(const ReadOptions *options, const char 
     return NULL;
 }
 
-static void declare_inputs(Context *ctx, Entry *entry, const ReadOptions *options)
+static void declare_signature(Context *ctx, Entry *entry, const ReadOptions *options)
 {
+    Map *taken = &entry->importer.variables.names;
     const TfliteSubgraph *subgraph = entry->importer.model.subgraphs.at;
-    StringVector names = distinct_names(ctx, subgraph, subgraph->inputs, "input");
+    StringVector names = distinct_names(ctx, subgraph, subgraph->inputs, "input", taken);
+    entry->output_names = distinct_names(ctx, subgraph, subgraph->outputs, "output", taken);
     for (int i = 0; i < names.count; i++) {
         const TfliteTensor *tensor = &subgraph->tensors.at[subgraph->inputs.at[i]];
         const InputSetting *setting = shape_setting(options, names.at[i]);
@@ -76,6 +82,16 @@ static void declare_inputs(Context *ctx, Entry *entry, const ReadOptions *option
     }
 }
 
+static void note_scale(Context *ctx, Function *graph, const Node *parameter, const TfliteTensor *tensor)
+{
+    if (!dtype_is_integer(tflite_dtype(ctx, tensor)) || tensor->scales->count != 1)
+        return;
+    double scale = tensor_get_real(tensor->scales, 0);
+    int64_t zero_point = tensor->zero_points->count > 0 ? tensor_get(tensor->zero_points, 0).integer : 0;
+    if (isfinite(scale) && scale > 0)
+        set_tensor_scale(ctx, graph, parameter, (TensorScale){scale, zero_point});
+}
+
 static void import_entry(Context *ctx, void *argument)
 {
     Entry *entry = argument;
@@ -83,6 +99,8 @@ static void import_entry(Context *ctx, void *argument)
     importer->known = (Known){ctx};
     importer->needed = NULL;
     importer->layer_counts = (Map){0};
+    importer->nesting = importer->operators_built = 0;
+    start_variables(&importer->variables);
 
     NodeVector inputs = {0};
     entry->input_nodes = (NodeVector){0};
@@ -93,8 +111,12 @@ static void import_entry(Context *ctx, void *argument)
     }
     const TfliteSubgraph *subgraph = importer->model.subgraphs.at;
     Nodes results = tflite_build_subgraph(importer, subgraph, AS_NODES(entry->input_nodes));
-    StringVector output_names = distinct_names(ctx, subgraph, subgraph->outputs, "output");
-    entry->graph = graph_function(ctx, entry_name, AS_NODES(inputs), results, output_names.at);
+    Function *graph = graph_function(ctx, entry_name, AS_NODES(inputs), results, entry->output_names.at);
+    for (int i = 0; i < subgraph->inputs.count; i++)
+        note_scale(ctx, graph, entry->input_nodes.at[i], &subgraph->tensors.at[subgraph->inputs.at[i]]);
+    for (int i = 0; i < subgraph->outputs.count; i++)
+        note_scale(ctx, graph, graph->outputs.at[i], &subgraph->tensors.at[subgraph->outputs.at[i]]);
+    entry->graph = graph;
 }
 
 const Module *import_tflite(Context *ctx, Bytes file, ReadOptions *options)
@@ -104,10 +126,11 @@ const Module *import_tflite(Context *ctx, Bytes file, ReadOptions *options)
         fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; a TFLite model has only \"%s\"", options->entry,
              entry_name);
     check_operators(ctx, &entry.importer.model);
-    declare_inputs(ctx, &entry, options);
+    declare_signature(ctx, &entry, options);
     settle_signature(ctx, &entry.signature, options);
     while (protect(ctx, import_entry, &entry) != TENON_OK)
-        if (!bind_needed_samples(ctx, &entry.signature, AS_NODES(entry.input_nodes), entry.importer.needed))
+        if (!entry.importer.variables.was_found_late &&
+            !bind_needed_samples(ctx, &entry.signature, AS_NODES(entry.input_nodes), entry.importer.needed))
             fail_again(ctx);
-    return module_of(ctx, entry.graph);
+    return module_with_states(ctx, &entry.importer.variables, entry.graph);
 }

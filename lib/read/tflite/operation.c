@@ -70,6 +70,22 @@ const Node *operand_of_rank(Operation *operation, int position, int least, int m
     return value;
 }
 
+const Node *operand_of_shape(Operation *operation, int position, Ints shape, const char *role)
+{
+    Context *ctx = operation->ctx;
+    const Node *value = named_operand(operation, position, role);
+    if (!ints_equal(fixed_shape(ctx, shape_of(value)), shape))
+        fail(ctx, TENON_INVALID_INPUT, "input %d is %s, but must have the shape [%s]", position,
+             type_text(ctx, value->type), ints_join(ctx, shape, ", "));
+    return value;
+}
+
+const Node *passed_operand(Operation *operation, int position)
+{
+    return tflite_value_or_handle(operation->scope, tensor_position(operation, position),
+                                  part_name(operation, "constant"));
+}
+
 const Tensor *known_operand(Operation *operation, int position)
 {
     TfliteImporter *importer = operation->scope->importer;
@@ -95,7 +111,8 @@ Ints known_list(Operation *operation, int position)
         fail(ctx, TENON_INVALID_INPUT, "input %d has too many elements for a list of sizes", position);
     IntVector list = {0};
     for (int64_t i = 0; i < tensor->count; i++) /* Further out, all values mean the same, and could overflow. */
-        PUSH(ctx, list, max_int(min_int(tensor_get(tensor, i).integer, MAX_TENSOR_ELEMENTS + 1), -MAX_TENSOR_ELEMENTS - 1));
+        PUSH(ctx, list,
+             max_int(min_int(tensor_get(tensor, i).integer, MAX_TENSOR_ELEMENTS + 1), -MAX_TENSOR_ELEMENTS - 1));
     return AS_INTS(list);
 }
 
@@ -134,6 +151,16 @@ void give_result(Operation *operation, int position, const Node *value)
 int64_t int_option(const Operation *operation, int field)
 {
     return flat_integer(operation->options, field, DTYPE_I32);
+}
+
+const TfliteSubgraph *subgraph_option(const Operation *operation, int field)
+{
+    const TfliteModel *model = &operation->scope->importer->model;
+    int64_t position = int_option(operation, field);
+    if (position < 1 || position >= model->subgraphs.count)
+        fail(operation->ctx, TENON_INVALID_INPUT, "it uses subgraph %" PRId64 ", which is the entry or does not exist",
+             position);
+    return &model->subgraphs.at[position];
 }
 
 int64_t count_option(const Operation *operation, int field, const char *what, int64_t absent)

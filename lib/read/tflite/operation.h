@@ -44,6 +44,15 @@ const Node *operand_of_rank(Operation *operation, int position, int least, int m
 
 /* If it is a constant, it is named for its role, such as "weights". */
 const Node *named_operand(Operation *operation, int position, const char *role);
+const Node *operand_of_shape(Operation *operation, int position, Ints shape, const char *role);
+
+/* One that is only passed on, and so may be a variable's handle. */
+const Node *passed_operand(Operation *operation, int position);
+
+/* variables.c: an input that the operator updates, in any shape that has as many elements. */
+const Node *variable_operand(Operation *operation, int position, Ints shape, const char *role);
+void update_operand(Operation *operation, int position, const Node *value);
+TfliteVariables *variables_of(const Operation *operation);
 
 /* An input that decides a shape. These fail, with the way out, if it is not known now. */
 const Tensor *known_operand(Operation *operation, int position);
@@ -60,6 +69,7 @@ void give_result(Operation *operation, int position, const Node *value);
 /* Options, by their field's number in the schema. flatbuffer.h reads the other kinds. */
 
 int64_t int_option(const Operation *operation, int field);
+const TfliteSubgraph *subgraph_option(const Operation *operation, int field);
 
 /* A stride, a size or the like, which must be from 1 to 2^20. `absent` is the schema's default. */
 int64_t count_option(const Operation *operation, int field, const char *what, int64_t absent);

@@ -40,6 +40,15 @@ Quantization result_quantization(const Operation *operation)
     return tensor_quantization(operation->ctx, result_tensor(operation, 0));
 }
 
+float symmetric_scale(const Operation *operation, int position)
+{
+    Quantization quantization = operand_quantization(operation, position);
+    if (quantization.zero_point != 0 || operand_tensor(operation, position)->scales->count > 1)
+        fail(operation->ctx, TENON_UNSUPPORTED,
+             "input %d has a zero point or several scales; quantise it symmetrically, with one scale", position);
+    return quantization.scale;
+}
+
 const Tensor *channel_scales(Context *ctx, const TfliteTensor *tensor, int axis, int64_t count)
 {
     require_scales(ctx, tensor);

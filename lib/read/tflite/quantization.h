@@ -22,6 +22,9 @@ Quantization tensor_quantization(Context *ctx, const TfliteTensor *tensor);
 Quantization operand_quantization(const Operation *operation, int position);
 Quantization result_quantization(const Operation *operation);
 
+/* Of weights that must have one scale, and no zero point. */
+float symmetric_scale(const Operation *operation, int position);
+
 /* The scale of each of the `count` channels along an axis, or the only one. The result is an f32 of rank 1. */
 const Tensor *channel_scales(Context *ctx, const TfliteTensor *tensor, int axis, int64_t count);
 

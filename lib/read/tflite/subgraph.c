@@ -2,6 +2,9 @@
 
 #include "read/tflite/operation.h"
 
+/* Subgraphs are built wherever they are used, and a damaged file may have them use each other without end. */
+enum { MAX_SUBGRAPH_NESTING = 32, MAX_OPERATORS_BUILT = 1 << 18 };
+
 const char *tflite_operator_label(Context *ctx, const TfliteSubgraph *subgraph, int position)
 {
     Ints outputs = subgraph->operators.at[position].outputs;
@@ -9,11 +12,36 @@ const char *tflite_operator_label(Context *ctx, const TfliteSubgraph *subgraph, 
     return *name ? name : string_printf(ctx, "operator %d", position);
 }
 
+/* Or NULL. A variable that is also an input gets its value from the caller, as any input does. */
+static TfliteVariable *variable_of(const TfliteScope *scope, int64_t tensor, const char *name)
+{
+    const TfliteTensor *source = &scope->subgraph->tensors.at[tensor];
+    if (!source->is_variable || scope->values[tensor])
+        return NULL;
+    return find_variable(scope->importer->ctx, &scope->importer->variables, source, source, name);
+}
+
+void tflite_set_value(TfliteScope *scope, int64_t tensor, const Node *value)
+{
+    TfliteVariable *variable = variable_of(scope, tensor, value->name ? value->name : "variable");
+    if (variable)
+        assign_variable(scope->importer->ctx, variable, value);
+    else
+        scope->values[tensor] = value;
+}
+
 const Node *tflite_value(TfliteScope *scope, int64_t tensor, const char *name)
 {
+    tflite_dtype(scope->importer->ctx, &scope->subgraph->tensors.at[tensor]);
+    return tflite_value_or_handle(scope, tensor, name);
+}
+
+const Node *tflite_value_or_handle(TfliteScope *scope, int64_t tensor, const char *name)
+{
     Context *ctx = scope->importer->ctx;
-    if (scope->values[tensor])
-        return scope->values[tensor];
+    const TfliteVariable *variable = variable_of(scope, tensor, name);
+    if (variable || scope->values[tensor])
+        return variable ? variable->value : scope->values[tensor];
     const TfliteTensor *source = &scope->subgraph->tensors.at[tensor];
     if (source->data.size == 0 && shape_elements(ctx, source->shape) > 0 && !source->refusal)
         fail(ctx, TENON_INVALID_INPUT, "\"%.100s\" is not an input, a constant or an earlier node's output",
@@ -30,6 +58,11 @@ const Node *tflite_value(TfliteScope *scope, int64_t tensor, const char *name)
 static const Node *as_declared(const TfliteScope *scope, const Node *value, const TfliteTensor *tensor)
 {
     Context *ctx = scope->importer->ctx;
+    if (is_handle(&scope->importer->variables, value) != (tensor->type == TFLITE_TYPE_RESOURCE))
+        fail(ctx, TENON_INVALID_INPUT, "\"%.100s\" must have the type resource if, and only if, it is a handle",
+             tensor->name);
+    if (tensor->type == TFLITE_TYPE_RESOURCE)
+        return value;
     DType dtype = tflite_dtype(ctx, tensor);
     bool has_shape = !scope->importer->is_resized && !tensor->may_be_resized;
     Nodes shape = has_shape ? shape_from_ints(ctx, tensor->shape) : shape_of(value);
@@ -46,12 +79,10 @@ static void define_outputs(TfliteScope *scope, const Operation *operation, Nodes
     Ints tensors = operation->source->outputs;
     for (int i = 0; i < tensors.count; i++) {
         const TfliteTensor *tensor = &scope->subgraph->tensors.at[tensors.at[i]];
-        if (tensor->type == TFLITE_TYPE_RESOURCE && !outputs.at[i])
-            continue;
         if (!outputs.at[i])
             fail(ctx, TENON_INVALID_INPUT, "output %d is one too many", i);
         const char *name = tensors.count == 1 ? operation->name : string_printf(ctx, "%s_%d", operation->name, i);
-        scope->values[tensors.at[i]] = node_name(as_declared(scope, outputs.at[i], tensor), name);
+        tflite_set_value(scope, tensors.at[i], node_name(as_declared(scope, outputs.at[i], tensor), name));
     }
 }
 
@@ -96,13 +127,19 @@ Nodes tflite_build_subgraph(TfliteImporter *importer, const TfliteSubgraph *subg
     if (inputs.count != subgraph->inputs.count)
         fail(ctx, TENON_INVALID_INPUT, "the subgraph \"%.100s\" takes %d inputs, but is given %d", subgraph->name,
              subgraph->inputs.count, inputs.count);
+    importer->operators_built += subgraph->operators.count;
+    if (++importer->nesting > MAX_SUBGRAPH_NESTING || importer->operators_built > MAX_OPERATORS_BUILT)
+        fail(ctx, TENON_UNSUPPORTED, "subgraphs nest more than %d deep, or come to more than %d operators",
+             MAX_SUBGRAPH_NESTING, MAX_OPERATORS_BUILT);
     TfliteScope scope = {importer, subgraph, NEW_ARRAY(ctx, const Node *, subgraph->tensors.count)};
     for (int i = 0; i < inputs.count; i++)
-        scope.values[subgraph->inputs.at[i]] = inputs.at[i];
+        scope.values[subgraph->inputs.at[i]] =
+            as_declared(&scope, inputs.at[i], &subgraph->tensors.at[subgraph->inputs.at[i]]);
     for (int i = 0; i < subgraph->operators.count; i++)
         build_operator(&scope, i);
     NodeVector outputs = {0};
     for (int i = 0; i < subgraph->outputs.count; i++)
-        PUSH(ctx, outputs, tflite_value(&scope, subgraph->outputs.at[i], "constant"));
+        PUSH(ctx, outputs, tflite_value_or_handle(&scope, subgraph->outputs.at[i], "constant"));
+    importer->nesting--;
     return AS_NODES(outputs);
 }

@@ -3,7 +3,7 @@
 #define TENON_READ_TFLITE_SUBGRAPH_H
 
 #include "eval/eval.h"
-#include "read/tflite/model.h"
+#include "read/tflite/variables.h"
 
 typedef struct TfliteImporter {
     Context *ctx;
@@ -11,11 +11,13 @@ typedef struct TfliteImporter {
     TfliteModel model;
     bool is_resized; /* --shape has changed an input, so the shapes in the file no longer hold */
     Map tables;      /* by name, the tensors that several operators share */
+    TfliteVariables variables;
 
     /* Made anew by each attempt. */
     Known known;
     const Node *needed; /* a tensor that had to be known and was not */
     Map layer_counts;   /* by the word that names them */
+    int nesting, operators_built;
 } TfliteImporter;
 
 /* A subgraph while it is being built. */
@@ -30,6 +32,11 @@ Nodes tflite_build_subgraph(TfliteImporter *importer, const TfliteSubgraph *subg
 
 /* The value that a tensor has now. A constant gets `name` when it is first asked for. */
 const Node *tflite_value(TfliteScope *scope, int64_t tensor, const char *name);
+
+/* Likewise, but it may be a handle. */
+const Node *tflite_value_or_handle(TfliteScope *scope, int64_t tensor, const char *name);
+
+void tflite_set_value(TfliteScope *scope, int64_t tensor, const Node *value);
 
 /* What messages call an operator: the name of its first output, or failing that its position. */
 const char *tflite_operator_label(Context *ctx, const TfliteSubgraph *subgraph, int position);
