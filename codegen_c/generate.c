@@ -9,6 +9,7 @@
 #include "config.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
+#include "schedule/intrinsics.h"
 
 static Text start_banner(Emitter *emitter, const char *what)
 {
@@ -229,7 +230,9 @@ static void print_includes(const Emitter *emitter, FileSet *support, Text *code)
     bool has_device = has_device_kernels(emitter->module);
     text_printf(code, "#include \"%s.h\"\n\n%s#include <math.h>\n#include <string.h>\n%s", options->name,
                 emitter->uses_intrinsics ? intrinsics_include(options->target) : "",
-                options->packed_api || has_device ? "\n" : "");
+                options->packed_api || has_device || emitter->uses_tiles ? "\n" : "");
+    if (emitter->uses_tiles)
+        use_runtime_header(ctx, options, support, intrinsics_header(options->target), code);
     if (emitter->lookup_stems.entries)
         text_printf(
             code,

@@ -22,7 +22,7 @@ typedef struct Emitter {
     const Options *options;
     const Module *module;
     const Function *entry;
-    bool is_preparing; /* those two are of N_prepare */
+    bool is_preparing;   /* those two are of N_prepare */
     Nodes state_tensors; /* the variables of the entry that are members of N_state */
 
     Scope file_scope;
@@ -36,7 +36,7 @@ typedef struct Emitter {
 
     Map helper_names;
     Text helpers; /* the definitions of those in use, each after those that it uses */
-    bool uses_intrinsics, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
+    bool uses_intrinsics, uses_tiles, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
 
     bool uses_narrow_indices;
     const char *message; /* where the function in hand leaves the message of a failure; or NULL */
@@ -102,6 +102,7 @@ const CExpression *emit_image_access(Emitter *emitter, const Node *access);
 bool emit_opencl_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
 /* function.c */
+bool is_intrinsic(const Emitter *emitter, const Function *function); /* the runtime has its code for this target */
 bool is_layer(const Emitter *emitter, const Function *function);
 void find_callees(Emitter *emitter);
 CFunction emit_layer(Emitter *emitter, const Function *function);

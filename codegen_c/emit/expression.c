@@ -297,11 +297,23 @@ static const CExpression *emit_logic(Emitter *emitter, const Node *node)
     return emit_infix(emitter, node, is_vector ? operators[node->op] : scalar);
 }
 
+/* The DSP extension rounds in a few instructions, and in fewer still if the value was rectified. */
+static const CExpression *emit_dsp_requantize(Emitter *emitter, const Node *node)
+{
+    const Node *value = node->in.at[0];
+    bool is_rectified = value->op == OP_MAX && is_int(value->in.at[1], 0);
+    emitter->uses_tiles = true;
+    return c_call(emitter->ctx, is_rectified ? "tenon_requantize_rectified" : "tenon_requantize",
+                  emit_values(emitter, node->in));
+}
+
 static const CExpression *emit_integer_operation(Emitter *emitter, const Node *node)
 {
     Context *ctx = emitter->ctx;
     DType dtype = dtype_of(node);
     Op op = node->op;
+    if (op == OP_REQUANTIZE && !is_opencl(emitter) && emitter->options->target->instructions == INSTRUCTIONS_ARM_DSP)
+        return emit_dsp_requantize(emitter, node);
     if (op == OP_ABS && dtype_is_unsigned(dtype))
         return emit_value(emitter, node->in.at[0]);
     if (op == OP_AND || op == OP_OR || op == OP_XOR) {

@@ -10,6 +10,7 @@
 #include "lower/device_buffers.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
+#include "schedule/intrinsics.h"
 
 static const char *callee_name(Emitter *emitter, const Function *function)
 {
@@ -18,6 +19,8 @@ static const char *callee_name(Emitter *emitter, const Function *function)
         return function->symbol;
     if (is_device_kernel(function))
         return function->name;
+    if (is_intrinsic(emitter, function))
+        return function_property(function, PROPERTY_INTRINSIC)->text;
     /* A layer's name ends in its sizes. A user's could be any word, such as one of the C library's. */
     const char *name = function_property(function, PROPERTY_SUMMARY)
                            ? function->name
@@ -28,10 +31,16 @@ static const char *callee_name(Emitter *emitter, const Function *function)
     return is_layer(emitter, function) ? claim_name(ctx, &emitter->file_scope, name) : NULL;
 }
 
+bool is_intrinsic(const Emitter *emitter, const Function *function)
+{
+    const Property *name = function_property(function, PROPERTY_INTRINSIC);
+    return name && function != emitter->entry && target_has_intrinsic(emitter->options->target, name->text);
+}
+
 bool is_layer(const Emitter *emitter, const Function *function)
 {
     return function->form == FORM_LOOPS && function != emitter->entry && function != packed_wrapper(emitter->module) &&
-           !is_device_kernel(function);
+           !is_device_kernel(function) && !is_intrinsic(emitter, function);
 }
 
 void find_callees(Emitter *emitter)

@@ -9,6 +9,7 @@
 #include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "lower/pragmas.h"
+#include "schedule/intrinsics.h"
 #include "support/number.h"
 
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
@@ -199,6 +200,21 @@ static CStatement emit_assertion(Emitter *emitter, const Node *assertion)
     return branch;
 }
 
+static void add_intrinsic_sizes(Emitter *emitter, const Function *tile, CExpressions *arguments)
+{
+    Context *ctx = emitter->ctx;
+    const Property *property = function_property(tile, PROPERTY_INTRINSIC_SIZES);
+    StringVector sizes = string_split(ctx, property && property->text ? property->text : "", ',');
+    for (int i = 0; i < sizes.count; i++) {
+        int64_t size = 0;
+        if (!parse_integer(sizes.at[i], &size))
+            fail(ctx, TENON_INVALID_INPUT,
+                 PROPERTY_INTRINSIC_SIZES " must be text that lists numbers, as \"64,8\" does");
+        PUSH(ctx, *arguments, c_integer(ctx, size));
+    }
+    emitter->uses_tiles = true;
+}
+
 /* A C function gets exactly what its prototype lists; any sizes that it needs are among those. */
 CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const Node *invoke)
 {
@@ -217,6 +233,8 @@ CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const
         else
             PUSH(ctx, arguments, emit_pointer(emitter, argument));
     }
+    if (is_intrinsic(emitter, function))
+        add_intrinsic_sizes(emitter, function, &arguments);
     if (callee->takes_message)
         PUSH(ctx, arguments, c_atom(ctx, emitter->message));
     return gather_captured_arguments(ctx, callee, arguments);

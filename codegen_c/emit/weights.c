@@ -86,7 +86,7 @@ void print_weight_definitions(Emitter *emitter, Text *out)
                         string_printf(ctx, "%s%s%s", dimensions_text(ctx, constant), constant->name ? ", from " : "",
                                       constant->name ? c_quote_name(ctx, constant->name) : ""),
                         0);
-        if (target->has_vector_types)
+        if (target->has_vector_types || target->instructions != INSTRUCTIONS_NONE)
             text_printf(out, "_Alignas(%d) ", target->alignment);
         text_printf(out, "%s%s = {", declarator(ctx, emitter->weights.at[i]), section ? " IN_SECTION" : "");
         print_values(out, constant->tensor);

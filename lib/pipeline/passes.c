@@ -31,6 +31,7 @@ static const Pass *const standard[] = {
     &share_functions_pass,
     &lower_control_flow_pass,
     &bind_target_pass,
+    &tile_integer_layers_pass,
     &auto_schedule_pass,
     &fold_constants_pass, /* packs the weights */
     &apply_schedule_pass,

@@ -32,6 +32,7 @@ extern const Pass parameters_to_constants_pass;
 
 /* schedule/ */
 extern const Pass merge_axes_pass;
+extern const Pass tile_integer_layers_pass;
 extern const Pass auto_schedule_pass;
 extern const Pass apply_schedule_pass;
 

@@ -5,6 +5,7 @@
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "schedule/fold_update.h"
+#include "schedule/intrinsic_calls.h"
 
 typedef struct Builder {
     Context *ctx;
@@ -174,19 +175,51 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Fold fold)
     return wrap_in_loops(builder, nest, (Wrapping){0, first, AS_NODES(outer)}, both);
 }
 
-static const Node *build_stage(Builder *builder, const Nest *nest)
+/* How many loops run around the test of a lazy choice. One that is the same for a whole run of copies is made once. */
+static int depth_of_choice(Context *ctx, const Nest *nest, const Node *value)
+{
+    bool can_leave = value->op == OP_COND && nest->host && !nest->has_guests && nest->joint_loops == 0 &&
+                     find_nodes(ctx, value->in.at[0], OP_LOAD).count == 0 &&
+                     find_nodes(ctx, value->in.at[0], OP_LIKELY).count == 0;
+    int depth = can_leave ? depth_of_variables(ctx, nest, value->in.at[0]) : nest->loops.count;
+    for (int i = 0; i < nest->loops.count; i++)
+        if (nest->loops.at[i].kind > LOOP_VECTORIZED || (i < depth && nest->loops.at[i].kind == LOOP_VECTORIZED))
+            return nest->loops.count;
+    return depth;
+}
+
+static const Node *build_stores(Builder *builder, const Nest *nest, const Node *value)
 {
     Context *ctx = builder->ctx;
     const Node *buffer = access_buffer(nest->stage);
+    Nodes element = {nest->positions.at, rank_of(buffer)};
+    int depth = depth_of_choice(ctx, nest, value), all = nest->loops.count;
+    if (depth == all)
+        return wrap_in_loops(builder, nest, (Wrapping){0, all, AS_NODES(nest->guards)},
+                             make_store(ctx, buffer, element, value));
+    NodeVector guards[2] = {0};
+    for (int i = 0; i < nest->guards.count; i++)
+        PUSH(ctx, guards[depth_of(ctx, nest, nest->guards.at[i]) > depth], nest->guards.at[i]);
+    const Node *arms[2];
+    for (int i = 0; i < 2; i++)
+        arms[i] = clone_statement(ctx, wrap_in_loops(builder, nest, (Wrapping){depth, all, AS_NODES(guards[1])},
+                                                     make_store(ctx, buffer, element, value->in.at[i + 1])));
+    return wrap_in_loops(builder, nest, (Wrapping){0, depth, AS_NODES(guards[0])},
+                         make_op(ctx, OP_IF, NODES(value->in.at[0], arms[0], arms[1])));
+}
+
+static const Node *build_stage(Builder *builder, const Nest *nest)
+{
+    Context *ctx = builder->ctx;
     const Node *value = stored_value(nest->stage);
     if (nest->stage->op == OP_EXTERN_STAGE)
         return value;
-    Nodes element = {nest->positions.at, rank_of(buffer)};
-    if (value->op == OP_FOLD)
+    if (value->op == OP_FOLD && !nest->tile_sets)
         return build_fold(builder, nest, fold_parts(ctx, value));
-    const Node *store = make_store(ctx, buffer, element, in_loop_terms(ctx, nest, value));
-    return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count - nest->tile_loops, AS_NODES(nest->guards)},
-                         nest->tile ? nest->tile : store);
+    if (nest->tile)
+        return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count - nest->tile_loops, AS_NODES(nest->guards)},
+                             nest->tile);
+    return build_stores(builder, nest, in_loop_terms(ctx, nest, value));
 }
 
 /* An input may be overwritten if each element is read only to compute the same element of the only output. */
@@ -214,7 +247,8 @@ static void record_overwritable_inputs(Context *ctx, const Function *kernel, Fun
 static bool keeps_elementwise_order(const Builder *builder)
 {
     for (int i = 0; i < builder->nests.count; i++)
-        if (builder->nests.at[i]->tile || builder->nests.at[i]->storage.is_doubled)
+        if ((builder->nests.at[i]->tile && !builder->nests.at[i]->tile_sets) ||
+            builder->nests.at[i]->storage.is_doubled)
             return false;
     for (int i = 0; i < builder->kernel->schedule.count; i++) {
         StepKind kind = builder->kernel->schedule.at[i].kind;
@@ -233,7 +267,7 @@ static const Function *apply_schedule(Context *ctx, const Module *module, const 
     lowered->body = with_guests(&builder, NULL, NULL, make_nothing(ctx));
     if (keeps_elementwise_order(&builder))
         record_overwritable_inputs(ctx, kernel, lowered);
-    return lowered;
+    return make_intrinsic_calls(ctx, module, lowered);
 }
 
 /* It works on the module, since tensorize names other functions. */

@@ -7,6 +7,7 @@
 #include "lower/plan.h"
 #include "pipeline/passes.h"
 #include "schedule/automatic.h"
+#include "schedule/intrinsics.h"
 #include "schedule/layer_schedule.h"
 #include "schedule/tile.h"
 #include "support/number.h"
@@ -381,7 +382,7 @@ LayerSchedules choose_schedules(Context *ctx, const Options *options, const Modu
         const LayerSchedule *given = find_layer(options->schedules, kernel->name);
         if (given)
             follow(&planner, given);
-        else if (kernel->schedule.count == 0)
+        else if (kernel->schedule.count == 0 && !function_property(kernel, PROPERTY_INTRINSIC))
             plan(&planner, planner.target->device && is_part_of_another(ctx, module, kernel));
         PUSH(ctx, layers, (LayerSchedule){kernel->name, kernel->origin, kernel, planner.packings, planner.steps});
     }

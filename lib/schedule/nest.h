@@ -31,6 +31,7 @@ typedef struct Nest {
 
     const Node *tile; /* the statement that replaces the last `tile_loops` loops, or NULL */
     int tile_loops;
+    bool tile_sets; /* it sets a fold's results, instead of adding to them */
 
     struct Nest *host; /* the nest inside which this one runs, or NULL */
     const Node *host_loop;

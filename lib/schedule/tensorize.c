@@ -1,9 +1,12 @@
 /*
  * Replaces a stage's innermost loops by a hand-written tile. The tile comes as two functions with one signature: a
- * kernel of one stage that says what it computes, which must match those loops, and the code that is to do it.
+ * kernel of one stage that says what it computes, which must match those loops, and the code that is to do it. A
+ * description that names one of the runtime's intrinsics is both.
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "schedule/intrinsic_calls.h"
+#include "schedule/intrinsics.h"
 #include "schedule/primitives.h"
 #include "support/text.h"
 
@@ -260,6 +263,44 @@ static const Node *tile_statement(Matcher *matcher, const Nest *tile, const Func
     return pasted ? pasted : call_tile(ctx, code, operands, accumulates);
 }
 
+/* An intrinsic is given pointers, so each operand must be whole rows of its buffer. */
+static Nodes corners_of(const Matcher *matcher, const Node *parameter)
+{
+    Context *ctx = matcher->ctx;
+    const Operand *operand = map_get(&matcher->operands, parameter);
+    if (!operand || !is_tensor(parameter))
+        refuse(matcher, string_printf(ctx, "\"%s\" is not a tensor that it uses", parameter->name));
+    int leading = operand->start.count - rank_of(parameter);
+    NodeVector last = {0};
+    for (int axis = 0; axis < rank_of(parameter); axis++) {
+        const Node *size = shape_of(parameter).at[axis];
+        if (axis > 0 &&
+            (size != shape_of(operand->value).at[leading + axis] || !is_int(operand->start.at[leading + axis], 0)))
+            refuse(matcher, string_printf(ctx, "the elements of \"%s\" would not be adjacent", parameter->name));
+        PUSH(ctx, last, index_affine(ctx, size, 1, -1));
+    }
+    const Node *first = make_load(ctx, operand->value, operand->start);
+    return nodes_copy(ctx, NODES(first, make_load(ctx, operand->value, offset_indices(ctx, operand, AS_NODES(last)))));
+}
+
+/* It sets its results, so it must have all of their terms. */
+static const Node *intrinsic_statement(const Matcher *matcher, const Nest *nest, int first, const Nest *tile)
+{
+    Context *ctx = matcher->ctx;
+    const Node *value = stored_value(nest->stage);
+    bool is_whole = value->op != OP_FOLD || (is_int(fold_parts(ctx, value).condition, true) &&
+                                             value->in.at[0] == stored_value(tile->stage)->in.at[0]);
+    for (int i = 0; i < first; i++)
+        is_whole &= !is_reducing(nest, nest->loops.at[i].var);
+    if (!is_whole)
+        refuse(matcher, "an intrinsic computes a whole fold, from its initial value");
+    Nodes parameters = function_parameters(ctx, matcher->description);
+    Nodes corners = NO_NODES;
+    for (int i = 0; i < parameters.count; i++)
+        corners = nodes_join(ctx, corners, corners_of(matcher, parameters.at[i]));
+    return mark_intrinsic_call(ctx, matcher->description, corners);
+}
+
 static const Function *earlier_function(const Scheduler *scheduler, const char *name)
 {
     const Module *module = scheduler->module;
@@ -286,7 +327,10 @@ void step_tensorize(Scheduler *scheduler, Nest *nest, const Step *step)
     match_loops(&matcher, nest, first, &tile);
     match_stage(&matcher, nest, &tile);
     nest->guards = guards_outside(&matcher, nest);
-    nest->tile = tile_statement(&matcher, &tile, earlier_function(scheduler, step->names.at[2]));
+    const Function *code = earlier_function(scheduler, step->names.at[2]);
+    nest->tile_sets = code == matcher.description && function_property(code, PROPERTY_INTRINSIC);
+    nest->tile =
+        nest->tile_sets ? intrinsic_statement(&matcher, nest, first, &tile) : tile_statement(&matcher, &tile, code);
     nest->tile_loops = nest->loops.count - first;
     nest->is_reshaped = true;
 }
