@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "codegen_c/emit/integer_scalars.h"
 #include "codegen_c/emit/integer_vectors.h"
 #include "codegen_c/generate.h"
 #include "ir/arith.h"
@@ -89,7 +90,9 @@ static CExpressions emit_values(Emitter *emitter, Nodes values)
 
 const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands)
 {
-    CExpressions arguments = emit_values(emitter, operands);
+    CExpressions arguments = {0};
+    for (int i = 0; i < operands.count; i++)
+        PUSH(emitter->ctx, arguments, emit_promoted(emitter, operands.at[i]));
     return c_call(emitter->ctx, use_helper(emitter, helper, type), arguments);
 }
 
@@ -297,23 +300,11 @@ static const CExpression *emit_logic(Emitter *emitter, const Node *node)
     return emit_infix(emitter, node, is_vector ? operators[node->op] : scalar);
 }
 
-/* The DSP extension rounds in a few instructions, and in fewer still if the value was rectified. */
-static const CExpression *emit_dsp_requantize(Emitter *emitter, const Node *node)
-{
-    const Node *value = node->in.at[0];
-    bool is_rectified = value->op == OP_MAX && is_int(value->in.at[1], 0);
-    emitter->uses_tiles = true;
-    return c_call(emitter->ctx, is_rectified ? "tenon_requantize_rectified" : "tenon_requantize",
-                  emit_values(emitter, node->in));
-}
-
 static const CExpression *emit_integer_operation(Emitter *emitter, const Node *node)
 {
     Context *ctx = emitter->ctx;
     DType dtype = dtype_of(node);
     Op op = node->op;
-    if (op == OP_REQUANTIZE && !is_opencl(emitter) && emitter->options->target->instructions == INSTRUCTIONS_ARM_DSP)
-        return emit_dsp_requantize(emitter, node);
     if (op == OP_ABS && dtype_is_unsigned(dtype))
         return emit_value(emitter, node->in.at[0]);
     if (op == OP_AND || op == OP_OR || op == OP_XOR) {
@@ -375,6 +366,9 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
     if (op_has(value->op, TRAIT_ELEMENTWISE) && value->op != OP_SELECT &&
         (dtype_is_small_float(dtype_of(value)) || dtype_is_small_float(dtype_of(value->in.at[0]))))
         return emit_on_small_float(emitter, value);
+    const CExpression *quantized = emit_quantized_scalar(emitter, value);
+    if (quantized)
+        return quantized;
     switch (value->op) {
     case OP_VAR:
         return emit_name(emitter, value);

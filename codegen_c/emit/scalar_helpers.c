@@ -104,6 +104,11 @@ const Helper scalar_helpers[] = {
      "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
      "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
+    {"saturate", FOR_INTEGERS,
+     "static inline $T $F(int32_t x)\n"
+     "{\n"
+     "    return ($T)(x < $L ? $L : x > $H ? $H : x);\n"
+     "}\n"},
     {"min", FOR_INTEGERS,
      "static inline $T $F($T a, $T b)\n"
      "{\n"

@@ -32,6 +32,7 @@ typedef struct Layer {
 typedef struct Role {
     int position;
     const Node *anchor; /* the anchor that this tensor follows elementwise, or NULL */
+    bool is_swollen;    /* it follows that anchor by way of narrower integers, which are the better ones to store */
     Reading reading;
     Layer *layer;
 } Role;
@@ -130,6 +131,17 @@ static bool is_free_conversion(const Node *node)
            dtype_bytes(from) <= dtype_bytes(to);
 }
 
+static bool is_swollen(const Map *roles, const Node *node, const Node *anchor)
+{
+    if (!anchor || !is_tensor(node) || dtype_bytes(dtype_of(node)) <= 2 || op_has(node->op, TRAIT_REDUCES))
+        return false;
+    bool follows_narrow = node->op == OP_CONVERT && is_widened(node);
+    for (int i = 0; i < node->in.count; i++)
+        follows_narrow |=
+            role_of(roles, node->in.at[i])->anchor == anchor && role_of(roles, node->in.at[i])->is_swollen;
+    return follows_narrow && anchor->op != OP_BROADCAST;
+}
+
 static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
 {
     if (op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) || node->op == OP_CALL || role->reading == READ_FROM_MEMORY)
@@ -148,7 +160,7 @@ static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
     if (role->anchor && role->anchor->op == OP_BROADCAST && role->reading == READ_ONCE && role->layer->anchor &&
         role->layer->anchor->op == OP_OVERLAP_ADD)
         return false;
-    if (role->anchor)
+    if (role->anchor && !role->is_swollen)
         return role->reading != READ_IN_STEP || !same_anchor(ctx, role->anchor, role->layer->anchor);
     return role->reading == READ_AT_RANDOM;
 }
@@ -215,6 +227,7 @@ Map choose_stored_tensors(Context *ctx, const Function *graph)
     for (int i = 0; i < order.count; i++) {
         Role *role = NEW(ctx, Role);
         *role = (Role){i, find_anchor(ctx, &roles, order.at[i])};
+        role->is_swollen = is_swollen(&roles, order.at[i], role->anchor);
         map_put(ctx, &roles, order.at[i], role);
     }
     for (int i = 0; i < graph->results.count; i++)

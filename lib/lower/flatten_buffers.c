@@ -128,8 +128,11 @@ static const Node *flatten_access(Context *ctx, Tile *tile, const Node *access)
     if (!flat)
         return access;
     Nodes indices = access_indices(access);
+    bool moves = false;
+    for (int axis = 0; tile->is_open && axis < indices.count; axis++)
+        moves |= indices.at[axis]->op == OP_RAMP || varies_in_tile(ctx, tile->flattener, indices.at[axis]);
     NodeVector starts = {0};
-    for (int axis = 0; tile->is_open && axis < indices.count; axis++) {
+    for (int axis = 0; moves && axis < indices.count; axis++) {
         const Node *index = indices.at[axis];
         PUSH(ctx, starts, tile_start(ctx, tile, index, shape_of(buffer).at[axis]));
         const Node *rest = index_op(ctx, OP_SUB, index->op == OP_RAMP ? index->in.at[0] : index, LAST(starts));
@@ -137,7 +140,7 @@ static const Node *flatten_access(Context *ctx, Tile *tile, const Node *access)
             rest = node_with(ctx, index, nodes_replace(ctx, index->in, 0, rest));
         indices = nodes_replace(ctx, indices, axis, rest);
     }
-    const Node *offset = tile->is_open ? flat_index(ctx, shape_of(buffer), AS_NODES(starts)) : make_index(ctx, 0);
+    const Node *offset = moves ? flat_index(ctx, shape_of(buffer), AS_NODES(starts)) : make_index(ctx, 0);
     if (!is_int(offset, 0))
         flat = tile_view(ctx, tile, flat, offset);
     return access_with(ctx, access, flat, NODES(flat_index(ctx, shape_of(buffer), indices)));

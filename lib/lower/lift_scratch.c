@@ -13,6 +13,8 @@ typedef struct Lifter {
     bool is_control_flow;
     int threads; /* a parallel loop no longer than this may have scratch for each iteration */
     NodeVector scratch;
+    bool may_reuse;    /* one thread runs the whole kernel */
+    NodeVector in_use; /* the scratch that stands for an allocation in scope */
 } Lifter;
 
 static void lift(Context *ctx, Lifter *lifter, const Node *buffer)
@@ -24,6 +26,23 @@ static void lift(Context *ctx, Lifter *lifter, const Node *buffer)
                  "the size of \"%s\" depends on %s, so it cannot be planned; allocate the most it needs", buffer->name,
                  size_text(ctx, needed.at[i]));
     PUSH(ctx, lifter->scratch, buffer);
+}
+
+/* The pieces of a partitioned loop each have a copy of its allocations, and one buffer serves them all. */
+static void lift_or_reuse(Rewriter *rewriter, Lifter *lifter, const Node *buffer)
+{
+    const Node *idle = NULL;
+    for (int i = 0; i < lifter->scratch.count && lifter->may_reuse; i++) {
+        const Node *other = lifter->scratch.at[i];
+        if (other->type == buffer->type && string_equal(other->name, buffer->name) &&
+            nodes_find(AS_NODES(lifter->in_use), other) < 0)
+            idle = other;
+    }
+    if (idle)
+        map_put(rewriter->ctx, &rewriter->done, buffer, idle);
+    else
+        lift(rewriter->ctx, lifter, buffer);
+    PUSH(rewriter->ctx, lifter->in_use, idle ? idle : buffer);
 }
 
 /* What a callee now needs in addition, its caller must be lent too. */
@@ -71,11 +90,17 @@ static const Node *lift_allocation(Rewriter *rewriter, const Node *node)
     Context *ctx = rewriter->ctx;
     Lifter *lifter = rewriter->state;
     if (node->op == OP_ALLOCATE && is_workspace_scope(node->text) && !is_local_array(ctx, node)) {
-        lift(ctx, lifter, node->in.at[0]);
+        lift_or_reuse(rewriter, lifter, node->in.at[0]);
         return make_nothing(ctx);
     }
-    if (node->op != OP_FOR || loop_parts(node).kind != LOOP_PARALLEL)
-        return node->op == OP_INVOKE ? lend_scratch(ctx, lifter, node) : NULL;
+    if (node->op == OP_FOR && loop_parts(node).kind != LOOP_PARALLEL) {
+        int outside = lifter->in_use.count;
+        const Node *lifted = rewrite_operands(rewriter, node);
+        lifter->in_use.count = outside;
+        return lifted;
+    }
+    if (node->op != OP_FOR)
+        return node->op == OP_INVOKE ? lend_scratch(ctx, lifter, rewrite_operands(rewriter, node)) : NULL;
 
     int before = lifter->scratch.count;
     Loop loop = loop_parts(rewrite_operands(rewriter, node));
@@ -117,7 +142,9 @@ const Function *lift_scratch(Context *ctx, const Options *options, const Functio
         kernel = rewrite_kernel(&(Rewriter){ctx, (void *)callees, .after = allocate_scratch}, kernel);
     kernel = share_large_allocations(ctx, options, kernel);
     Lifter lifter = {callees, nodes_join(ctx, kernel->inputs, implicit_sizes(ctx, kernel)), is_control_flow,
-                     is_control_flow ? options->threads : 1};
+                     is_control_flow ? options->threads : 1,
+                     .may_reuse =
+                         options->threads <= 1 && function_property(kernel, PROPERTY_SUMMARY) && !is_planned(kernel)};
     Function *lifted = function_copy(ctx, rewrite_kernel(&(Rewriter){ctx, &lifter, .before = lift_allocation}, kernel));
     lifted->scratch = nodes_join(ctx, lifted->scratch, AS_NODES(lifter.scratch));
     Nodes parameters = function_parameters(ctx, lifted);

@@ -103,7 +103,7 @@ static Nodes add_plane_axes(const Depthwise *depthwise, StageAxes *axes)
 static const Node *plane_stage(const Depthwise *depthwise)
 {
     Context *ctx = depthwise->ctx;
-    const IntegerLayer *layer = depthwise->layer;
+    IntegerLayer *layer = depthwise->layer;
     StageAxes axes = {0};
     Nodes plane = add_plane_axes(depthwise, &axes);
     Nodes old = access_indices(layer->sums);

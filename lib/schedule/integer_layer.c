@@ -79,9 +79,19 @@ const Node *weights_by_channel(const IntegerLayer *layer)
     return graph_transpose(ctx, access_buffer(layer->weights), AS_INTS(order));
 }
 
-const Node *centered_input(const IntegerLayer *layer)
+/* The zero point becomes as narrow as the input, which shows that the difference cannot wrap. */
+const Node *centered_input(IntegerLayer *layer)
 {
-    return make_convert(layer->planner.ctx, layer->zero ? layer->fold.term->in.at[0] : layer->input, DTYPE_I16);
+    Context *ctx = layer->planner.ctx;
+    const Node *zero = layer->zero;
+    if (!zero)
+        return make_convert(ctx, layer->input, DTYPE_I16);
+    if (zero->op == OP_LOAD && !contains(ctx, layer->output, access_buffer(zero))) {
+        const Node *wide = access_buffer(zero);
+        const Node *narrow = replace_input(layer, wide, make_convert(ctx, wide, dtype_of(layer->input)));
+        zero = make_convert(ctx, make_load(ctx, narrow, NO_NODES), DTYPE_I32);
+    }
+    return make_convert(ctx, make_binary(ctx, OP_SUB, make_convert(ctx, layer->input, DTYPE_I32), zero), DTYPE_I16);
 }
 
 const Node *add_axis(Context *ctx, StageAxes *axes, const char *name, const Node *size)

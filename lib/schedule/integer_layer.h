@@ -35,8 +35,8 @@ const Node *replace_input(IntegerLayer *layer, const Node *old, const Node *argu
 /* The weights as a tensor of the graph, with an axis for the output's channel and then one for each of the fold's. */
 const Node *weights_by_channel(const IntegerLayer *layer);
 
-/* The input less its zero point, as an i16. */
-const Node *centered_input(const IntegerLayer *layer);
+/* The input less its zero point, as an i16. Call it only once. */
+const Node *centered_input(IntegerLayer *layer);
 
 /* A stage in the making. */
 typedef struct StageAxes {

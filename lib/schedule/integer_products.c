@@ -286,7 +286,7 @@ static const Node *guarded(Context *ctx, Nodes conditions, const Node *run, cons
 static const Node *patch_value(const Products *products, const Node **padding)
 {
     Context *ctx = products->ctx;
-    const IntegerLayer *layer = products->layer;
+    IntegerLayer *layer = products->layer;
     *padding = make_number(ctx, products->tile.patch_type, 0);
     if (products->tile.patch_type == DTYPE_I16)
         return centered_input(layer);
@@ -437,7 +437,7 @@ static Hosts schedule_output(const Products *products, const Node *stage)
     share_among_threads(planner, stage, outer, blocks * min_int(products->depth, INT32_MAX));
     ADD_STEP(planner, stage, STEP_UNROLL, 0, products->tile.rows > 1 ? row : NULL);
     if (planner->target->has_vector_types)
-        ADD_STEP(planner, stage, STEP_VECTORIZE, 0, column);
+        ADD_STEP(planner, stage, STEP_VECTORIZE, stage_lanes(planner, stage, axes.count - 1), column);
     else if (!products->tile.intrinsic)
         ADD_STEP(planner, stage, STEP_UNROLL, 0, column);
     return hosts;
@@ -487,7 +487,7 @@ static void schedule_patches(const Products *products, const Node *stage, const 
     } else if (planner->target->has_vector_types && reads_contiguously(ctx, stored_value(stage), LAST(axes)) &&
                products->run == products->padded_run && products->run >= 4 &&
                !contains(ctx, products->layer->fold.condition, LAST(products->layer->fold.axes))) {
-        ADD_STEP(planner, stage, STEP_VECTORIZE, 0, LAST(axes)->name);
+        vectorize_last_axis(planner, stage);
     } else if (planner->target->is_microcontroller || products->run < MAX_UNROLLED_COPIES) {
         unroll_in_parts(planner, stage, LAST(axes)->name, products->padded_run, MAX_UNROLLED_COPIES / 2);
     }

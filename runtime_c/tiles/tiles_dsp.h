@@ -278,7 +278,22 @@ TENON_INLINE int32_t tenon_requantize_rectified(int32_t x, int32_t multiplier, i
     return (int32_t)(((uint32_t)tenon_scale(x, multiplier) + half) >> (shift & 31));
 }
 
+/* Compilers seldom find these instructions for themselves. */
+#define TENON_SATURATE(name, type, instruction, low, high)           \
+    TENON_INLINE type name(int32_t x)                                \
+    {                                                                \
+        int32_t nearest;                                             \
+        __asm__(instruction ", %1" : "=r"(nearest) : "r"(x) : "cc"); \
+        return (type)nearest;                                        \
+    }
+
 #else
+
+#define TENON_SATURATE(name, type, instruction, low, high)          \
+    static inline type name(int32_t x)                              \
+    {                                                               \
+        return (type)(x < (low) ? (low) : x > (high) ? (high) : x); \
+    }
 
 #define tenon_products_4x2 tenon_products_4x2_plain
 #define tenon_products_1x4 tenon_products_1x4_plain
@@ -287,4 +302,10 @@ TENON_INLINE int32_t tenon_requantize_rectified(int32_t x, int32_t multiplier, i
 #define tenon_requantize_rectified tenon_requantize_plain
 
 #endif
+
+TENON_SATURATE(tenon_saturate_i8, int8_t, "ssat %0, #8", INT8_MIN, INT8_MAX)
+TENON_SATURATE(tenon_saturate_u8, uint8_t, "usat %0, #8", 0, UINT8_MAX)
+TENON_SATURATE(tenon_saturate_i16, int16_t, "ssat %0, #16", INT16_MIN, INT16_MAX)
+TENON_SATURATE(tenon_saturate_u16, uint16_t, "usat %0, #16", 0, UINT16_MAX)
+
 #endif
