@@ -63,6 +63,8 @@ check_tidy() {
         build/gcc/tenon compile examples/image_filter/sharpen.tn -o build/tidy &&
         build/gcc/tenon compile examples/train/network.tn --entry step --name step -o build/tidy &&
         build/gcc/tenon compile examples/train/network.tn --entry predict --name predict -o build/tidy &&
+        build/gcc/tenon compile examples/firmware/fashion_int8.tflite --io-in-workspace --workspace-section .ram \
+            -o build/tidy &&
         build/gcc/tenon compile examples/opencl/nearest/nearest.tn -o build/tidy \
             --with opencl-gpu=examples/opencl/nearest/distances.tn &&
         sources '*.c' | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- \

@@ -168,8 +168,11 @@ static Map read_symbols(const Firmware *firmware, const char *image)
         /* gcc names a specialised copy of a function by adding a suffix after a point. */
         const char *name = string_split(ctx, words.at[0], '.').at[0];
         Symbol *symbol = map_get_name(&symbols, name);
-        if (!symbol)
-            map_put_name(ctx, &symbols, name, symbol = NEW(ctx, Symbol));
+        if (!symbol) {
+            symbol = arena_copy(ctx, &(Symbol){.is_only_copies = true}, 1, sizeof *symbol);
+            map_put_name(ctx, &symbols, name, symbol);
+        }
+        symbol->is_only_copies &= !string_equal(name, words.at[0]);
         symbol->value = (uint32_t)strtoull(words.at[2], NULL, 16);
         symbol->size += words.count > 3 ? (uint32_t)strtoull(words.at[3], NULL, 16) : 0;
     }

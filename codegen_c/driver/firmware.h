@@ -27,7 +27,8 @@ typedef struct ProbedCalls {
 } ProbedCalls;
 
 typedef struct Symbol {
-    uint32_t value, size;
+    uint32_t value, size; /* the size includes any specialised copies that gcc has made of a function */
+    bool is_only_copies;
 } Symbol;
 
 /* `compiler` has the machine flags. */

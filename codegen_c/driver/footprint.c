@@ -67,7 +67,8 @@ void measure_footprint(const Firmware *firmware, const Module *lowered, Footprin
     for (int i = 0; i < invokes.count; i++) {
         const Function *layer = module_find(lowered, invokes.at[i]->text);
         const char *name = map_get_name(&c_names, layer->name);
-        if (position_in(probed, name) < 0 && map_get_name(&symbols, name))
+        const Symbol *symbol = layer->form == FORM_C ? NULL : map_get_name(&symbols, name);
+        if (symbol && !symbol->is_only_copies && position_in(probed, name) < 0)
             PUSH(ctx, probed, name);
         probe_of_invoke[i] = position_in(probed, name);
         PUSH(ctx, footprint->layers,

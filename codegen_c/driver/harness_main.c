@@ -29,9 +29,12 @@ static void add_preparation(Text *text, const char *name, const Function *entry,
 
 static void add_state(Text *text, const char *name, StateUse use)
 {
-    text_printf(text, "static %s_state state;\n\nstatic int prepare(void *const *tensors)\n{\n", name);
-    text_add(text, use == STATE_CARRIED ? "    static int calls;\n    if (calls++ == 0)\n    " : "");
-    text_printf(text, "    %s_reset(&state);\n    (void)tensors;\n    return 0;\n}\n\n", name);
+    text_printf(text, "static %s_state *state;\n\nstatic int prepare(void *const *tensors)\n{\n", name);
+    text_add(text, use == STATE_CARRIED ? "    if (state)\n        return 0;\n" : "    tenon_rt_release(state);\n");
+    text_printf(text, "    state = tenon_rt_allocate(sizeof *state, _Alignof(%s_state));\n", name);
+    text_printf(text,
+                "    if (!state)\n        return -1;\n    %s_reset(state);\n    (void)tensors;\n    return 0;\n}\n\n",
+                name);
 }
 
 static void add_arguments(Text *text, const Function *entry, const bool *is_staged, const CallSizes *sizes)
@@ -78,7 +81,8 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
 {
     const char *macro = string_upper(ctx, options->name);
     Text text = {ctx};
-    text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n\n#include <stdio.h>\n\n", options->name);
+    text_printf(&text, "#include \"../%s.h\"\n#include \"harness.h\"\n#include \"host.h\"\n\n#include <stdio.h>\n\n",
+                options->name);
 
     for (int k = 1; k < entry->scratch.count; k++)
         text_printf(&text, "static _Alignas(%s_WORKSPACE_ALIGN) unsigned char arena_%d[%s_ARENA_%s_BYTES];\n\n", macro,
@@ -90,7 +94,7 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
     text_printf(&text, "static int run(void *const *tensors, void *workspace)\n{\n    int status = %s_run(",
                 options->name);
     add_arguments(&text, entry, is_staged, sizes);
-    text_add(&text, state != STATE_NONE ? "&state, workspace" : "workspace");
+    text_add(&text, state != STATE_NONE ? "state, workspace" : "workspace");
     for (int k = 1; k < entry->scratch.count; k++)
         text_printf(&text, ", arena_%d", k);
     text_add(&text, ");\n");
@@ -119,8 +123,8 @@ const char *harness_main(Context *ctx, const Options *options, const Function *e
                 "        .workspace_bytes = %s, .workspace_alignment = %s_WORKSPACE_ALIGN,\n"
                 "        .io_in_workspace = %d, .set_count = %d, .milliseconds = %d\n"
                 "    };\n",
-                is_staged || state != STATE_NONE ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes, macro,
-                options->io_in_workspace, set_count, milliseconds);
+                is_staged || state != STATE_NONE ? "prepare" : "NULL", entry->inputs.count, entry->outputs.count, bytes,
+                macro, options->io_in_workspace, set_count, milliseconds);
     if (uses_device)
         text_printf(&text,
                     "    if (%s_open_device(%s) != 0) {\n        fprintf(stderr, \"%%s\\n\", %s_device_error());\n"
