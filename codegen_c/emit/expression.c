@@ -213,6 +213,19 @@ static const Node *unsplat(const Node *value)
     return value->op == OP_SPLAT && dtype_of(value) == DTYPE_F32 ? value->in.at[0] : value;
 }
 
+/* For sum + a * b, where the target has a helper that fuses them. Otherwise NULL. */
+static const CExpression *emit_multiply_add(Emitter *emitter, const Node *value)
+{
+    const Node *sum = value->in.at[0], *product = value->in.at[1];
+    if (value->op != OP_ADD || product->op != OP_MUL || !has_helper(emitter, "add_product", value->type))
+        return NULL;
+    for (int side = 0; side < 2; side++)
+        if (product->in.at[side]->op == OP_SPLAT)
+            return call_helper(emitter, "add_scaled", value->type,
+                               NODES(sum, product->in.at[1 - side], unsplat(product->in.at[side])));
+    return call_helper(emitter, "add_product", value->type, NODES(sum, product->in.at[0], product->in.at[1]));
+}
+
 const CExpression *emit_store(Emitter *emitter, const Node *store)
 {
     Context *ctx = emitter->ctx;
@@ -228,6 +241,9 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
                              : dtype_is_float(dtype_of(value)) && !dtype_is_small_float(dtype_of(value));
     bool accumulates = has_operators && (value->op == OP_ADD || value->op == OP_MUL) &&
                        value->in.at[0] == make_load(ctx, access_buffer(store), access_indices(store));
+    const CExpression *fused = accumulates ? emit_multiply_add(emitter, value) : NULL;
+    if (fused)
+        return c_binary(ctx, element.first, "=", fused);
     if (accumulates)
         return c_binary(ctx, element.first,
                         value->op == OP_ADD ? "+=" : "*=", emit_value(emitter, unsplat(value->in.at[1])));

@@ -137,6 +137,28 @@ const Helper vector_helpers[] = {
      "{\n"
      "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(($A)a, ($A)b));\n"
      "}\n"},
+    {"eq", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpeqq_f32(($A)a, ($A)b));\n"
+     "}\n"},
+    {"ne", FOR_HELIUM,
+     "static inline @mask $F($T a, $T b)\n"
+     "{\n"
+     "    return ~@eq(a, b);\n"
+     "}\n"},
+    {"add_product", FOR_HELIUM,
+     "/* gcc does not fuse the operators on Helium. */\n"
+     "static inline $T $F($T sum, $T a, $T b)\n"
+     "{\n"
+     "    return ($T)vfmaq_f32(($A)sum, ($A)a, ($A)b);\n"
+     "}\n"},
+    {"add_scaled", FOR_HELIUM,
+     "/* gcc does not fuse the operators on Helium. */\n"
+     "static inline $T $F($T sum, $T x, $E scale)\n"
+     "{\n"
+     "    return ($T)vfmaq_n_f32(($A)sum, ($A)x, scale);\n"
+     "}\n"},
     {"at_most", FOR_HELIUM,
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x, $E limit)\n"

@@ -112,6 +112,7 @@ static const Target targets[] = {
         .instructions = INSTRUCTIONS_ARM_DSP,
         .vector_bytes = 4,
         .vector_registers = 14,
+        .float_registers = 32,
         .busy_accumulators = 8,
         .l1_bytes = MIB,
         .l2_bytes = MIB,

@@ -32,6 +32,7 @@ typedef struct Target {
     Instructions instructions;
     int vector_bytes;
     int vector_registers;
+    int float_registers;   /* of a microcontroller with an FPU and no vectors; otherwise 0 */
     int busy_accumulators; /* independent sums that it takes to keep the multiply-add units busy */
     int64_t l1_bytes, l2_bytes;
     int alignment; /* of the workspace, the buffers in it and the weights */

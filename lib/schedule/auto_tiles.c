@@ -140,6 +140,7 @@ static bool describe_problem(Tiler *tiler)
                                    .columns = typical_size(ctx, LAST(tiler->sizes)),
                                    .steps = typical_elements(ctx, extents),
                                    .taps = 1,
+                                   .is_float = dtype_is_float(dtype_of(tiler->fold.term)),
                                    .element_bytes = lane_bytes(ctx, tiler->sums, tiler->column)};
     Nodes literals = find_nodes(ctx, stored_value(tiler->output), OP_LITERAL);
     for (int i = 0; i < literals.count && tiler->problem.literals < MAX_HELD_LITERALS; i++)

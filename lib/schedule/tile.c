@@ -1,6 +1,7 @@
 /*
  * Tries every tile that fits the registers against a small model of a core: two multiply-adds and two loads a cycle,
  * and a multiply-add that must wait for the one before it on the same sum. Costs are in sixteenths of a cycle.
+ * A microcontroller issues one instruction at a time, so its tiles of floats are judged by their instructions.
  */
 #include "schedule/tile.h"
 
@@ -11,6 +12,9 @@ enum {
     NARROWEST_VECTOR_BYTES = 16,
     MAX_TILE_VECTORS = 8,
     MAX_TILE_ROWS = 16,
+    MAX_SOFT_FLOAT_SUMS = 2,
+    MAX_POOLED_SUMS = 4,
+    LOOP_INSTRUCTIONS = 3,
     TILE_OVERHEAD = 12 * CYCLE,
     STEP_OVERHEAD = CYCLE / 4,
     RAGGED_PENALTY_PERCENT = 2 /* a smaller last tile is a second copy of the code to read */
@@ -26,8 +30,43 @@ int lanes_for(const Target *target, int element_bytes, int64_t length)
     return lanes;
 }
 
+static bool counts_instructions(const Target *target, const TileProblem *problem)
+{
+    return target->is_microcontroller && problem->is_float;
+}
+
+static bool fits_microcontroller(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
+{
+    /* Pooling shares no weights, so it gains little from a large tile. */
+    if (problem->column_loads == 0 && rows * vectors > MAX_POOLED_SUMS)
+        return false;
+    /* Helium multiplies by a scalar in a general register, so a row's operand takes no vector. */
+    if (target->has_vector_types)
+        return rows * vectors + (rows > 1 ? vectors * problem->column_loads : 1) + problem->element_loads <=
+               target->vector_registers;
+    /* Without an FPU each operation is a call, and a larger tile would only be more code. */
+    if (target->float_registers == 0)
+        return rows == 1 && vectors <= MAX_SOFT_FLOAT_SUMS;
+    /* Compilers load all the operands of a step before they use any, and keep the inputs that taps share. */
+    int64_t window = rows + problem->taps - 1;
+    int64_t operands =
+        window * problem->row_loads + vectors * problem->column_loads + window * vectors * problem->element_loads;
+    return rows * vectors + operands <= target->float_registers;
+}
+
+static int64_t instructions_cost(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
+{
+    bool shares_inputs = target->float_registers > 0;
+    int64_t inputs = shares_inputs ? rows + problem->taps - 1 : rows * problem->taps;
+    int64_t pass = problem->taps * (rows * vectors + vectors * problem->column_loads) +
+                   inputs * (problem->row_loads + vectors * problem->element_loads) + LOOP_INSTRUCTIONS;
+    return pass * CYCLE * min_int(problem->steps, 1 << 16) / problem->taps + TILE_OVERHEAD;
+}
+
 static bool fits_registers(const Target *target, const TileProblem *problem, int64_t rows, int64_t vectors)
 {
+    if (counts_instructions(target, problem))
+        return fits_microcontroller(target, problem, rows, vectors);
     /* A compiler that has to find the vectors itself only keeps a small tile in registers. */
     if (!target->has_vector_types)
         return rows * vectors <= target->busy_accumulators && (vectors <= 2 || problem->rows == 1);
@@ -44,6 +83,8 @@ static int64_t tile_cost(const Target *target, const TileProblem *problem, int64
 {
     if (rows == 0 || vectors == 0)
         return 0;
+    if (counts_instructions(target, problem))
+        return instructions_cost(target, problem, rows, vectors);
     /* Weights that outgrow the first-level cache arrive at half the rate or less. */
     bool streams = problem->steps * vectors * target->vector_bytes > target->l1_bytes;
     int64_t loads = rows * problem->row_loads + vectors * problem->column_loads * (streams ? 3 : 1) +

@@ -11,6 +11,7 @@ typedef struct TileProblem {
     int64_t steps; /* terms in each result */
     int64_t taps;  /* how many of them come from one unrolled pass along a row */
     int element_bytes;
+    bool is_float;
     int literals; /* in the work after the reduction; compilers hold them in registers throughout */
     /* The loads of one term, by what they vary with. */
     int row_loads, column_loads, element_loads;
