@@ -9,6 +9,7 @@
 
 enum { SECONDS_PER_CALL = 120, MAX_SECONDS = 1000000 };
 
+/* Its name is that of the harness's folder in runtime_c, through which the boards' files include its headers. */
 static const char *firmware_folder(const Firmware *firmware)
 {
     return path_join(firmware->ctx, workshop_folder(firmware->workshop), "harness");

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../harness/host.h"
 #include "board.h"
-#include "host.h"
 
 enum { GUARD_BYTES = TENON_RT_GUARD_BYTES, GUARD = 0xa5 };
 

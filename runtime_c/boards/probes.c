@@ -1,9 +1,9 @@
 /* Measuring the instructions and the stack of a call. The start-up code has the other half of each probe. */
 #include <stdio.h>
 
+#include "../harness/harness.h"
 #include "board.h"
 #include "counter.h"
-#include "harness.h"
 
 /* What the free stack is filled with, above the guard at its bottom. Unlike bytes keep it from being likely data. */
 #define PAINT UINT32_C(0x5ac3e187)

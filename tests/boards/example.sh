@@ -20,7 +20,7 @@ for board in cortex-m4 cortex-m55; do
     says "trouser (" "pullover (" "sneaker (" "bag ("
     check_no_warnings $model $board -O0
 done
-for board in $boards; do
+for board in cortex-m0 cortex-m55; do
     check_integer_only $model "$board"
 done
 

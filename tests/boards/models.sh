@@ -1,5 +1,5 @@
 #!/bin/sh
-# A published int8 model on each board, and the benchmark. sweep.sh tries every one on every board.
+# A published model on each board, and the benchmark. sweep.sh tries every one on every board.
 # shellcheck source=../common.sh
 . "$(dirname "$0")/../common.sh"
 # shellcheck source=boards.sh
@@ -10,7 +10,8 @@
 need_boards
 need_models
 tenon verify "$TENON_MODELS/micro_speech_int8" --target cortex-m0
-tenon verify "$TENON_MODELS/tiny_sww_int8" --target rv32 --weights-section .model
+tenon verify "$TENON_MODELS/mnist_lstm_int8" --target rv32 --weights-section .model
+tenon verify "$TENON_MODELS/mnist8" --target cortex-m55
 
 # Against a peer that takes 1000 of everything.
 echo "micro_speech_int8 1000 1000 1000 1000" >peer.txt
