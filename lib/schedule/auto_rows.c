@@ -18,11 +18,12 @@ static int widest_lanes(const Planner *planner, const Node *stage)
 
 bool is_worth_rfactor(const Planner *planner, const Node *stage)
 {
-    if (stored_value(stage)->op != OP_FOLD || widest_lanes(planner, stage) == 1 ||
+    if (stored_value(stage)->op != OP_FOLD ||
         is_name_taken(planner, string_printf(planner->ctx, "%s_partial", access_buffer(stage)->name)))
         return false;
     Fold fold = fold_parts(planner->ctx, stored_value(stage));
-    return fold.axes.count > 0 && typical_size(planner->ctx, LAST(fold.extents)) >= widest_lanes(planner, stage) &&
+    int lanes = fold.axes.count > 0 ? widest_lanes(planner, stage) : 1;
+    return lanes > 1 && typical_size(planner->ctx, LAST(fold.extents)) >= lanes &&
            reads_contiguously(planner->ctx, fold.term, LAST(fold.axes));
 }
 
