@@ -108,6 +108,21 @@ def svdf(rng, dtype, history_type):
     return graph
 
 
+def svdf_at_a_tie(rng):
+    """The sums are the biases, which lie around a tie so closely that the last bits of the multiplier decide."""
+    units = 128
+    graph = Graph()
+    x = graph.input(np.zeros([1, 1], np.int8), scale=1)
+    history = Tensor(np.int16, [1, units], random_scale(rng, 1e-3), is_variable=True)
+    over_time = constant(np.ones([units, 1]), np.int16, scale=random_scale(rng, 1e-4))
+    result = Tensor(np.int8, [1, units], random_scale(rng, 1))
+    scale = history.scale * over_time.scale
+    offsets = constant(np.arange(-units // 2, units // 2) + round(40.5 * result.scale / scale), np.int32, scale=scale)
+    inputs = [x, constant(np.zeros([units, 1]), np.int8, scale=1), over_time, offsets, history]
+    graph.outputs += graph.add("SVDF", inputs, [result], "SVDFOptions", rank=1)
+    return graph
+
+
 def handle(graph, name):
     return graph.add("VAR_HANDLE", [], [Tensor("RESOURCE", [])], "VarHandleOptions", container="", shared_name=name)[0]
 
@@ -187,7 +202,7 @@ def seeded_models(seed):
     """Gives names and models."""
     rng = np.random.default_rng(seed)
     integers = [lstm(rng, np.int8), lstm(rng, np.int16), svdf(rng, np.int8, np.int8), svdf(rng, np.int8, np.int16)]
-    yield "integer_layers", serialize(side_by_side(integers))
+    yield "integer_layers", serialize(side_by_side([*integers, svdf_at_a_tie(rng)]))
     yield "float_layers", serialize(side_by_side([lstm(rng, np.float32), svdf(rng, np.float32, np.float32)]))
     for make in variables, branches, loop:
         yield make.__name__, serialize(*make(rng))

@@ -10,7 +10,10 @@ enum { INPUT = 0, INPUT_WEIGHTS = 1, RECURRENT_WEIGHTS = 5, PEEPHOLES = 9, BIASE
 enum { PROJECTION = 16, HIDDEN = 18, CELL = 19, LAYER_NORMS = 20, INPUT_COUNT = 24 };
 enum { OPTION_ACTIVATION, OPTION_CELL_CLIP, OPTION_PROJECTION_CLIP, OPTION_TIME_MAJOR };
 enum { ACTIVATION_TANH = 4 };
-typedef enum Gate { GATE_INPUT, GATE_FORGET, GATE_CELL, GATE_OUTPUT, GATE_COUNT } Gate;
+
+/* Those that take the logistic function lie together, which is not the operator's order. */
+typedef enum Gate { GATE_INPUT, GATE_FORGET, GATE_OUTPUT, GATE_CELL, GATE_COUNT } Gate;
+static const int place_among_inputs[GATE_COUNT] = {0, 1, 3, 2};
 
 /* The fraction bits of what goes into a quantised gate, and of what comes out. */
 enum { GATE_INPUT_BITS = 12, GATE_OUTPUT_BITS = 15 };
@@ -32,6 +35,11 @@ static const Node *gate_part(const Lstm *lstm, const Node *all, Gate gate)
     return slice_along(lstm->operation->ctx, all, 1, gate * lstm->units, 1, lstm->units);
 }
 
+static const Node *logistic_parts(const Lstm *lstm, const Node *all)
+{
+    return slice_along(lstm->operation->ctx, all, 1, 0, 1, GATE_CELL * lstm->units);
+}
+
 static const Node *clipped(Context *ctx, const Node *x, const Node *bound)
 {
     return graph_binary(ctx, OP_MAX, graph_binary(ctx, OP_MIN, x, bound), make_unary(ctx, OP_NEG, bound));
@@ -42,16 +50,15 @@ static Memory float_step(const Lstm *lstm, const Node *x, Memory old)
     Context *ctx = lstm->operation->ctx;
     const Node *from_input = graph_binary(ctx, OP_ADD, graph_dot(ctx, x, lstm->input_weights), lstm->bias);
     const Node *sums = make_binary(ctx, OP_ADD, from_input, graph_dot(ctx, old.hidden, lstm->recurrent_weights));
-    const Node *gates[GATE_COUNT];
-    for (Gate gate = 0; gate < GATE_COUNT; gate++) {
-        const Node *part = gate_part(lstm, sums, gate);
-        gates[gate] = gate == GATE_CELL ? make_unary(ctx, OP_TANH, part) : sigmoid(ctx, part);
-    }
-    const Node *kept = make_binary(ctx, OP_MUL, gates[GATE_FORGET], old.cell);
-    const Node *cell = make_binary(ctx, OP_ADD, kept, make_binary(ctx, OP_MUL, gates[GATE_INPUT], gates[GATE_CELL]));
+    const Node *gates = sigmoid(ctx, logistic_parts(lstm, sums));
+    const Node *candidate = make_unary(ctx, OP_TANH, gate_part(lstm, sums, GATE_CELL));
+    const Node *kept = make_binary(ctx, OP_MUL, gate_part(lstm, gates, GATE_FORGET), old.cell);
+    const Node *added = make_binary(ctx, OP_MUL, gate_part(lstm, gates, GATE_INPUT), candidate);
+    const Node *cell = make_binary(ctx, OP_ADD, kept, added);
     if (lstm->clip > 0)
         cell = with_number(ctx, OP_MAX, with_number(ctx, OP_MIN, cell, lstm->clip), -lstm->clip);
-    return (Memory){make_binary(ctx, OP_MUL, make_unary(ctx, OP_TANH, cell), gates[GATE_OUTPUT]), cell};
+    return (Memory){make_binary(ctx, OP_MUL, make_unary(ctx, OP_TANH, cell), gate_part(lstm, gates, GATE_OUTPUT)),
+                    cell};
 }
 
 /* Quantised steps. Each product and each sum saturates to 16 bits. */
@@ -81,7 +88,7 @@ static const Node *gate_products(const Lstm *lstm, const Node *x, int position)
     int64_t count = GATE_COUNT * lstm->units;
     FixedScale *scales = NEW_ARRAY(ctx, FixedScale, count);
     for (int64_t i = 0; i < count; i++) {
-        int weights = (is_input ? INPUT_WEIGHTS : RECURRENT_WEIGHTS) + (int)(i / lstm->units);
+        int weights = (is_input ? INPUT_WEIGHTS : RECURRENT_WEIGHTS) + place_among_inputs[i / lstm->units];
         float of_sums = source.scale * symmetric_scale(operation, weights);
         scales[i] = checked_scale(ctx, ldexp(of_sums, GATE_INPUT_BITS));
     }
@@ -122,31 +129,33 @@ static const Node *cell_tanh(const Lstm *lstm, const Node *cell, float scale)
     return tanh_i16(lstm->operation, graph_binary(ctx, OP_SHR, steps, integer_part(lstm, right, "tanh_shift")));
 }
 
+static const Node *in_table_steps(Context *ctx, const Node *sums)
+{
+    return with_number(ctx, OP_MUL, widened(ctx, sums), SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS);
+}
+
 static Memory quantized_step(const Lstm *lstm, const Node *x, Memory old)
 {
     Operation *operation = lstm->operation;
     Context *ctx = operation->ctx;
     const Node *from_input = gate_products(lstm, x, INPUT);
     const Node *sums = saturating_sum(ctx, from_input, gate_products(lstm, old.hidden, HIDDEN));
-    const Node *gates[GATE_COUNT];
-    for (Gate gate = 0; gate < GATE_COUNT; gate++) {
-        const Node *part = widened(ctx, gate_part(lstm, sums, gate));
-        const Node *steps = with_number(ctx, OP_MUL, part, SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS);
-        gates[gate] = (gate == GATE_CELL ? tanh_i16 : logistic_i16)(operation, steps);
-    }
+    const Node *gates = logistic_i16(operation, in_table_steps(ctx, logistic_parts(lstm, sums)));
+    const Node *candidate = tanh_i16(operation, in_table_steps(ctx, gate_part(lstm, sums, GATE_CELL)));
 
     Quantization of_cell = {DTYPE_I16, operand_quantization(operation, CELL).scale};
     Quantization of_hidden = operand_quantization(operation, HIDDEN);
     double of_gate = ldexp(1, -GATE_OUTPUT_BITS), of_pair = of_gate * of_gate;
-    const Node *kept = scaled_product(lstm, NODES(gates[GATE_FORGET], old.cell), of_gate, of_cell, "forget");
-    const Node *added =
-        scaled_product(lstm, NODES(gates[GATE_INPUT], gates[GATE_CELL]), of_pair / of_cell.scale, of_cell, "update");
+    const Node *kept =
+        scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_FORGET), old.cell), of_gate, of_cell, "forget");
+    const Node *added = scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_INPUT), candidate),
+                                       of_pair / of_cell.scale, of_cell, "update");
     const Node *cell = saturating_sum(ctx, kept, added);
     if (lstm->clip > 0) {
         const Node *bound = integer_part(lstm, (int32_t)fmin((double)lstm->clip / of_cell.scale, INT16_MAX), "clip");
         cell = clipped(ctx, cell, make_convert(ctx, bound, DTYPE_I16));
     }
-    Nodes factors = NODES(cell_tanh(lstm, cell, of_cell.scale), gates[GATE_OUTPUT]);
+    Nodes factors = NODES(cell_tanh(lstm, cell, of_cell.scale), gate_part(lstm, gates, GATE_OUTPUT));
     return (Memory){scaled_product(lstm, factors, of_pair / of_hidden.scale, of_hidden, "output"), cell};
 }
 
@@ -171,7 +180,7 @@ static const Node *joined_gates(Operation *operation, int first, Ints shape, con
 {
     NodeVector parts = {0};
     for (Gate gate = 0; gate < GATE_COUNT; gate++) {
-        PUSH(operation->ctx, parts, operand_of_shape(operation, first + (int)gate, shape, role));
+        PUSH(operation->ctx, parts, operand_of_shape(operation, first + place_among_inputs[gate], shape, role));
         require_types(operation, dtype_of(LAST(parts)) == dtype_of(parts.at[0]));
     }
     return node_name(graph_concat(operation->ctx, AS_NODES(parts), 0), part_name(operation, role));

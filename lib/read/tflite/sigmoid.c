@@ -28,20 +28,19 @@ static const Node *sigmoid_table(const Operation *operation)
     return graph_constant(ctx, map_get_name(tables, name), name);
 }
 
-/* At |x| / 2^bits entries, with that many more bits; `limit` past the table's end. */
-static const Node *interpolate(const Operation *operation, const Node *x, int bits, double limit)
+/* At |x| / 2^bits entries, with that many more bits. Just before the table's end, it rounds to the reference's limit.
+ */
+static const Node *interpolate(const Operation *operation, const Node *x, int bits)
 {
     Context *ctx = operation->ctx;
-    const Node *table = sigmoid_table(operation), *size = make_unary(ctx, OP_ABS, x);
-    const Node *entry = with_number(ctx, OP_SHR, size, bits);
-    const Node *index = make_convert(ctx, with_number(ctx, OP_MIN, entry, LAST_ENTRY - 1), DTYPE_U8);
+    const Node *table = sigmoid_table(operation);
+    const Node *size = with_number(ctx, OP_MIN, make_unary(ctx, OP_ABS, x), (LAST_ENTRY << bits) - 1);
+    const Node *index = make_convert(ctx, with_number(ctx, OP_SHR, size, bits), DTYPE_U8);
     const Node *below = make_convert(ctx, graph_gather(ctx, table, index, 0), DTYPE_I32);
     const Node *above = make_convert(ctx, graph_gather(ctx, table, with_number(ctx, OP_ADD, index, 1), 0), DTYPE_I32);
     const Node *fraction = with_number(ctx, OP_AND, size, (1 << bits) - 1);
     const Node *rise = make_binary(ctx, OP_MUL, make_binary(ctx, OP_SUB, above, below), fraction);
-    const Node *value = make_binary(ctx, OP_ADD, with_number(ctx, OP_MUL, below, 1 << bits), rise);
-    return select_where(ctx, with_number(ctx, OP_LT, entry, LAST_ENTRY), value,
-                        graph_fill_like(ctx, x, ldexp(limit, bits)));
+    return make_binary(ctx, OP_ADD, with_number(ctx, OP_MUL, below, 1 << bits), rise);
 }
 
 /* The curve is symmetric about 1/2. Gives its distance from there, rounded to lose `dropped` bits. */
@@ -49,13 +48,15 @@ static const Node *signed_distance(Context *ctx, const Node *x, const Node *valu
 {
     double middle = ldexp(32768, bits), half_step = ldexp(1, dropped - 1);
     const Node *distance = with_number(ctx, OP_SHR, with_number(ctx, OP_SUB, value, middle - half_step), dropped);
-    return select_where(ctx, with_number(ctx, OP_LT, x, 0), make_unary(ctx, OP_NEG, distance), distance);
+    const Node *sign =
+        select_where(ctx, with_number(ctx, OP_LT, x, 0), graph_fill_like(ctx, x, -1), graph_fill_like(ctx, x, 1));
+    return make_binary(ctx, OP_MUL, distance, sign);
 }
 
 const Node *logistic_i16(const Operation *operation, const Node *x)
 {
     Context *ctx = operation->ctx;
-    const Node *value = interpolate(operation, x, ENTRY_BITS, UINT16_MAX - 1);
+    const Node *value = interpolate(operation, x, ENTRY_BITS);
     const Node *distance = signed_distance(ctx, x, value, ENTRY_BITS, ENTRY_BITS + 1);
     return make_convert(ctx, with_number(ctx, OP_ADD, distance, 1 << 14), DTYPE_I16);
 }
@@ -64,6 +65,6 @@ const Node *logistic_i16(const Operation *operation, const Node *x)
 const Node *tanh_i16(const Operation *operation, const Node *x)
 {
     Context *ctx = operation->ctx;
-    const Node *value = interpolate(operation, x, ENTRY_BITS - 1, UINT16_MAX);
+    const Node *value = interpolate(operation, x, ENTRY_BITS - 1);
     return make_convert(ctx, signed_distance(ctx, x, value, ENTRY_BITS - 1, ENTRY_BITS - 1), DTYPE_I16);
 }

@@ -11,6 +11,7 @@ static FixedScale product_scale(const Operation *operation, int position, int we
     return checked_scale(operation->ctx, of_values * symmetric_scale(operation, weights) / to.scale);
 }
 
+/* The reference adds the zero point after it has clamped, so the sum may wrap. */
 static const Node *quantized_features(Operation *operation, const Node *x, const Node *weights)
 {
     Context *ctx = operation->ctx;
@@ -18,8 +19,9 @@ static const Node *quantized_features(Operation *operation, const Node *x, const
     FixedScale scale = product_scale(operation, INPUT, FEATURE_WEIGHTS, history);
     const Node *zero = zero_point_constant(operation, operand_quantization(operation, INPUT), "input_zero");
     Requantization how = {part_name(operation, "feature"), &scale, 1, .dtype = history.dtype};
-    how.zero = zero_point_constant(operation, history, "history_zero");
-    return graph_requantized(ctx, graph_quantized_dot(ctx, (QuantizedProduct){x, zero, weights}), how);
+    const Node *features = graph_requantized(ctx, graph_quantized_dot(ctx, (QuantizedProduct){x, zero, weights}), how);
+    const Node *offset = zero_point_constant(operation, history, "feature_zero");
+    return offset ? graph_binary(ctx, OP_ADD, features, make_convert(ctx, offset, history.dtype)) : features;
 }
 
 /* `history` is [batch, units, terms]. The reference applies no activation to integers. */
