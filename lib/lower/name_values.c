@@ -11,6 +11,8 @@
 /* Indices are cheap, and read best in full. The arms of a lazy choice must not be evaluated early. */
 static void count_eager_uses(Context *ctx, Map *uses, const Node *value)
 {
+    if (value->op == OP_CONVERT && dtype_of(value) == DTYPE_INDEX)
+        value = value->in.at[0]; /* a position in a table, which is computed from data */
     if (is_tensor(value) || value->in.count == 0 || dtype_of(value) == DTYPE_INDEX)
         return;
     if (value->op != OP_SPLAT && ++*map_counter(ctx, uses, value) > 1)

@@ -64,6 +64,8 @@ static const char *quantization_name(const Node *user, int position, const Node 
 {
     if (!dtype_is_integer(dtype_of(constant)) || position == 0)
         return NULL;
+    if (user->op == OP_SHR)
+        return "right_shift";
     if (user->op == OP_REQUANTIZE || user->op == OP_SHL)
         return user->op == OP_SHL ? "left_shift" : position == 1 ? "multiplier" : "shift";
     static const char *const names[OP_COUNT] = {

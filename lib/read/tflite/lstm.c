@@ -40,25 +40,34 @@ static const Node *logistic_parts(const Lstm *lstm, const Node *all)
     return slice_along(lstm->operation->ctx, all, 1, 0, 1, GATE_CELL * lstm->units);
 }
 
-static const Node *clipped(Context *ctx, const Node *x, const Node *bound)
+/* What is built next goes by this word in the names of layers. */
+static void begin_part(Context *ctx, const char *word)
 {
-    return graph_binary(ctx, OP_MAX, graph_binary(ctx, OP_MIN, x, bound), make_unary(ctx, OP_NEG, bound));
+    Origin *part = arena_copy(ctx, ctx->origin, 1, sizeof *part);
+    part->kind = word;
+    ctx->origin = part;
 }
 
 static Memory float_step(const Lstm *lstm, const Node *x, Memory old)
 {
     Context *ctx = lstm->operation->ctx;
+    begin_part(ctx, "LSTM_sums");
     const Node *from_input = graph_binary(ctx, OP_ADD, graph_dot(ctx, x, lstm->input_weights), lstm->bias);
     const Node *sums = make_binary(ctx, OP_ADD, from_input, graph_dot(ctx, old.hidden, lstm->recurrent_weights));
+    begin_part(ctx, "LSTM_gates");
     const Node *gates = sigmoid(ctx, logistic_parts(lstm, sums));
+
+    begin_part(ctx, "LSTM_cell");
     const Node *candidate = make_unary(ctx, OP_TANH, gate_part(lstm, sums, GATE_CELL));
     const Node *kept = make_binary(ctx, OP_MUL, gate_part(lstm, gates, GATE_FORGET), old.cell);
     const Node *added = make_binary(ctx, OP_MUL, gate_part(lstm, gates, GATE_INPUT), candidate);
     const Node *cell = make_binary(ctx, OP_ADD, kept, added);
     if (lstm->clip > 0)
         cell = with_number(ctx, OP_MAX, with_number(ctx, OP_MIN, cell, lstm->clip), -lstm->clip);
-    return (Memory){make_binary(ctx, OP_MUL, make_unary(ctx, OP_TANH, cell), gate_part(lstm, gates, GATE_OUTPUT)),
-                    cell};
+
+    begin_part(ctx, "LSTM_output");
+    const Node *squashed = make_unary(ctx, OP_TANH, cell);
+    return (Memory){make_binary(ctx, OP_MUL, squashed, gate_part(lstm, gates, GATE_OUTPUT)), cell};
 }
 
 /* Quantised steps. Each product and each sum saturates to 16 bits. */
@@ -68,9 +77,9 @@ static const Node *widened(Context *ctx, const Node *x)
     return make_convert(ctx, x, DTYPE_I32);
 }
 
-static const Node *saturating_sum(Context *ctx, const Node *a, const Node *b)
+static const Node *wide_sum(Context *ctx, const Node *a, const Node *b)
 {
-    return graph_saturate(ctx, make_binary(ctx, OP_ADD, widened(ctx, a), widened(ctx, b)), DTYPE_I16);
+    return make_binary(ctx, OP_ADD, widened(ctx, a), widened(ctx, b));
 }
 
 static const Node *integer_part(const Lstm *lstm, int32_t value, const char *role)
@@ -113,50 +122,64 @@ static const Node *scaled_product(const Lstm *lstm, Nodes factors, double scale,
     return graph_requantized(ctx, make_binary(ctx, OP_MUL, first, widened(ctx, factors.at[1])), how);
 }
 
-/* The reference takes the cell's scale for the nearest power of two. */
-static const Node *cell_tanh(const Lstm *lstm, const Node *cell, float scale)
+static const Node *in_table_steps(Context *ctx, const Node *sums)
 {
-    enum { LEAST_SHIFT = -30, MOST_SHIFT = 14 };
+    return with_number(ctx, OP_MUL, widened(ctx, sums), SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS);
+}
+
+/* The reference takes the cell's scale for the nearest power of two. It rounds ties upwards, as the last halving does.
+ */
+static const Node *cell_in_table_steps(const Lstm *lstm, const Node *cell, float scale)
+{
+    enum { LEAST_SHIFT = -30, MOST_SHIFT = 13 };
     Context *ctx = lstm->operation->ctx;
     int shift = (int)lround(log2(scale)) + GATE_INPUT_BITS;
     if (shift < LEAST_SHIFT || shift > MOST_SHIFT)
         fail(ctx, TENON_INVALID_INPUT, "the scale of the cell state must be from 2^%d to 2^%d",
              LEAST_SHIFT - GATE_INPUT_BITS, MOST_SHIFT - GATE_INPUT_BITS);
-    int left = (int)max_int(shift, 0), right = (int)max_int(-shift, 0);
-    const Node *factor = integer_part(lstm, SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS << left, "tanh_factor");
-    const Node *steps = graph_binary(ctx, OP_MUL, widened(ctx, cell), factor);
-    steps = graph_binary(ctx, OP_ADD, steps, integer_part(lstm, (1 << right) / 2, "tanh_rounding"));
-    return tanh_i16(lstm->operation, graph_binary(ctx, OP_SHR, steps, integer_part(lstm, right, "tanh_shift")));
+    int32_t factor = 2 * SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS << max_int(shift, 0);
+    const Node *doubled = graph_binary(ctx, OP_MUL, widened(ctx, cell), integer_part(lstm, factor, "tanh_scale"));
+    doubled = graph_binary(ctx, OP_SHR, doubled, integer_part(lstm, (int32_t)max_int(-shift, 0), "tanh_shift"));
+    return with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, doubled, 1), 1);
 }
 
-static const Node *in_table_steps(Context *ctx, const Node *sums)
+static const Node *next_cell(const Lstm *lstm, const Node *sums, const Node *gates, const Node *old)
 {
-    return with_number(ctx, OP_MUL, widened(ctx, sums), SIGMOID_STEPS_PER_UNIT >> GATE_INPUT_BITS);
+    Context *ctx = lstm->operation->ctx;
+    Quantization cell = {DTYPE_I16, operand_quantization(lstm->operation, CELL).scale};
+    double of_gate = ldexp(1, -GATE_OUTPUT_BITS);
+    const Node *candidate = tanh_i16(lstm->operation, in_table_steps(ctx, gate_part(lstm, sums, GATE_CELL)));
+    const Node *kept = scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_FORGET), old), of_gate, cell, "forget");
+    const Node *added = scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_INPUT), candidate),
+                                       of_gate * of_gate / cell.scale, cell, "update");
+    const Node *sum = wide_sum(ctx, kept, added);
+    if (!(lstm->clip > 0))
+        return graph_saturate(ctx, sum, DTYPE_I16);
+    int32_t bound = (int32_t)fmin((double)lstm->clip / cell.scale, INT16_MAX);
+    sum = graph_binary(ctx, OP_MAX, sum, integer_part(lstm, -bound, "lowest"));
+    return make_convert(ctx, graph_binary(ctx, OP_MIN, sum, integer_part(lstm, bound, "highest")), DTYPE_I16);
 }
 
 static Memory quantized_step(const Lstm *lstm, const Node *x, Memory old)
 {
     Operation *operation = lstm->operation;
     Context *ctx = operation->ctx;
+    begin_part(ctx, "LSTM_sums");
     const Node *from_input = gate_products(lstm, x, INPUT);
-    const Node *sums = saturating_sum(ctx, from_input, gate_products(lstm, old.hidden, HIDDEN));
+    const Node *sums =
+        graph_saturate(ctx, wide_sum(ctx, from_input, gate_products(lstm, old.hidden, HIDDEN)), DTYPE_I16);
+    begin_part(ctx, "LSTM_gates");
     const Node *gates = logistic_i16(operation, in_table_steps(ctx, logistic_parts(lstm, sums)));
-    const Node *candidate = tanh_i16(operation, in_table_steps(ctx, gate_part(lstm, sums, GATE_CELL)));
+    begin_part(ctx, "LSTM_cell");
+    const Node *cell = next_cell(lstm, sums, gates, old.cell);
 
-    Quantization of_cell = {DTYPE_I16, operand_quantization(operation, CELL).scale};
-    Quantization of_hidden = operand_quantization(operation, HIDDEN);
-    double of_gate = ldexp(1, -GATE_OUTPUT_BITS), of_pair = of_gate * of_gate;
-    const Node *kept =
-        scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_FORGET), old.cell), of_gate, of_cell, "forget");
-    const Node *added = scaled_product(lstm, NODES(gate_part(lstm, gates, GATE_INPUT), candidate),
-                                       of_pair / of_cell.scale, of_cell, "update");
-    const Node *cell = saturating_sum(ctx, kept, added);
-    if (lstm->clip > 0) {
-        const Node *bound = integer_part(lstm, (int32_t)fmin((double)lstm->clip / of_cell.scale, INT16_MAX), "clip");
-        cell = clipped(ctx, cell, make_convert(ctx, bound, DTYPE_I16));
-    }
-    Nodes factors = NODES(cell_tanh(lstm, cell, of_cell.scale), gate_part(lstm, gates, GATE_OUTPUT));
-    return (Memory){scaled_product(lstm, factors, of_pair / of_hidden.scale, of_hidden, "output"), cell};
+    begin_part(ctx, "LSTM_output");
+    Quantization hidden = operand_quantization(operation, HIDDEN);
+    const Node *squashed =
+        tanh_i16(operation, cell_in_table_steps(lstm, cell, operand_quantization(operation, CELL).scale));
+    double scale = ldexp(1, -2 * GATE_OUTPUT_BITS) / hidden.scale;
+    return (Memory){scaled_product(lstm, NODES(squashed, gate_part(lstm, gates, GATE_OUTPUT)), scale, hidden, "output"),
+                    cell};
 }
 
 /* Reading the operator. */
@@ -230,7 +253,9 @@ static const Node *step_function(Operation *operation, const Node *sequence, Mem
     Memory old = {make_var(ctx, "hidden", first.hidden->type)};
     old.cell = make_var(ctx, "cell", first.cell->type);
     const Node *x = make_var(ctx, "x", step_type(ctx, sequence->type, 0));
+    const Origin *whole = ctx->origin;
     Memory next = (dtype_of(x) == DTYPE_F32 ? float_step : quantized_step)(&lstm, x, old);
+    ctx->origin = whole;
     return close_trace(ctx, &trace, part_name(operation, "step"), NODES(old.hidden, old.cell, x),
                        NODES(next.hidden, next.cell, next.hidden));
 }
