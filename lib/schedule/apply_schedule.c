@@ -6,6 +6,7 @@
 #include "pipeline/passes.h"
 #include "schedule/fold_update.h"
 #include "schedule/intrinsic_calls.h"
+#include "support/number.h"
 
 typedef struct Builder {
     Context *ctx;
@@ -188,23 +189,26 @@ static int depth_of_choice(Context *ctx, const Nest *nest, const Node *value)
     return depth;
 }
 
-static const Node *build_stores(Builder *builder, const Nest *nest, const Node *value)
+/* The loops from `from` inwards. An arm that has to choose again is the rare one, so it is not unrolled to do so. */
+static const Node *build_stores(Builder *builder, const Nest *nest, int from, Nodes guards, const Node *value)
 {
     Context *ctx = builder->ctx;
     const Node *buffer = access_buffer(nest->stage);
-    Nodes element = {nest->positions.at, rank_of(buffer)};
-    int depth = depth_of_choice(ctx, nest, value), all = nest->loops.count;
+    int depth = (int)max_int(from, depth_of_choice(ctx, nest, value)), all = nest->loops.count;
+    Nest rolled = *nest;
+    rolled.loops.at = arena_copy(ctx, nest->loops.at, (size_t)all, sizeof(Loop));
+    for (int i = from; i < depth && depth < all && from > 0; i++)
+        rolled.loops.at[i].kind = LOOP_SERIAL;
     if (depth == all)
-        return wrap_in_loops(builder, nest, (Wrapping){0, all, AS_NODES(nest->guards)},
-                             make_store(ctx, buffer, element, value));
-    NodeVector guards[2] = {0};
-    for (int i = 0; i < nest->guards.count; i++)
-        PUSH(ctx, guards[depth_of(ctx, nest, nest->guards.at[i]) > depth], nest->guards.at[i]);
+        return wrap_in_loops(builder, nest, (Wrapping){from, all, guards},
+                             make_store(ctx, buffer, (Nodes){nest->positions.at, rank_of(buffer)}, value));
+    NodeVector sides[2] = {0};
+    for (int i = 0; i < guards.count; i++)
+        PUSH(ctx, sides[depth_of(ctx, nest, guards.at[i]) > depth], guards.at[i]);
     const Node *arms[2];
     for (int i = 0; i < 2; i++)
-        arms[i] = clone_statement(ctx, wrap_in_loops(builder, nest, (Wrapping){depth, all, AS_NODES(guards[1])},
-                                                     make_store(ctx, buffer, element, value->in.at[i + 1])));
-    return wrap_in_loops(builder, nest, (Wrapping){0, depth, AS_NODES(guards[0])},
+        arms[i] = clone_statement(ctx, build_stores(builder, nest, depth, AS_NODES(sides[1]), value->in.at[i + 1]));
+    return wrap_in_loops(builder, &rolled, (Wrapping){from, depth, AS_NODES(sides[0])},
                          make_op(ctx, OP_IF, NODES(value->in.at[0], arms[0], arms[1])));
 }
 
@@ -219,7 +223,7 @@ static const Node *build_stage(Builder *builder, const Nest *nest)
     if (nest->tile)
         return wrap_in_loops(builder, nest, (Wrapping){0, nest->loops.count - nest->tile_loops, AS_NODES(nest->guards)},
                              nest->tile);
-    return build_stores(builder, nest, in_loop_terms(ctx, nest, value));
+    return build_stores(builder, nest, 0, AS_NODES(nest->guards), in_loop_terms(ctx, nest, value));
 }
 
 /* An input may be overwritten if each element is read only to compute the same element of the only output. */

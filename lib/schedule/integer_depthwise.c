@@ -1,7 +1,7 @@
 /*
- * Depthwise convolution on 8-bit integers, for a core that multiplies pairs. Neighbouring channels have nothing to add
- * together, so each channel in turn is copied to a padded plane of i16, where neighbouring taps form the pairs. A
- * channel's inputs are all read before its results are written, so those can take their place.
+ * Depthwise convolution on 8-bit integers. One channel at a time, or as many as fill a vector, is copied to a padded
+ * plane, where the taps lie close together and no edge needs a test. The inputs of those channels are all read before
+ * their results are written, so the results can take their place.
  */
 #include "ir/arith.h"
 #include "ir/graph_build.h"
@@ -9,12 +9,13 @@
 #include "schedule/integer_layer.h"
 #include "schedule/intrinsics.h"
 #include "support/number.h"
+#include "support/text.h"
 
 enum {
     LEAST_CHANNELS = 4,
     MAX_TAPS = 64,
     MAX_REACH = 32,
-    MOST_SUMS = 96,
+    MOST_SUMS = 128,
     MAX_UNROLLED_COPIES = 8,
     MAX_UNROLLED_RESULTS = 6
 };
@@ -31,9 +32,12 @@ typedef struct Slide {
 typedef struct Depthwise {
     IntegerLayer *layer;
     Context *ctx;
+    const DepthwiseTile *tile;
     Slide y, x;
     int leading;          /* the output's axes before those, such as a batch */
-    int64_t width, pitch; /* of the sums and of the plane; both are even */
+    int64_t blocks;       /* of channels */
+    int64_t pixels;       /* that the tile works on together */
+    int64_t width, pitch; /* of the sums and of the plane */
     int64_t rows_per_call;
 } Depthwise;
 
@@ -86,18 +90,32 @@ static bool find_slides(Depthwise *depthwise)
         if (axis >= depthwise->leading || at.at[axis] != access_indices(layer->sums).at[axis])
             return false;
     return next_tap < 0 && depthwise->leading == max_int(at.count - 3, 0) && depthwise->x.places > 1 &&
-           depthwise->x.taps * depthwise->y.taps <= MAX_TAPS && reach(depthwise->x, 2) <= MAX_REACH;
+           depthwise->x.taps * depthwise->y.taps <= MAX_TAPS;
 }
 
-/* The leading axes and the channel. */
+/* The leading axes and the block of channels. */
 static Nodes add_plane_axes(const Depthwise *depthwise, StageAxes *axes)
 {
     const Node *output = depthwise->layer->output;
-    for (int i = 0; i <= depthwise->leading; i++) {
-        int axis = i < depthwise->leading ? i : access_indices(output).count - 1;
+    for (int axis = 0; axis < depthwise->leading; axis++)
         add_axis(depthwise->ctx, axes, access_indices(output).at[axis]->name, shape_of(access_buffer(output)).at[axis]);
-    }
+    add_fixed_axis(depthwise->ctx, axes, "block", depthwise->blocks);
     return nodes_copy(depthwise->ctx, AS_NODES(axes->vars));
+}
+
+/* The last axis of everything that a tile of several channels uses. */
+static Nodes add_lane_axis(const Depthwise *depthwise, StageAxes *axes)
+{
+    int64_t lanes = depthwise->tile->channels;
+    return lanes > 1 ? nodes_copy(depthwise->ctx, NODES(add_fixed_axis(depthwise->ctx, axes, "lane", lanes)))
+                     : NO_NODES;
+}
+
+static Nodes with_lanes(const Depthwise *depthwise, Ints sizes)
+{
+    Context *ctx = depthwise->ctx;
+    int64_t lanes = depthwise->tile->channels;
+    return nodes_join(ctx, shape_from_ints(ctx, sizes), lanes > 1 ? NODES(make_index(ctx, lanes)) : NO_NODES);
 }
 
 static const Node *plane_stage(const Depthwise *depthwise)
@@ -106,9 +124,7 @@ static const Node *plane_stage(const Depthwise *depthwise)
     IntegerLayer *layer = depthwise->layer;
     StageAxes axes = {0};
     Nodes plane = add_plane_axes(depthwise, &axes);
-    Nodes old = access_indices(layer->sums);
-    Nodes at = access_indices(
-        substitute(ctx, layer->input, nodes_join(ctx, (Nodes){old.at, depthwise->leading}, NODES(LAST(old))), plane));
+    Nodes at = access_indices(layer->input);
     NodeVector inside = {0};
     for (int i = 0; i < 2; i++) {
         Slide slide = i == 0 ? depthwise->y : depthwise->x;
@@ -123,10 +139,16 @@ static const Node *plane_stage(const Depthwise *depthwise)
             PUSH(ctx, inside,
                  make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, position, make_index(ctx, slide.size))));
     }
-    const Node *value = substitute(ctx, centered_input(layer), NODES(layer->input),
-                                   NODES(make_load(ctx, access_buffer(layer->input), at)));
+    Nodes lane = add_lane_axis(depthwise, &axes), old = access_indices(layer->sums);
+    const Node *channel = index_affine(ctx, LAST(plane), depthwise->tile->channels, 0);
+    channel = lane.count > 0 ? index_op(ctx, OP_ADD, channel, lane.at[0]) : channel;
+    const Node *load = substitute(ctx, make_load(ctx, access_buffer(layer->input), at),
+                                  nodes_join(ctx, (Nodes){old.at, depthwise->leading}, NODES(LAST(old))),
+                                  nodes_replace(ctx, plane, depthwise->leading, channel));
+    Gathered gathered = gathered_input(layer, depthwise->tile->plane_type);
+    const Node *value = substitute(ctx, gathered.value, NODES(layer->input), NODES(load));
     if (inside.count > 0)
-        value = make_op(ctx, OP_COND, NODES(make_all(ctx, AS_NODES(inside)), value, make_number(ctx, DTYPE_I16, 0)));
+        value = make_op(ctx, OP_COND, NODES(make_all(ctx, AS_NODES(inside)), value, gathered.padding));
     return stage_over(ctx, "plane", &axes, value);
 }
 
@@ -145,10 +167,11 @@ static const Node *sums_stage(const Depthwise *depthwise, StageAxes axes, int64_
     const Node *y = add_fixed_axis(ctx, &axes, "y", rows), *x = add_fixed_axis(ctx, &axes, "x", depthwise->width);
     const Node *ky = add_fixed_axis(ctx, &taps, "ky", depthwise->y.taps);
     const Node *kx = add_fixed_axis(ctx, &taps, "kx", depthwise->x.taps);
+    Nodes lane = add_lane_axis(depthwise, &axes);
     Nodes covered = NODES(tap_position(ctx, depthwise->y, y, ky), tap_position(ctx, depthwise->x, x, kx));
-    const Node *value = make_load(ctx, plane, nodes_join(ctx, outer, covered));
-    Nodes channel = nodes_from(outer, outer.count > 0 ? outer.count - 1 : 0);
-    const Node *weight = make_load(ctx, weights, nodes_join(ctx, channel, NODES(ky, kx)));
+    const Node *value = make_load(ctx, plane, nodes_join(ctx, nodes_join(ctx, outer, covered), lane));
+    Nodes block = nodes_from(outer, outer.count > 0 ? outer.count - 1 : 0);
+    const Node *weight = make_load(ctx, weights, nodes_join(ctx, nodes_join(ctx, block, NODES(ky, kx)), lane));
     return stage_over(ctx, "sums", &axes, sum_of_products(ctx, &taps, value, weight));
 }
 
@@ -158,14 +181,58 @@ static const Node *place_on(const Depthwise *depthwise, Slide slide)
                                 : access_indices(depthwise->layer->output).at[slide.place_axis];
 }
 
+static const Node *load_of_sum(const Depthwise *depthwise, const Node *sums)
+{
+    Context *ctx = depthwise->ctx;
+    Nodes at = access_indices(depthwise->layer->output);
+    const Node *lanes = make_index(ctx, depthwise->tile->channels);
+    Nodes within = NODES(index_op(ctx, OP_FLOOR_DIV, LAST(at), lanes), place_on(depthwise, depthwise->y),
+                         place_on(depthwise, depthwise->x), index_op(ctx, OP_FLOOR_MOD, LAST(at), lanes));
+    within.count = rank_of(sums) - depthwise->leading;
+    return make_load(ctx, sums, nodes_join(ctx, (Nodes){at.at, depthwise->leading}, within));
+}
+
 static const Node *describe_tile(const Depthwise *depthwise)
 {
     Context *ctx = depthwise->ctx;
-    Nodes window = shape_from_ints(ctx, INTS(reach(depthwise->y, depthwise->rows_per_call), depthwise->pitch));
-    const Node *plane = make_var(ctx, "plane", tensor_type(ctx, DTYPE_I16, window));
-    Nodes taps = shape_from_ints(ctx, INTS(depthwise->y.taps, depthwise->x.taps));
+    Nodes window = with_lanes(depthwise, INTS(reach(depthwise->y, depthwise->rows_per_call), depthwise->pitch));
+    const Node *plane = make_var(ctx, "plane", tensor_type(ctx, depthwise->tile->plane_type, window));
+    Nodes taps = with_lanes(depthwise, INTS(depthwise->y.taps, depthwise->x.taps));
     const Node *weights = make_var(ctx, "weights", tensor_type(ctx, DTYPE_I8, taps));
     return sums_stage(depthwise, (StageAxes){0}, depthwise->rows_per_call, plane, weights);
+}
+
+static const Node *pack_weights(const Depthwise *depthwise)
+{
+    Context *ctx = depthwise->ctx;
+    IntegerLayer *layer = depthwise->layer;
+    int64_t lanes = depthwise->tile->channels;
+    Nodes cut = shape_from_ints(ctx, INTS(depthwise->blocks, lanes, depthwise->y.taps * depthwise->x.taps));
+    const Node *packed = graph_transpose(ctx, graph_reshape(ctx, weights_by_channel(layer), cut), INTS(0, 2, 1));
+    layer->layout = lanes == 1 ? "The layout of weights is [channel][ky][kx]"
+                               : string_printf(ctx, "The layout of weights is [channel / %d][ky][kx][channel %% %d]",
+                                               (int)lanes, (int)lanes);
+    Nodes shape = with_lanes(depthwise, INTS(depthwise->blocks, depthwise->y.taps, depthwise->x.taps));
+    return replace_input(layer, access_buffer(layer->weights), graph_reshape(ctx, packed, shape));
+}
+
+/* Gives the loops over blocks of channels, and over calls of the tile. */
+static Hosts schedule_output(const Depthwise *depthwise, const Node *stage)
+{
+    Planner *planner = &depthwise->layer->planner;
+    int64_t lanes = depthwise->tile->channels;
+    const char *row = place_on(depthwise, depthwise->y)->name, *column = place_on(depthwise, depthwise->x)->name;
+    const char *lane = lanes > 1 ? LAST(access_indices(stage))->name : NULL;
+    const char *block = lane ? split_always(planner, stage, lane, lanes, "block") : LAST(access_indices(stage))->name;
+    const Node *rows = make_index(depthwise->ctx, depthwise->y.places);
+    const char *band = split_loop(planner, stage, row, rows, depthwise->rows_per_call, "band");
+    /* Whole groups of pixels keep the padded last columns among the sums that are asked for. */
+    int64_t groups = largest_divisor(depthwise->width / depthwise->pixels, MAX_UNROLLED_RESULTS / depthwise->pixels);
+    const char *part = split_always(planner, stage, column, groups * depthwise->pixels, "part");
+    ADD_STEP(planner, stage, STEP_REORDER, 0, block, band, row, part, column, lane);
+    ADD_STEP(planner, stage, STEP_UNROLL, 0, column);
+    ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, lane);
+    return (Hosts){block, band ? band : block};
 }
 
 static void schedule(const Depthwise *depthwise, const Node *plane, const Node *sums, const Node *output)
@@ -173,57 +240,50 @@ static void schedule(const Depthwise *depthwise, const Node *plane, const Node *
     IntegerLayer *layer = depthwise->layer;
     Planner *planner = &layer->planner;
     Slide y = depthwise->y, x = depthwise->x;
-    const char *channel = LAST(access_indices(output))->name, *host = access_buffer(output)->name;
-    const char *row = place_on(depthwise, y)->name, *column = place_on(depthwise, x)->name;
-    const char *band =
-        row ? split_loop(planner, output, row, make_index(depthwise->ctx, y.places), depthwise->rows_per_call, "band")
-            : NULL;
-    ADD_STEP(planner, output, STEP_REORDER, 0, channel, band, row, column);
-    /* An even part keeps the padded last column among the sums that are asked for. */
-    ADD_STEP(planner, output, STEP_SPLIT, 2 * largest_divisor(depthwise->width / 2, MAX_UNROLLED_RESULTS / 2), column,
-             "part", column);
-    ADD_STEP(planner, output, STEP_UNROLL, 0, column);
+    Hosts hosts = schedule_output(depthwise, output);
+    ADD_STEP(planner, sums, STEP_COMPUTE_AT, 0, access_buffer(output)->name, hosts.sums);
+    Ints sizes = INTS(depthwise->rows_per_call, depthwise->width, depthwise->pitch, y.taps, x.taps, y.stride, x.stride,
+                      y.dilation, x.dilation, depthwise->pixels);
+    sizes.count -= depthwise->tile->least_pixels == depthwise->tile->most_pixels;
+    use_intrinsic(layer, sums, "y", describe_tile(depthwise), depthwise->tile->intrinsic, sizes);
 
-    ADD_STEP(planner, sums, STEP_COMPUTE_AT, 0, host, band ? band : channel);
-    use_intrinsic(layer, sums, "y", describe_tile(depthwise), depthwise_intrinsic(planner->target),
-                  INTS(depthwise->rows_per_call, depthwise->width, depthwise->pitch, y.taps, x.taps, y.stride, x.stride,
-                       y.dilation, x.dilation));
-
-    ADD_STEP(planner, plane, STEP_COMPUTE_AT, 0, host, channel);
+    ADD_STEP(planner, plane, STEP_COMPUTE_AT, 0, access_buffer(output)->name, hosts.gathered);
     ADD_STEP(planner, plane, STEP_SET_SCOPE, 0, "global");
-    if (depthwise->pitch <= 2 * MAX_UNROLLED_COPIES)
-        ADD_STEP(planner, plane, STEP_UNROLL, 0, "x");
-    else
-        unroll_in_parts(planner, plane, "x", reach(x, depthwise->width), MAX_UNROLLED_COPIES);
+    int64_t length = reach(x, depthwise->width);
+    unroll_in_parts(planner, plane, "x", length, length <= 2 * MAX_UNROLLED_COPIES ? length : MAX_UNROLLED_COPIES);
+    ADD_STEP(planner, plane, STEP_VECTORIZE, depthwise->tile->channels, depthwise->tile->channels > 1 ? "lane" : NULL);
+}
+
+/* False if the tile cannot reach across a window. */
+static bool measure(Depthwise *depthwise)
+{
+    const DepthwiseTile *tile = depthwise->tile;
+    Slide x = depthwise->x;
+    depthwise->pixels = max_int(largest_divisor(x.places, tile->most_pixels), tile->least_pixels);
+    depthwise->width = round_up(x.places, depthwise->pixels);
+    depthwise->pitch = round_up(reach(x, depthwise->width), tile->pitch_multiple);
+    depthwise->rows_per_call = largest_divisor(depthwise->y.places, MOST_SUMS / depthwise->width / tile->channels);
+    return reach(x, depthwise->pixels) <= MAX_REACH && x.dilation < MAX_REACH;
 }
 
 bool rewrite_integer_depthwise(IntegerLayer *layer)
 {
     Context *ctx = layer->planner.ctx;
-    Depthwise depthwise = {layer, ctx, {.name = "y"}, {.name = "x"}};
-    const Node *channels = LAST(shape_of(access_buffer(layer->output)));
-    if (!depthwise_intrinsic(layer->planner.target) || channels->value.integer < LEAST_CHANNELS ||
-        !find_slides(&depthwise))
+    Depthwise depthwise = {layer, ctx, find_depthwise_tile(layer->planner.target), {.name = "y"}, {.name = "x"}};
+    int64_t channels = fixed_size(ctx, LAST(shape_of(access_buffer(layer->output))));
+    if (!depthwise.tile || channels < LEAST_CHANNELS || channels % depthwise.tile->channels != 0 ||
+        !find_slides(&depthwise) || !measure(&depthwise))
         return false;
-    depthwise.width = round_up(depthwise.x.places, 2);
-    depthwise.pitch = round_up(reach(depthwise.x, depthwise.width), 2);
-    depthwise.rows_per_call = largest_divisor(depthwise.y.places, MOST_SUMS / depthwise.width);
+    depthwise.blocks = channels / depthwise.tile->channels;
 
-    Nodes shape = NODES(channels, make_index(ctx, depthwise.y.taps), make_index(ctx, depthwise.x.taps));
-    const Node *weights =
-        replace_input(layer, access_buffer(layer->weights), graph_reshape(ctx, weights_by_channel(layer), shape));
-    layer->layout = "The layout of weights is [channel][ky][kx]";
-
+    const Node *weights = pack_weights(&depthwise);
     const Node *plane = plane_stage(&depthwise);
     StageAxes axes = {0};
     add_plane_axes(&depthwise, &axes);
     const Node *sums = sums_stage(&depthwise, axes, depthwise.y.places, access_buffer(plane), weights);
     PUSH(ctx, layer->stages, plane);
     PUSH(ctx, layer->stages, sums);
-    Nodes at = access_indices(layer->output);
-    Nodes within = NODES(LAST(at), place_on(&depthwise, depthwise.y), place_on(&depthwise, depthwise.x));
-    add_output_stage(layer,
-                     make_load(ctx, access_buffer(sums), nodes_join(ctx, (Nodes){at.at, depthwise.leading}, within)));
+    add_output_stage(layer, load_of_sum(&depthwise, access_buffer(sums)), depthwise.tile->plane_type);
     schedule(&depthwise, plane, sums, LAST(layer->stages));
     return true;
 }

@@ -79,21 +79,6 @@ const Node *weights_by_channel(const IntegerLayer *layer)
     return graph_transpose(ctx, access_buffer(layer->weights), AS_INTS(order));
 }
 
-/* The zero point becomes as narrow as the input, which shows that the difference cannot wrap. */
-const Node *centered_input(IntegerLayer *layer)
-{
-    Context *ctx = layer->planner.ctx;
-    const Node *zero = layer->zero;
-    if (!zero)
-        return make_convert(ctx, layer->input, DTYPE_I16);
-    if (zero->op == OP_LOAD && !contains(ctx, layer->output, access_buffer(zero))) {
-        const Node *wide = access_buffer(zero);
-        const Node *narrow = replace_input(layer, wide, make_convert(ctx, wide, dtype_of(layer->input)));
-        zero = make_convert(ctx, make_load(ctx, narrow, NO_NODES), DTYPE_I32);
-    }
-    return make_convert(ctx, make_binary(ctx, OP_SUB, make_convert(ctx, layer->input, DTYPE_I32), zero), DTYPE_I16);
-}
-
 const Node *add_axis(Context *ctx, StageAxes *axes, const char *name, const Node *size)
 {
     PUSH(ctx, axes->vars, make_index_var(ctx, name));
@@ -120,9 +105,11 @@ const Node *sum_of_products(Context *ctx, const StageAxes *terms, const Node *le
         ctx, &(Fold){OP_ADD, make_number(ctx, DTYPE_I32, 0), term, make_bool(ctx, true), terms->vars, terms->sizes});
 }
 
-void add_output_stage(IntegerLayer *layer, const Node *sum)
+void add_output_stage(IntegerLayer *layer, const Node *sum, DType gathered)
 {
     Context *ctx = layer->planner.ctx;
+    if (gathered == DTYPE_I8)
+        sum = without_zero_point(layer, sum);
     const Node *old = make_load(ctx, access_buffer(layer->sums), access_indices(layer->output));
     PUSH(ctx, layer->stages, substitute(ctx, layer->output, NODES(old), NODES(sum)));
 }
@@ -141,6 +128,13 @@ void use_intrinsic(IntegerLayer *layer, const Node *stage, const char *first, co
     function_set_property(ctx, layer->tile, (Property){PROPERTY_INTRINSIC, intrinsic});
     function_set_property(ctx, layer->tile, (Property){PROPERTY_INTRINSIC_SIZES, ints_join(ctx, sizes, ",")});
     ADD_STEP(&layer->planner, stage, STEP_TENSORIZE, 0, first, layer->tile->name, layer->tile->name);
+}
+
+const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix)
+{
+    const char *outer = new_loop_name(planner, string_printf(planner->ctx, "%s_%s", loop, suffix));
+    ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
+    return outer;
 }
 
 int64_t largest_divisor(int64_t number, int64_t most)

@@ -35,8 +35,16 @@ const Node *replace_input(IntegerLayer *layer, const Node *old, const Node *argu
 /* The weights as a tensor of the graph, with an axis for the output's channel and then one for each of the fold's. */
 const Node *weights_by_channel(const IntegerLayer *layer);
 
-/* The input less its zero point, as an i16. Call it only once. */
-const Node *centered_input(IntegerLayer *layer);
+/* zero_point.c: what a tile is given for `input`, and for the padding. An i16 has lost the zero point; an i8 has not.
+ */
+typedef struct Gathered {
+    const Node *value, *padding;
+} Gathered;
+
+Gathered gathered_input(IntegerLayer *layer, DType dtype); /* only once for a layer */
+
+/* For sums of gathered i8: has the bias take off the zero point, times the sum of each channel's weights. */
+const Node *without_zero_point(IntegerLayer *layer, const Node *sum);
 
 /* A stage in the making. */
 typedef struct StageAxes {
@@ -51,11 +59,19 @@ const Node *stage_over(Context *ctx, const char *name, const StageAxes *axes, co
 const Node *sum_of_products(Context *ctx, const StageAxes *terms, const Node *left, const Node *right);
 
 /* Adds the last stage: the old one, with `sum` for its load of the old sums. */
-void add_output_stage(IntegerLayer *layer, const Node *sum);
+void add_output_stage(IntegerLayer *layer, const Node *sum, DType gathered);
 
 /* Has the runtime's tile `intrinsic` compute `stage` from loop `first` inwards, as `description` does. */
 void use_intrinsic(IntegerLayer *layer, const Node *stage, const char *first, const Node *description,
                    const char *intrinsic, Ints sizes);
+
+/* The loops of the output at which the other two stages run; NULL for before them all. */
+typedef struct Hosts {
+    const char *gathered, *sums;
+} Hosts;
+
+/* Like split_loop, but a short loop is lengthened, so that a stage which runs inside computes a whole tile. */
+const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix);
 
 /* Unrolls a short loop, and a part of a longer one. */
 void unroll_in_parts(Planner *planner, const Node *stage, const char *loop, int64_t length, int64_t most);

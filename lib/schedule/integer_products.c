@@ -12,7 +12,7 @@
 #include "support/number.h"
 #include "support/text.h"
 
-enum { MAX_UNROLLED_COPIES = 16, MAX_JOINED_RUN = 32, UNSIGNED_BYTE_OFFSET = 128 };
+enum { MAX_UNROLLED_RUN = 16, MAX_UNROLLED_COPIES = 40, LEAST_VECTOR_RUN = 8, MAX_JOINED_RUN = 32 };
 
 typedef struct Products {
     IntegerLayer *layer;
@@ -96,14 +96,15 @@ static void join_lines(IntegerLayer *layer)
     match_integer_layer(layer);
 }
 
-/* With few channels, such as an image's three, padding each pixel would waste more than padding each line of taps. */
+/* With few channels, such as an image's three, a whole line of taps makes a better run than one pixel does. */
 static void measure_runs(Products *products)
 {
     Ints extents = fixed_shape(products->ctx, AS_NODES(products->layer->fold.extents));
     products->outer_count = extents.count - 1;
     products->run = LAST(extents);
-    if (products->run % products->tile.depth_multiple != 0 && extents.count > 1 &&
-        products->run * extents.at[extents.count - 2] <= MAX_JOINED_RUN)
+    bool is_awkward = products->run % products->tile.depth_multiple != 0 ||
+                      (products->layer->planner.target->has_vector_types && products->run < LEAST_VECTOR_RUN);
+    if (is_awkward && extents.count > 1 && products->run * extents.at[extents.count - 2] <= MAX_JOINED_RUN)
         products->run *= extents.at[--products->outer_count];
     products->padded_run = round_up(products->run, products->tile.depth_multiple);
     products->depth = shape_elements(products->ctx, extents) / products->run * products->padded_run;
@@ -156,69 +157,6 @@ static void pack_weights(Products *products)
                                   "The layout of weights is [channel / %" PRId64 "][term / %" PRId64
                                   "][channel %% %" PRId64 "][term %% %" PRId64 "], padded with zeros",
                                   block, group, block, group);
-}
-
-/* The load of a constant for each channel that is added straight to the sums, or NULL. */
-static const Node *find_bias(const IntegerLayer *layer)
-{
-    Context *ctx = layer->planner.ctx;
-    const Node *sum = make_load(ctx, access_buffer(layer->sums), access_indices(layer->output));
-    Nodes all = subnodes(ctx, stored_value(layer->output));
-    const Node *bias = NULL;
-    int uses = 0;
-    for (int i = 0; i < all.count; i++) {
-        uses += nodes_find(all.at[i]->in, sum) >= 0;
-        if (all.at[i]->op == OP_ADD && all.at[i]->in.at[0] == sum)
-            bias = all.at[i]->in.at[1];
-    }
-    if (uses != 1 || !bias || bias->op != OP_LOAD || access_indices(bias).count != 1 ||
-        LAST(access_indices(bias)) != LAST(access_indices(layer->output)))
-        return NULL;
-    for (int i = 0; i < all.count; i++)
-        uses += nodes_find(all.at[i]->in, bias) >= 0 ||
-                (all.at[i] != bias && all.at[i]->op == OP_LOAD && access_buffer(all.at[i]) == access_buffer(bias));
-    int position = nodes_find(layer->planner.kernel->inputs, access_buffer(bias));
-    return uses == 2 && position >= 0 && layer->planner.is_constant[position] ? bias : NULL;
-}
-
-/* What stands for zero in a patch of i8, as an expression or, with `in_graph`, as a tensor. NULL if that is 0. */
-static const Node *signed_zero(const IntegerLayer *layer, bool in_graph)
-{
-    Context *ctx = layer->planner.ctx;
-    bool is_unsigned = dtype_of(layer->input) == DTYPE_U8;
-    if (!layer->zero && !is_unsigned)
-        return NULL;
-    const Node *zero = layer->zero ? layer->zero : make_number(ctx, DTYPE_I32, 0);
-    Nodes loads = find_nodes(ctx, zero, OP_LOAD);
-    if (in_graph)
-        zero = loads.count > 0 ? make_convert(ctx, access_buffer(loads.at[0]), DTYPE_I32)
-                               : graph_fill(ctx, zero, NO_NODES);
-    const Node *offset = make_number(ctx, DTYPE_I32, UNSIGNED_BYTE_OFFSET);
-    return is_unsigned ? (in_graph ? graph_binary : make_binary)(ctx, OP_SUB, zero, offset) : zero;
-}
-
-/* Patches of i8 keep the zero point, so the bias takes it off, times the sum of each channel's weights. */
-static const Node *without_zero_point(IntegerLayer *layer, const Node *sum)
-{
-    Context *ctx = layer->planner.ctx;
-    const Node *zero = signed_zero(layer, true);
-    if (!zero)
-        return sum;
-    const Node *weights = make_convert(ctx, weights_by_channel(layer), DTYPE_I32);
-    const Node *totals = graph_reduce(ctx, OP_ADD, weights, ints_range(ctx, 1, rank_of(weights)));
-    const Node *excess = graph_binary(ctx, OP_MUL, totals, zero);
-    const Node *bias = find_bias(layer);
-    if (bias) {
-        const Node *old = access_buffer(bias);
-        const Node *folded = replace_input(layer, old, make_binary(ctx, OP_SUB, old, excess));
-        layer->output = substitute(ctx, layer->output, NODES(old), NODES(folded));
-        layer->layout = string_printf(ctx, "%s. The input's zero point is folded into %s", layer->layout, old->name);
-        return sum;
-    }
-    PUSH(ctx, layer->arguments, excess);
-    PUSH(ctx, layer->inputs, make_var(ctx, "zero_point_sums", excess->type));
-    return make_binary(ctx, OP_SUB, sum,
-                       make_load(ctx, LAST(layer->inputs), NODES(LAST(access_indices(layer->output)))));
 }
 
 /* The axes that count tiles, which the new stages share. Gives the position on the output's leading axes. */
@@ -283,25 +221,60 @@ static const Node *guarded(Context *ctx, Nodes conditions, const Node *run, cons
     return value;
 }
 
-static const Node *patch_value(const Products *products, const Node **padding)
-{
-    Context *ctx = products->ctx;
-    IntegerLayer *layer = products->layer;
-    *padding = make_number(ctx, products->tile.patch_type, 0);
-    if (products->tile.patch_type == DTYPE_I16)
-        return centered_input(layer);
-    if (signed_zero(layer, false))
-        *padding = make_convert(ctx, signed_zero(layer, false), DTYPE_I8);
-    if (dtype_of(layer->input) == DTYPE_I8)
-        return layer->input;
-    const Node *offset = make_number(ctx, DTYPE_I32, UNSIGNED_BYTE_OFFSET);
-    return make_convert(ctx, make_binary(ctx, OP_SUB, make_convert(ctx, layer->input, DTYPE_I32), offset), DTYPE_I8);
-}
-
 static bool has_short_tile(const Products *products)
 {
     return !is_int(
         index_op(products->ctx, OP_FLOOR_MOD, products->rows, make_index(products->ctx, products->tile.rows)), 0);
+}
+
+/* Whether a condition that is affine in the fold's variables holds for all of their values; false if it is not. */
+static const Node *holds_throughout(Context *ctx, const Fold *fold, const Node *condition)
+{
+    const Node *margin = comparison_margin(ctx, condition);
+    for (int i = 0; margin && i < fold->axes.count; i++) {
+        int64_t stride = 0;
+        if (!index_stride(ctx, margin, fold->axes.at[i], &stride))
+            return make_bool(ctx, false);
+        const Node *worst = stride < 0 ? index_affine(ctx, fold->extents.at[i], 1, -1) : make_index(ctx, 0);
+        condition = substitute(ctx, condition, NODES(fold->axes.at[i]), NODES(worst));
+    }
+    return margin ? condition : make_bool(ctx, false);
+}
+
+/* Whether a result's whole window is clear of the padding. NULL if there is no padding, or no simple test. */
+static const Node *interior_condition(Context *ctx, const Fold *fold)
+{
+    NodeVector parts = {0};
+    if (is_int(fold->condition, true))
+        return NULL;
+    split_conjunction(ctx, fold->condition, &parts);
+    for (int i = 0; i < parts.count; i++) {
+        parts.at[i] = holds_throughout(ctx, fold, parts.at[i]);
+        if (is_int(parts.at[i], false))
+            return NULL;
+    }
+    return make_all(ctx, AS_NODES(parts));
+}
+
+/* Where a joined run is adjacent in memory, reads it from lines of values, so that its index needs no division. */
+static const Node *read_along_lines(const Products *products, const Node *value, const Node *run)
+{
+    Context *ctx = products->ctx;
+    IntegerLayer *layer = products->layer;
+    const Node *input = access_buffer(layer->input), *tap = layer->fold.axes.at[products->outer_count];
+    Nodes at = access_indices(layer->input);
+    int64_t stride = 0;
+    if (tap == LAST(layer->fold.axes) || at.count < 2 || LAST(at) != LAST(layer->fold.axes) ||
+        LAST(shape_of(input)) != LAST(layer->fold.extents) || !shape_is_fixed(shape_of(input)) ||
+        !index_stride(ctx, at.at[at.count - 2], tap, &stride) || stride != 1 || contains(ctx, layer->output, input))
+        return value;
+    Nodes outer = {shape_of(input).at, at.count - 2};
+    Nodes shape = nodes_join(ctx, outer, NODES(shape_product(ctx, nodes_from(shape_of(input), outer.count))));
+    const Node *lines = replace_input(layer, input, graph_reshape(ctx, input, shape));
+    const Node *first = substitute(ctx, at.at[outer.count], NODES(tap), NODES(make_index(ctx, 0)));
+    const Node *along = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, first, LAST(shape_of(input))), run);
+    const Node *load = make_load(ctx, lines, nodes_join(ctx, (Nodes){at.at, outer.count}, NODES(along)));
+    return substitute(ctx, value, NODES(layer->input), NODES(load));
 }
 
 static const Node *patch_stage(const Products *products)
@@ -319,15 +292,21 @@ static const Node *patch_stage(const Products *products)
     Nodes joined = unflatten(ctx, term.run, nodes_from(AS_NODES(layer->fold.extents), products->outer_count));
     to = nodes_join(ctx, to, nodes_join(ctx, AS_NODES(term.outer), joined));
 
+    Gathered gathered = gathered_input(products->layer, products->tile.patch_type);
+    const Node *padding = gathered.padding;
+    const Node *value = substitute(ctx, read_along_lines(products, gathered.value, term.run), from, to);
     NodeVector conditions = {0};
-    if (has_short_tile(products))
-        PUSH(ctx, conditions, make_binary(ctx, OP_LT, row, products->rows));
     if (products->run < products->padded_run)
         PUSH(ctx, conditions, make_binary(ctx, OP_LT, term.run, make_index(ctx, products->run)));
-    split_conjunction(ctx, substitute(ctx, layer->fold.condition, from, to), &conditions);
-    const Node *padding = NULL;
-    const Node *value = substitute(ctx, patch_value(products, &padding), from, to);
-    return stage_over(ctx, "patches", &axes, guarded(ctx, AS_NODES(conditions), term.run, value, padding));
+    const Node *inside = guarded(ctx, AS_NODES(conditions), term.run, value, padding);
+    const Node *exists = has_short_tile(products) ? make_binary(ctx, OP_LT, row, products->rows) : make_bool(ctx, true);
+    split_conjunction(ctx, make_all(ctx, NODES(exists, substitute(ctx, layer->fold.condition, from, to))), &conditions);
+    value = guarded(ctx, AS_NODES(conditions), term.run, value, padding);
+    const Node *is_interior = interior_condition(ctx, &layer->fold);
+    if (is_interior && products->run <= MAX_JOINED_RUN)
+        value = make_op(ctx, OP_COND,
+                        NODES(make_all(ctx, NODES(exists, substitute(ctx, is_interior, from, to))), inside, value));
+    return stage_over(ctx, "patches", &axes, value);
 }
 
 /* Whether each result's patch is one row of the input, just as the tile wants it. */
@@ -402,18 +381,6 @@ static const Node *describe_tile(const Products *products)
     return sums_stage(products, (StageAxes){0}, patches, make_var(ctx, "weights", tensor_type(ctx, DTYPE_I8, shape)));
 }
 
-static const char *split(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix)
-{
-    const char *outer = string_printf(planner->ctx, "%s_%s", loop, suffix);
-    ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
-    return outer;
-}
-
-/* The loops of the output at which the other stages run. There is none for the patches of a single row. */
-typedef struct Hosts {
-    const char *patches, *sums;
-} Hosts;
-
 /* Channels come before rows, so that each one's scale is loaded once for the tile. */
 static Hosts schedule_output(const Products *products, const Node *stage)
 {
@@ -421,16 +388,16 @@ static Hosts schedule_output(const Products *products, const Node *stage)
     Planner *planner = &products->layer->planner;
     Nodes axes = access_indices(stage);
     const char *row = axes.count > 1 ? products->row_name : NULL, *column = LAST(axes)->name;
-    Hosts hosts = {row ? split(planner, stage, row, products->tile.rows, "tile") : NULL};
-    hosts.sums = split(planner, stage, column, products->blocks_per_call * products->tile.columns, "tile");
+    Hosts hosts = {row ? split_always(planner, stage, row, products->tile.rows, "tile") : NULL};
+    hosts.sums = split_always(planner, stage, column, products->blocks_per_call * products->tile.columns, "tile");
     if (products->sum_group > 1) {
-        const char *block = split(planner, stage, column, products->sum_group, "block");
+        const char *block = split_always(planner, stage, column, products->sum_group, "block");
         ADD_STEP(planner, stage, STEP_REORDER, 0, hosts.sums, block, row, column);
     } else if (products->tile.rows > 1) {
         ADD_STEP(planner, stage, STEP_REORDER, 0, hosts.sums, column, row);
     }
     OuterLoops outer = leading_loops(ctx, stage, products->leading.count);
-    PUSH(ctx, outer, (OuterLoop){hosts.patches, index_ceil_div(ctx, products->rows, products->tile.rows)});
+    PUSH(ctx, outer, (OuterLoop){hosts.gathered, index_ceil_div(ctx, products->rows, products->tile.rows)});
     if (!row)
         PUSH(ctx, outer, (OuterLoop){hosts.sums, make_index(ctx, products->blocks / products->blocks_per_call)});
     int64_t blocks = min_int(typical_elements(ctx, shape_of(access_buffer(stage))) / products->tile.columns, INT32_MAX);
@@ -465,31 +432,49 @@ static void schedule_sums(const Products *products, const Node *stage, const cha
     ADD_STEP(&layer->planner, stage, STEP_UNROLL, 0, products->row_name);
 }
 
+/* Gives how many copies the innermost loops come to, or 0 if a loop remains. */
+static int64_t schedule_run(const Products *products, const Node *stage)
+{
+    Planner *planner = &products->layer->planner;
+    const Node *run = LAST(access_indices(stage));
+    int lanes = stage_lanes(planner, stage, access_indices(stage).count - 1);
+    if (products->tile.pairs_rows) {
+        unroll_in_parts(planner, stage, "pair", products->padded_run / 2, MAX_UNROLLED_RUN / 2);
+        ADD_STEP(planner, stage, STEP_UNROLL, 0, "half");
+    } else if (planner->target->has_vector_types && products->run == products->padded_run &&
+               reads_contiguously(products->ctx, stored_value(stage), run)) {
+        ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, run->name);
+        return products->run <= MAX_JOINED_RUN ? 2 * ceil_div(products->run, lanes) : 0;
+    } else if (planner->target->is_microcontroller || products->run <= MAX_UNROLLED_RUN) {
+        unroll_in_parts(planner, stage, run->name, products->padded_run, MAX_UNROLLED_RUN);
+    }
+    return products->padded_run <= MAX_UNROLLED_RUN ? products->padded_run : 0;
+}
+
 /* One row's patch after another, a run at a time. */
 static void schedule_patches(const Products *products, const Node *stage, const char *host)
 {
     Context *ctx = products->ctx;
     Planner *planner = &products->layer->planner;
+    const Fold *fold = &products->layer->fold;
     Nodes axes = nodes_from(access_indices(stage), products->leading.count + 1);
     if (host)
         ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(products->layer->output)->name, host);
     if (planner->target->is_microcontroller || planner->threads > 1)
         ADD_STEP(planner, stage, STEP_SET_SCOPE, 0, planner->threads > 1 ? "local" : "global");
-    if (products->tile.pairs_rows) {
-        StringVector order = {0};
-        PUSH(ctx, order, products->row_name);
-        for (int i = 0; i < axes.count; i++)
-            if (i != axes.count - 2)
-                PUSH(ctx, order, axes.at[i]->name);
-        add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
-        unroll_in_parts(planner, stage, "pair", products->padded_run / 2, MAX_UNROLLED_COPIES / 2);
-        ADD_STEP(planner, stage, STEP_UNROLL, 0, "half");
-    } else if (planner->target->has_vector_types && reads_contiguously(ctx, stored_value(stage), LAST(axes)) &&
-               products->run == products->padded_run && products->run >= 4 &&
-               !contains(ctx, products->layer->fold.condition, LAST(products->layer->fold.axes))) {
-        vectorize_last_axis(planner, stage);
-    } else if (planner->target->is_microcontroller || products->run < MAX_UNROLLED_COPIES) {
-        unroll_in_parts(planner, stage, LAST(axes)->name, products->padded_run, MAX_UNROLLED_COPIES / 2);
+    StringVector order = {0};
+    PUSH(ctx, order, products->row_name);
+    for (int i = 0; i < axes.count && products->tile.pairs_rows; i++)
+        if (i != axes.count - 2)
+            PUSH(ctx, order, axes.at[i]->name);
+    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+
+    int64_t copies = schedule_run(products, stage);
+    for (int i = products->outer_count - 1; i >= 0 && copies > 0; i--) {
+        copies *= fixed_size(ctx, fold->extents.at[i]);
+        if (copies > MAX_UNROLLED_COPIES)
+            break;
+        ADD_STEP(planner, stage, STEP_UNROLL, 0, fold->axes.at[i]->name);
     }
 }
 
@@ -515,12 +500,11 @@ bool rewrite_integer_products(IntegerLayer *layer)
     add_tile_axes(&products, &axes);
     const Node *sums = sums_stage(&products, axes, products.patches, products.weights);
     PUSH(ctx, layer->stages, sums);
-    const Node *sum = load_of_sum(&products, access_buffer(sums));
-    add_output_stage(layer, products.tile.patch_type == DTYPE_I8 ? without_zero_point(layer, sum) : sum);
+    add_output_stage(layer, load_of_sum(&products, access_buffer(sums)), products.tile.patch_type);
 
     Hosts hosts = schedule_output(&products, LAST(layer->stages));
     schedule_sums(&products, sums, hosts.sums);
     if (patches)
-        schedule_patches(&products, patches, hosts.patches);
+        schedule_patches(&products, patches, hosts.gathered);
     return true;
 }

@@ -14,6 +14,11 @@ static const ProductTile product_tiles[] = {
     {INSTRUCTIONS_NEON,    "tenon_products_4x16", 4, 16, DTYPE_I16, 1, false, 1,  .cost = 23, .most_sums = 64},
     {INSTRUCTIONS_NEON,    "tenon_products_1x16", 1, 16, DTYPE_I16, 1, false, 1,  .cost = 8,  .most_sums = 64},
 };
+
+static const DepthwiseTile depthwise_tiles[] = {
+    {INSTRUCTIONS_ARM_DSP, "tenon_filter_plane",     1, DTYPE_I16, 2, 2, .pitch_multiple = 2},
+    {INSTRUCTIONS_HELIUM,  "tenon_filter_planes_x4", 4, DTYPE_I8,  3, 6, .pitch_multiple = 1},
+};
 /* clang-format on */
 
 /* AVX-512 runs the tiles of AVX2. */
@@ -46,9 +51,12 @@ ProductTile choose_product_tile(const Target *target, int64_t rows)
     return best ? *best : plain_tile(target, rows);
 }
 
-const char *depthwise_intrinsic(const Target *target)
+const DepthwiseTile *find_depthwise_tile(const Target *target)
 {
-    return target->instructions == INSTRUCTIONS_ARM_DSP ? "tenon_filter_plane" : NULL;
+    for (int i = 0; i < COUNT_OF(depthwise_tiles); i++)
+        if (depthwise_tiles[i].instructions == target->instructions)
+            return &depthwise_tiles[i];
+    return NULL;
 }
 
 const char *intrinsics_header(const Target *target)
@@ -65,5 +73,5 @@ bool target_has_intrinsic(const Target *target, const char *name)
     for (int i = 0; i < COUNT_OF(product_tiles); i++)
         if (product_tiles[i].instructions == family_of(target) && string_equal(product_tiles[i].intrinsic, name))
             return true;
-    return name && string_equal(depthwise_intrinsic(target), name);
+    return find_depthwise_tile(target) && string_equal(find_depthwise_tile(target)->intrinsic, name);
 }

@@ -31,8 +31,18 @@ typedef struct ProductTile {
 /* The cheapest for this many rows. */
 ProductTile choose_product_tile(const Target *target, int64_t rows);
 
-/* The tile for one channel of a depthwise convolution; NULL where vectors of channels do better. */
-const char *depthwise_intrinsic(const Target *target);
+/* Slides the weights of a few channels over a padded plane of them. */
+typedef struct DepthwiseTile {
+    Instructions instructions;
+    const char *intrinsic;
+    int channels;
+    DType plane_type;              /* as a product's patch_type */
+    int least_pixels, most_pixels; /* that it works on together */
+    int pitch_multiple;            /* of the plane's lines */
+} DepthwiseTile;
+
+/* NULL where the ordinary schedule does as well. */
+const DepthwiseTile *find_depthwise_tile(const Target *target);
 
 /* The runtime's header that has the target's intrinsics, or NULL. */
 const char *intrinsics_header(const Target *target);

@@ -27,6 +27,83 @@ static inline void tenon_products_plain(const int8_t *patches, const int8_t *wei
 #define tenon_products_2x4_plain(...) tenon_products_plain(__VA_ARGS__, 2, 4)
 #define tenon_products_1x8_plain(...) tenon_products_plain(__VA_ARGS__, 1, 8)
 
+/*
+ * Slides weights[taps_y][taps_x][4] over planes[][pitch][4], each of the four channels by itself, and gives
+ * sums[rows][width][4]. The width is a multiple of `pixels`, which is from 1 to 6.
+ */
+static inline void tenon_filter_planes_x4_plain(const int8_t *planes, const int8_t *weights, int32_t *sums, int rows,
+                                                int width, int pitch, int taps_y, int taps_x, int stride_y,
+                                                int stride_x, int dilation_y, int dilation_x, int pixels)
+{
+    (void)pixels;
+    for (int i = 0; i < rows * width * 4; i++) {
+        const int y = i / 4 / width, x = i / 4 % width, channel = i % 4;
+        const int8_t *window = &planes[(y * stride_y * pitch + x * stride_x) * 4 + channel];
+        uint32_t sum = 0;
+        for (int ky = 0; ky < taps_y; ky++)
+            for (int kx = 0; kx < taps_x; kx++)
+                sum += (uint32_t)(window[(ky * dilation_y * pitch + kx * dilation_x) * 4] *
+                                  weights[(ky * taps_x + kx) * 4 + channel]);
+        sums[i] = (int32_t)sum;
+    }
+}
+
+#if defined(__ARM_FEATURE_MVE) && defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(TENON_PLAIN_TILES)
+
+typedef int32_t TenonLanes __attribute__((vector_size(16)));
+
+#define TENON_UNROLL _Pragma("GCC unroll 64")
+
+/* Loads step their pointers, which compilers do not arrange by themselves. The steps must be constants. */
+#define TENON_LOAD(lanes, pointer, step) \
+    __asm__("vldrb.s32 %q0, [%1], %2" : "=w"(lanes), "+l"(pointer) : "i"(step) : "memory")
+
+__attribute__((always_inline)) static inline void
+tenon_filter_planes_x4(const int8_t *planes, const int8_t *weights, int32_t *sums, int rows, int width, int pitch,
+                       int taps_y, int taps_x, int stride_y, int stride_x, int dilation_y, int dilation_x, int pixels)
+{
+    for (int y = 0; y < rows; y++) {
+        for (int x = 0; x < width; x += pixels) {
+            TenonLanes totals[6] = {{0}};
+            const int8_t *next_weight = weights;
+            TENON_UNROLL
+            for (int ky = 0; ky < taps_y; ky++) {
+                const int8_t *next = &planes[((y * stride_y + ky * dilation_y) * pitch + x * stride_x) * 4];
+                TENON_UNROLL
+                for (int kx = 0; kx < taps_x; kx++) {
+                    TenonLanes weight, value;
+                    TENON_LOAD(weight, next_weight, 4);
+                    TENON_UNROLL
+                    for (int pixel = 0; pixel < pixels; pixel++) {
+                        if (pixel < pixels - 1)
+                            TENON_LOAD(value, next, stride_x * 4);
+                        else
+                            TENON_LOAD(value, next, (dilation_x - (pixels - 1) * stride_x) * 4);
+                        if (ky + kx == 0)
+                            __asm__("vmul.i32 %q0, %q1, %q2"
+                                    : "=w"(totals[pixel])
+                                    : "w"(value), "w"(weight)
+                                    : "memory");
+                        else
+                            __asm__("vmul.i32 %q1, %q1, %q2\n"
+                                    "vadd.i32 %q0, %q0, %q1"
+                                    : "+w"(totals[pixel]), "+&w"(value)
+                                    : "w"(weight)
+                                    : "memory");
+                    }
+                }
+            }
+            TENON_UNROLL
+            for (int pixel = 0; pixel < pixels; pixel++)
+                __asm__ volatile("vstrw.32 %q1, [%0], #16" : "+r"(sums) : "w"(totals[pixel]) : "memory");
+        }
+    }
+}
+
+#else
+#define tenon_filter_planes_x4 tenon_filter_planes_x4_plain
+#endif
+
 #if defined(__ARM_FEATURE_MVE) && defined(__GNUC__) && !defined(TENON_PLAIN_TILES)
 
 /* These take all 14 registers, so they are whole functions. Only their assembly uses the parameters. */
