@@ -67,9 +67,13 @@ static uint64_t largest_index(const Node *indices)
     if (!dtype_is_unsigned(dtype_of(indices)))
         return UINT64_MAX;
     uint64_t of_type = (uint64_t)dtype_highest(dtype_of(indices)).integer;
-    const Node *number = indices->op == OP_SHR ? filling_of(indices->in.at[1]) : NULL;
-    bool is_shifted = number && is_literal(number) && (uint64_t)number->value.integer < 64;
-    return is_shifted ? of_type >> number->value.integer : of_type;
+    const Node *number = indices->op == OP_SHR || indices->op == OP_ADD ? filling_of(indices->in.at[1]) : NULL;
+    if (!number || !is_literal(number) || (uint64_t)number->value.integer >= 64 || indices->in.at[0]->op == indices->op)
+        return of_type;
+    if (indices->op == OP_SHR)
+        return of_type >> number->value.integer;
+    uint64_t before = largest_index(indices->in.at[0]), added = (uint64_t)number->value.integer;
+    return before <= of_type - added ? before + added : of_type;
 }
 
 static const Node *check_gather(Rewriter *rewriter, const Node *node)

@@ -1,9 +1,10 @@
 /*
  * Moves a known scale for each output channel into the weights of the convolution or dot before it, and joins known
  * shifts into one bias. Batch normalisation is such a scale and shift. FoldConstant then does the arithmetic.
+ * Weights that are stored as narrow integers stay so.
  */
 #include "eval/eval.h"
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
@@ -71,7 +72,7 @@ static const Node *fold_scale_or_shift(Folder *folder, const Node *node)
         return node;
     for (int side = 0; side < 2; side++) {
         Linear linear = as_linear(folder, node->in.at[side]);
-        bool can_fold = linear.product && (node->op == OP_MUL || linear.bias);
+        bool can_fold = linear.product && (node->op == OP_MUL ? !is_widened(linear.product->in.at[1]) : !!linear.bias);
         const Node *values = can_fold ? channel_values(folder, node->in.at[1 - side]) : NULL;
         if (values)
             return fold_into(folder->ctx, linear, node->op, values);

@@ -1,5 +1,7 @@
 #include "read/compose.h"
 
+#include <math.h>
+
 #include "ir/arith.h"
 #include "support/number.h"
 
@@ -79,6 +81,23 @@ const Node *absolute_power(Context *ctx, const Node *x, double exponent)
 const Node *sigmoid(Context *ctx, const Node *x)
 {
     return power_of(ctx, with_number(ctx, OP_ADD, make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, x)), 1), -1);
+}
+
+const Node *gelu_of(Context *ctx, const Node *x, bool uses_tanh)
+{
+    const Node *curve;
+    if (uses_tanh) {
+        const Node *cubic = make_binary(ctx, OP_ADD, x, with_number(ctx, OP_MUL, power_of(ctx, x, 3), 0.044715));
+        curve = make_unary(ctx, OP_TANH, with_number(ctx, OP_MUL, cubic, sqrt(M_2_PI)));
+    } else {
+        curve = make_unary(ctx, OP_ERF, with_number(ctx, OP_MUL, x, M_SQRT1_2));
+    }
+    return make_binary(ctx, OP_MUL, with_number(ctx, OP_MUL, x, 0.5), with_number(ctx, OP_ADD, curve, 1));
+}
+
+const Node *replace_negatives(Context *ctx, const Node *x, const Node *if_negative)
+{
+    return select_where(ctx, with_number(ctx, OP_LT, x, 0), if_negative, x);
 }
 
 const Node *best_position(Context *ctx, const Node *x, const Node *best, const Node *positions, Ints axes, Op choose)

@@ -29,6 +29,10 @@ const Node *absolute_power(Context *ctx, const Node *x, double exponent);
 const Node *power_of(Context *ctx, const Node *x, double exponent);
 
 const Node *sigmoid(Context *ctx, const Node *x);
+const Node *gelu_of(Context *ctx, const Node *x, bool uses_tanh);
+
+/* `if_negative` where x is below zero, and x elsewhere. */
+const Node *replace_negatives(Context *ctx, const Node *x, const Node *if_negative);
 
 /*
  * Reduces `positions` over `axes` by `choose` (min or max), keeping to where x equals `best`, its reduced maximum or

@@ -4,10 +4,8 @@ Each case must give its expected outputs, or be refused with the message that is
 """
 
 import argparse
-import json
 import random
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +15,7 @@ import sweep_windows
 from backend import backend_cases, claimed_operators, documented_operators
 from draws import Draw
 from edges import edge_cases
+from verdicts import verdicts
 
 CASES_PER_COMMAND = 100
 
@@ -39,16 +38,6 @@ def swept_cases(seed, rounds):
             case = sweep(Draw(f"{seed} {number}"))
             case.name = f"sweep_{number}_{case.name}"
             yield case
-
-
-def verdicts(command, folders):
-    """For each folder, None if it passed and otherwise tenon's message."""
-    finished = subprocess.run([*command, *folders], capture_output=True, text=True, check=False)
-    if finished.returncode >= 0 and finished.stdout.endswith("}\n"):
-        return [None if result["passed"] else result["message"] for result in json.loads(finished.stdout)["results"]]
-    if len(folders) > 1:
-        return [verdicts(command, [folder])[0] for folder in folders]
-    return [f"tenon ended with status {finished.returncode}: {finished.stderr}"]
 
 
 def count_failures(command, cases, root):

@@ -1,13 +1,5 @@
 /* Activation functions. */
-#include <math.h>
-
 #include "read/onnx/call.h"
-
-/* `if_negative` where x is below zero, and x elsewhere. */
-static const Node *replace_negatives(Context *ctx, const Node *x, const Node *if_negative)
-{
-    return select_where(ctx, with_number(ctx, OP_LT, x, 0), if_negative, x);
-}
 
 static const Node *scaled(Context *ctx, const Node *x, double factor)
 {
@@ -62,15 +54,8 @@ const Node *onnx_elu(Call *call)
 const Node *onnx_gelu(Call *call)
 {
     static const char *const approximations[] = {"none", "tanh", NULL};
-    Context *ctx = call->ctx;
-    const Node *x = float_input(call, 0), *curve;
-    if (choice_attribute(call, "approximate", approximations) == 0) {
-        curve = make_unary(ctx, OP_ERF, scaled(ctx, x, M_SQRT1_2));
-    } else {
-        const Node *cubic = make_binary(ctx, OP_ADD, x, scaled(ctx, power_of(ctx, x, 3), 0.044715));
-        curve = make_unary(ctx, OP_TANH, scaled(ctx, cubic, sqrt(M_2_PI)));
-    }
-    return make_binary(ctx, OP_MUL, scaled(ctx, x, 0.5), with_number(ctx, OP_ADD, curve, 1));
+    const Node *x = float_input(call, 0);
+    return gelu_of(call->ctx, x, choice_attribute(call, "approximate", approximations) != 0);
 }
 
 const Node *onnx_hard_sigmoid(Call *call)

@@ -20,10 +20,25 @@ const Node *bits_above(Context *ctx, const Node *x, int least, int most);
 /* exp(x) in Q0, for x in Q`integer_bits` that is not positive. */
 const Node *fixed_exp(Context *ctx, const Node *x, int integer_bits);
 
-/* 1 / x in Q2, for x in Q0 from 1/2 to 1. */
-const Node *fixed_reciprocal(Context *ctx, const Node *x);
+/* 1 / (1 + x) and (1 - x) / (1 + x), given half of 1 + x, for x from 0 to 1. All are in Q0. */
+const Node *fixed_reciprocal(Context *ctx, const Node *half);
+const Node *fixed_complement_ratio(Context *ctx, const Node *half);
 
-/* 2 * x, or the largest i32 if that is less. x is not negative. */
-const Node *saturating_double(Context *ctx, const Node *x);
+/* (1 + x) / 2 in Q0. */
+const Node *fixed_half_of_successor(Context *ctx, const Node *x);
+
+/* log(x) in Q5, for x in Q12 from 1 to less than 2^(highest_bit + 1) as an integer. */
+const Node *fixed_log(Context *ctx, const Node *x, int highest_bit);
+
+/* A real number for each element: multiplier * 2^(-31 - shift). */
+typedef struct FixedFactors {
+    const Node *multiplier, *shift;
+} FixedFactors;
+
+/* 1 / sqrt(x), for integers below 2^(highest_bit + 1). Those below 1 count as 1. */
+FixedFactors fixed_inverse_root(Context *ctx, const Node *x, int highest_bit);
+
+/* x times the factors, whose shift may be negative, or so large that it gives 0. They broadcast as in NumPy. */
+const Node *fixed_apply(Context *ctx, const Node *x, FixedFactors factors);
 
 #endif

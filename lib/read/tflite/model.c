@@ -18,7 +18,7 @@ enum { OPERATOR_INTERMEDIATES = 8 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { METADATA_NAME };
 
-enum { SCHEMA_VERSION = 3, CUSTOM_OPERATOR = 32, IDENTIFIER_AT = 4, IDENTIFIER_BYTES = 4 };
+enum { SCHEMA_VERSION = 3, TYPE_INT4 = 17, CUSTOM_OPERATOR = 32, IDENTIFIER_AT = 4, IDENTIFIER_BYTES = 4 };
 
 static const char *const builtin_names[] = {
 #include "read/tflite/builtins.def"
@@ -164,12 +164,16 @@ DType tflite_dtype(Context *ctx, const TfliteTensor *tensor)
     static const struct {
         const char *unsupported;
         DType dtype;
-    } types[] = {{NULL, DTYPE_F32}, {NULL, DTYPE_F16}, {NULL, DTYPE_I32},  {NULL, DTYPE_U8},  {NULL, DTYPE_I64},
-                 {"string"},        {NULL, DTYPE_BOOL}, {NULL, DTYPE_I16}, {"complex64"},     {NULL, DTYPE_I8},
-                 {NULL, DTYPE_F64}, {"complex128"},    {NULL, DTYPE_U64},  {"resource"},      {"variant"},
-                 {NULL, DTYPE_U32}, {NULL, DTYPE_U16}, {"int4"},           {NULL, DTYPE_BF16}, {"int2"}, {"uint4"}};
+    } types[] = {{NULL, DTYPE_F32}, {NULL, DTYPE_F16},  {NULL, DTYPE_I32}, {NULL, DTYPE_U8},   {NULL, DTYPE_I64},
+                 {"string"},        {NULL, DTYPE_BOOL}, {NULL, DTYPE_I16}, {"complex64"},      {NULL, DTYPE_I8},
+                 {NULL, DTYPE_F64}, {"complex128"},     {NULL, DTYPE_U64}, {"resource"},       {"variant"},
+                 {NULL, DTYPE_U32}, {NULL, DTYPE_U16},  {NULL, DTYPE_I8},  {NULL, DTYPE_BF16}, {"int2"},
+                 {"uint4"}};
     if (tensor->refusal)
         fail(ctx, TENON_UNSUPPORTED, "the tensor \"%.100s\" %s", tensor->name, tensor->refusal);
+    if (tensor->type == TYPE_INT4 && tensor->data.size == 0)
+        fail(ctx, TENON_UNSUPPORTED, "the tensor \"%.100s\" is int4, which only weights may be; use int8",
+             tensor->name);
     const char *unsupported = tensor->type < COUNT_OF(types) ? types[tensor->type].unsupported
                                                              : string_printf(ctx, "number %d", tensor->type);
     if (unsupported)
@@ -179,13 +183,27 @@ DType tflite_dtype(Context *ctx, const TfliteTensor *tensor)
     return types[tensor->type].dtype;
 }
 
+/* Each byte holds two, the first in its low bits. */
+static const Tensor *unpack_int4(Context *ctx, const TfliteTensor *tensor)
+{
+    Tensor *unpacked = tensor_new(ctx, DTYPE_I8, tensor->shape);
+    for (int64_t i = 0; i < unpacked->count; i++) {
+        int bits = tensor->data.at[i / 2] >> 4 * (i % 2) & 15;
+        tensor_set(unpacked, i, (Scalar){.integer = bits < 8 ? bits : bits - 16});
+    }
+    return unpacked;
+}
+
 /* Some tools pad their buffers, so a longer one is allowed. */
 const Tensor *tflite_tensor_data(Context *ctx, const TfliteTensor *tensor)
 {
     DType dtype = tflite_dtype(ctx, tensor);
-    int64_t needed = shape_elements(ctx, tensor->shape) * dtype_bytes(dtype);
+    int64_t count = shape_elements(ctx, tensor->shape);
+    int64_t needed = tensor->type == TYPE_INT4 ? ceil_div(count, 2) : count * dtype_bytes(dtype);
     if ((uint64_t)needed > tensor->data.size)
         fail(ctx, TENON_INVALID_INPUT, "the tensor \"%.100s\" is truncated: it needs %" PRId64 " bytes, but has %zu",
              tensor->name, needed, tensor->data.size);
+    if (tensor->type == TYPE_INT4)
+        return unpack_int4(ctx, tensor);
     return raw_tensor(ctx, dtype, tensor->shape, (Bytes){tensor->data.at, (size_t)needed}, LOW_BYTE_FIRST);
 }

@@ -4,8 +4,6 @@
 
 #define OP_NONE OP_COUNT
 
-enum { LARGEST_COUNT = 1 << 20 };
-
 static const TfliteRule rules[] = {
 #define OPERATOR(name, builder, op, options_type, word) {#name, tflite_##builder, OP_##op, options_type, #word},
 #include "read/tflite/operators.def"
@@ -84,6 +82,16 @@ const Node *passed_operand(Operation *operation, int position)
 {
     return tflite_value_or_handle(operation->scope, tensor_position(operation, position),
                                   part_name(operation, "constant"));
+}
+
+const TfliteOperator *operand_source(const Operation *operation, int position, const char *name)
+{
+    if (operand_tensor(operation, position)->data.size > 0)
+        return NULL;
+    for (const TfliteOperator *earlier = operation->source; earlier > operation->scope->subgraph->operators.at;)
+        if (ints_find((--earlier)->outputs, tensor_position(operation, position)) >= 0)
+            return string_equal(earlier->name, name) ? earlier : NULL;
+    return NULL;
 }
 
 const Tensor *known_operand(Operation *operation, int position)
@@ -166,9 +174,7 @@ const TfliteSubgraph *subgraph_option(const Operation *operation, int field)
 int64_t count_option(const Operation *operation, int field, const char *what, int64_t absent)
 {
     int64_t count = flat_integer_or(operation->options, field, DTYPE_I32, absent);
-    if (count < 1 || count > LARGEST_COUNT)
-        fail(operation->ctx, TENON_INVALID_INPUT, "the %s is %" PRId64 ", but must be from 1 to %d", what, count,
-             LARGEST_COUNT);
+    check_within(operation, string_printf(operation->ctx, "the %s", what), INTS(count), 1, LARGEST_COUNT);
     return count;
 }
 
@@ -177,6 +183,14 @@ int checked_axis(const Operation *operation, int64_t axis, int rank)
     if (axis < -rank || axis >= rank)
         fail(operation->ctx, TENON_INVALID_INPUT, "there is no axis %" PRId64 " in a tensor of rank %d", axis, rank);
     return (int)(axis < 0 ? axis + rank : axis);
+}
+
+void check_within(const Operation *operation, const char *what, Ints list, int64_t least, int64_t most)
+{
+    for (int i = 0; i < list.count; i++)
+        if (list.at[i] < least || list.at[i] > most)
+            fail(operation->ctx, TENON_INVALID_INPUT, "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
+                 what, list.at[i], least, most);
 }
 
 void require_types(const Operation *operation, bool are_supported)

@@ -7,6 +7,9 @@
 #include "support/number.h"
 #include "support/text.h"
 
+/* The limit of strides, paddings and the like, which keeps arithmetic on them far from overflow. */
+enum { LARGEST_COUNT = 1 << 20 };
+
 typedef struct Operation {
     Context *ctx;
     TfliteScope *scope;
@@ -54,6 +57,9 @@ const Node *variable_operand(Operation *operation, int position, Ints shape, con
 void update_operand(Operation *operation, int position, const Node *value);
 TfliteVariables *variables_of(const Operation *operation);
 
+/* The operator that computes an input, if it is one of this name; otherwise NULL. */
+const TfliteOperator *operand_source(const Operation *operation, int position, const char *name);
+
 /* An input that decides a shape. These fail, with the way out, if it is not known now. */
 const Tensor *known_operand(Operation *operation, int position);
 Ints known_list(Operation *operation, int position);
@@ -71,13 +77,16 @@ void give_result(Operation *operation, int position, const Node *value);
 int64_t int_option(const Operation *operation, int field);
 const TfliteSubgraph *subgraph_option(const Operation *operation, int field);
 
-/* A stride, a size or the like, which must be from 1 to 2^20. `absent` is the schema's default. */
+/* A stride, a size or the like, which must be from 1 to LARGEST_COUNT. `absent` is the schema's default. */
 int64_t count_option(const Operation *operation, int field, const char *what, int64_t absent);
 
 /* Checks. */
 
 /* An axis from 0, given one that may count back from the end. */
 int checked_axis(const Operation *operation, int64_t axis, int rank);
+
+/* Fails unless each is from `least` to `most`. */
+void check_within(const Operation *operation, const char *what, Ints list, int64_t least, int64_t most);
 
 /* Fails, listing the operator's element types, unless they are supported. */
 void require_types(const Operation *operation, bool are_supported);

@@ -70,3 +70,14 @@ const Node *tflite_max_pool(Operation *operation)
     Window window = pool_window(operation);
     return with_activation(operation, graph_window(operation->ctx, OP_MAX, operand(operation, 0), window));
 }
+
+const Node *tflite_l2_pool(Operation *operation)
+{
+    Context *ctx = operation->ctx;
+    Window window = pool_window(operation);
+    const Node *x = operand(operation, 0);
+    require_types(operation, dtype_of(x) == DTYPE_F32);
+    const Node *sums = graph_window(ctx, OP_ADD, make_binary(ctx, OP_MUL, x, x), window);
+    const Node *means = make_binary(ctx, OP_DIV, sums, tap_counts(operation, x, window, sums));
+    return with_activation(operation, make_unary(ctx, OP_SQRT, means));
+}

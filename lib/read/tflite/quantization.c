@@ -10,6 +10,12 @@ bool is_quantized_type(DType dtype)
     return dtype == DTYPE_I8 || dtype == DTYPE_U8 || dtype == DTYPE_I16;
 }
 
+bool is_quantized_operand(const Operation *operation, int position)
+{
+    const TfliteTensor *tensor = operand_tensor(operation, position);
+    return is_quantized_type(tflite_dtype(operation->ctx, tensor)) && tensor->scales->count > 0;
+}
+
 static void require_scales(Context *ctx, const TfliteTensor *tensor)
 {
     if (tensor->scales->count == 0)
@@ -49,13 +55,14 @@ float symmetric_scale(const Operation *operation, int position)
     return quantization.scale;
 }
 
-const Tensor *channel_scales(Context *ctx, const TfliteTensor *tensor, int axis, int64_t count)
+const Tensor *channel_scales(Context *ctx, const TfliteTensor *tensor, int64_t count)
 {
     require_scales(ctx, tensor);
     const Tensor *scales = tensor->scales;
     if (scales->count > 1 && scales->count != count)
-        fail(ctx, TENON_INVALID_INPUT, "\"%.100s\" has %" PRId64 " scales, but needs 1, or %" PRId64 " along axis %d",
-             tensor->name, scales->count, count, axis);
+        fail(ctx, TENON_INVALID_INPUT,
+             "\"%.100s\" has %" PRId64 " scales, but needs 1, or %" PRId64 ", one for each channel", tensor->name,
+             scales->count, count);
     for (int64_t i = 0; i < scales->count; i++)
         if (!isfinite(tensor_get_real(scales, i)) || tensor_get_real(scales, i) < 0)
             fail(ctx, TENON_INVALID_INPUT, "a scale of \"%.100s\" is negative or not finite", tensor->name);
@@ -69,11 +76,44 @@ const Node *zero_point_constant(const Operation *operation, Quantization quantiz
     return graph_integer_constant(operation->ctx, quantization.zero_point, part_name(operation, role));
 }
 
-const Node *centered_operand(Operation *operation, int position)
+const Node *centered_like(const Operation *operation, int position, const Node *values)
 {
     const char *role = position == 0 ? "input_zero" : string_printf(operation->ctx, "input%d_zero", position + 1);
     const Node *zero = zero_point_constant(operation, operand_quantization(operation, position), role);
-    return graph_centered(operation->ctx, operand(operation, position), zero, DTYPE_I32);
+    return graph_centered(operation->ctx, values, zero, DTYPE_I32);
+}
+
+const Node *centered_operand(Operation *operation, int position)
+{
+    return centered_like(operation, position, operand(operation, position));
+}
+
+/* One value, or one for each position along an axis of x, at each element of x. */
+static const Node *along_channels(Context *ctx, const Node *values, const Node *x, int axis)
+{
+    if (is_int(shape_of(values).at[0], 1))
+        return graph_broadcast_to(ctx, graph_reshape(ctx, values, NO_NODES), shape_of(x));
+    return graph_broadcast(ctx, values, shape_of(x), INTS(axis));
+}
+
+const Node *dequantized_like(const Operation *operation, int position, const Node *values)
+{
+    Context *ctx = operation->ctx;
+    const TfliteTensor *tensor = operand_tensor(operation, position);
+    require_types(operation, is_quantized_type(dtype_of(values)) || dtype_of(values) == DTYPE_I32);
+    int axis = tensor->scales->count > 1 ? checked_axis(operation, tensor->channel_axis, rank_of(values)) : 0;
+    const Tensor *scales = channel_scales(ctx, tensor, rank_of(values) > 0 ? size_along(ctx, values, axis) : 1);
+    Tensor *zeros = tensor_new(ctx, DTYPE_I32, scales->shape);
+    for (int64_t i = 0; i < zeros->count && tensor->zero_points->count > 0; i++)
+        tensor_set(
+            zeros, i,
+            dtype_normalize(DTYPE_I32, tensor_get(tensor->zero_points, min_int(i, tensor->zero_points->count - 1))));
+
+    const Node *zero = along_channels(ctx, graph_constant(ctx, zeros, part_name(operation, "zero")), values, axis);
+    const Node *steps =
+        make_convert(ctx, make_binary(ctx, OP_SUB, make_convert(ctx, values, DTYPE_I32), zero), DTYPE_F32);
+    const Node *scale = graph_constant(ctx, scales, part_name(operation, "scale"));
+    return make_binary(ctx, OP_MUL, steps, along_channels(ctx, scale, values, axis));
 }
 
 FixedScale checked_scale(Context *ctx, double real)
@@ -89,6 +129,15 @@ const Node *rescaled(const Operation *operation, const Node *values, double scal
     return graph_rescale(operation->ctx, values, &fixed, 1, part_name(operation, role));
 }
 
+/* Adding a whole half would carry the number just below 1/2 up to 1. */
+const Node *rounded_to_integer(Context *ctx, const Node *x)
+{
+    double half = dtype_of(x) == DTYPE_F32 ? nextafterf(0.5f, 0) : nextafter(0.5, 0);
+    const Node *nudge =
+        select_where(ctx, with_number(ctx, OP_LT, x, 0), graph_fill_like(ctx, x, -half), graph_fill_like(ctx, x, half));
+    return make_convert(ctx, make_binary(ctx, OP_ADD, x, nudge), DTYPE_I32);
+}
+
 Activation activation_option(const Operation *operation, int field)
 {
     int64_t code = flat_integer(operation->options, field, DTYPE_U8);
@@ -96,6 +145,13 @@ Activation activation_option(const Operation *operation, int field)
         fail(operation->ctx, TENON_UNSUPPORTED,
              "fused activation %" PRId64 " is not supported; only RELU, RELU_N1_TO_1 and RELU6 can be fused", code);
     return (Activation)code;
+}
+
+void refuse_activation(const Operation *operation, int field)
+{
+    if (activation_option(operation, field) != ACTIVATION_NONE)
+        fail(operation->ctx, TENON_UNSUPPORTED,
+             "a fused activation is not supported here; make it an operator of its own");
 }
 
 static double lower_bound(Activation activation)
@@ -116,13 +172,17 @@ const Node *activated(Context *ctx, const Node *x, Activation activation)
     return activation == ACTIVATION_RELU ? x : with_number(ctx, OP_MIN, x, upper_bound(activation));
 }
 
-/* The value of the result that is nearest to a real bound. */
-static const Node *bound_constant(const Operation *operation, double real, const char *role)
+const Node *nearest_constant(const Operation *operation, Quantization quantization, double real, const char *role)
 {
-    Quantization output = result_quantization(operation);
-    double value = (double)roundf((float)real / output.scale) + output.zero_point;
-    value = fmin(fmax(value, (double)dtype_lowest(output.dtype).integer), (double)dtype_highest(output.dtype).integer);
+    double value = (double)roundf((float)real / quantization.scale) + quantization.zero_point;
+    value = fmax(value, (double)dtype_lowest(quantization.dtype).integer);
+    value = fmin(value, (double)dtype_highest(quantization.dtype).integer);
     return graph_integer_constant(operation->ctx, (int32_t)value, part_name(operation, role));
+}
+
+static const Node *result_bound(const Operation *operation, double real, const char *role)
+{
+    return nearest_constant(operation, result_quantization(operation), real, role);
 }
 
 Requantization result_requantization(const Operation *operation, Activation activation)
@@ -132,9 +192,9 @@ Requantization result_requantization(const Operation *operation, Activation acti
     how.zero = zero_point_constant(operation, output, "output_zero");
     how.is_rectified = activation == ACTIVATION_RELU || activation == ACTIVATION_RELU6;
     if (activation == ACTIVATION_RELU_N1_TO_1)
-        how.lowest = bound_constant(operation, lower_bound(activation), "lowest");
+        how.lowest = result_bound(operation, lower_bound(activation), "lowest");
     if (activation == ACTIVATION_RELU_N1_TO_1 || activation == ACTIVATION_RELU6)
-        how.highest = bound_constant(operation, upper_bound(activation), "highest");
+        how.highest = result_bound(operation, upper_bound(activation), "highest");
     return how;
 }
 
@@ -161,11 +221,8 @@ static const Node *rescale_wide(Context *ctx, const Node *sums, Requantization h
     return make_convert(ctx, with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, doubled, 1), 1), DTYPE_I32);
 }
 
-const Node *requantized_sums(Context *ctx, const Node *sums, Requantization how)
+static const Node *offset_and_clamp(Context *ctx, const Node *values, Requantization how)
 {
-    if (dtype_of(sums) == DTYPE_I32)
-        return graph_requantized(ctx, sums, how);
-    const Node *values = rescale_wide(ctx, sums, how);
     if (how.is_rectified)
         values = with_number(ctx, OP_MAX, values, 0);
     const Node *steps[] = {how.zero, how.lowest, how.highest};
@@ -173,6 +230,18 @@ const Node *requantized_sums(Context *ctx, const Node *sums, Requantization how)
     for (int i = 0; i < COUNT_OF(steps); i++)
         values = steps[i] ? graph_binary(ctx, ops[i], values, steps[i]) : values;
     return graph_saturate(ctx, values, how.dtype);
+}
+
+const Node *requantized_sums(Context *ctx, const Node *sums, Requantization how)
+{
+    if (dtype_of(sums) == DTYPE_I32)
+        return graph_requantized(ctx, sums, how);
+    return offset_and_clamp(ctx, rescale_wide(ctx, sums, how), how);
+}
+
+const Node *offset_result(const Operation *operation, const Node *values, Activation activation)
+{
+    return offset_and_clamp(operation->ctx, values, result_requantization(operation, activation));
 }
 
 const Node *requantized_result(const Operation *operation, const Node *sums, double scale, Activation activation)
@@ -189,10 +258,10 @@ const Node *quantized_activation(const Operation *operation, const Node *x, Acti
     Context *ctx = operation->ctx;
     if (activation == ACTIVATION_NONE)
         return x;
-    const Node *lowest = bound_constant(operation, lower_bound(activation), "lowest");
+    const Node *lowest = result_bound(operation, lower_bound(activation), "lowest");
     x = graph_binary(ctx, OP_MAX, x, make_convert(ctx, lowest, dtype_of(x)));
     if (activation == ACTIVATION_RELU)
         return x;
-    const Node *highest = bound_constant(operation, upper_bound(activation), "highest");
+    const Node *highest = result_bound(operation, upper_bound(activation), "highest");
     return graph_binary(ctx, OP_MIN, x, make_convert(ctx, highest, dtype_of(x)));
 }

@@ -1,4 +1,4 @@
-/* Softmax along the last axis. */
+/* Operators that normalise each row, along the last axis: softmax, its logarithm, and the L2 norm. */
 #include <math.h>
 
 #include "read/tflite/fixed_point.h"
@@ -36,15 +36,38 @@ static const Node *float_softmax(Context *ctx, const Node *x, float beta)
     return make_binary(ctx, OP_DIV, exps, along_rows(ctx, row_sums(ctx, exps), x));
 }
 
-/* In Q0, for each distance below the row's maximum. One too far to be scaled without overflow counts for nothing. */
-static const Node *exp_table(Context *ctx, double scale)
+/* For each distance below the row's maximum. */
+typedef struct Distances {
+    FixedScale scale;
+    const Node *scaled;  /* in Q5, and negative */
+    const Node *is_near; /* One that is too far to be scaled without overflow counts for nothing. */
+} Distances;
+
+static Distances all_distances(Context *ctx, double scale)
 {
     FixedScale fixed = fixed_scale(fmin(ldexp(scale, 31 - DIFFERENCE_BITS), INT32_MAX));
     double farthest = floor(ldexp((1 << DIFFERENCE_BITS) - 1, 31 - DIFFERENCE_BITS - fixed.exponent));
     const Node *distance = make_convert(ctx, all_bytes(ctx, DTYPE_U8), DTYPE_I32);
-    const Node *scaled = graph_rescale(ctx, make_unary(ctx, OP_NEG, distance), &fixed, 1, "distance");
-    const Node *is_near = with_number(ctx, OP_LE, distance, fmin(farthest, UINT8_MAX));
-    return select_where(ctx, is_near, fixed_exp(ctx, scaled, DIFFERENCE_BITS), graph_fill_like(ctx, distance, 0));
+    return (Distances){fixed, graph_rescale(ctx, make_unary(ctx, OP_NEG, distance), &fixed, 1, "distance"),
+                       with_number(ctx, OP_LE, distance, fmin(farthest, UINT8_MAX))};
+}
+
+/* In Q0. */
+static const Node *exp_table(Context *ctx, Distances distances)
+{
+    return select_where(ctx, distances.is_near, fixed_exp(ctx, distances.scaled, DIFFERENCE_BITS),
+                        make_number(ctx, DTYPE_I32, 0));
+}
+
+/* x / 2^places with ties upwards, in a way that cannot overflow. */
+static const Node *shift_and_round(Context *ctx, const Node *x, const Node *places_less_one)
+{
+    return with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, graph_binary(ctx, OP_SHR, x, places_less_one), 1), 1);
+}
+
+static const Node *as_summand(Context *ctx, const Node *exps)
+{
+    return shift_and_round(ctx, exps, make_number(ctx, DTYPE_I32, SUM_BITS - 1));
 }
 
 /* The largest element adds 1 to the sum and no other adds more, so the row's length bounds the sum's leading bit. */
@@ -58,14 +81,13 @@ static const Node *byte_softmax(Operation *operation, const Node *x, double scal
     Context *ctx = operation->ctx;
     DType dtype = result_dtype(operation);
     const Node *distance = make_binary(ctx, OP_SUB, row_maximum(ctx, x), x);
-    const Node *exps = look_up_byte(operation, exp_table(ctx, scale), "exps", distance);
-    const Node *halves = with_number(ctx, OP_SHR, exps, SUM_BITS - 1);
-    const Node *sums = row_sums(ctx, with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, halves, 1), 1));
+    const Node *exps = look_up_byte(operation, exp_table(ctx, all_distances(ctx, scale)), "exps", distance);
+    const Node *sums = row_sums(ctx, as_summand(ctx, exps));
 
     int highest_bit = highest_sum_bit(ctx, x, SUM_FRACTION_BITS);
     const Node *bits = bits_above(ctx, sums, SUM_FRACTION_BITS, highest_bit);
     const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, bits, SUM_BITS - 1), bits);
-    const Node *reciprocal = saturating_double(ctx, fixed_reciprocal(ctx, make_binary(ctx, OP_SHL, sums, headroom)));
+    const Node *reciprocal = fixed_reciprocal(ctx, make_binary(ctx, OP_SHL, sums, headroom));
 
     int least_shift = 31 - 8 * dtype_bytes(dtype);
     const Node *shift = with_number(ctx, OP_ADD, bits, least_shift);
@@ -78,6 +100,40 @@ static const Node *byte_softmax(Operation *operation, const Node *x, double scal
                                        along_rows(ctx, node_name(shift, "shift"), x)));
     shares = with_number(ctx, OP_ADD, shares, (double)dtype_lowest(dtype).integer);
     return make_convert(ctx, with_number(ctx, OP_MIN, shares, (double)dtype_highest(dtype).integer), dtype);
+}
+
+static float reciprocal_of_successor(float x)
+{
+    return 1 / (1 + x);
+}
+
+/* Exponentials from -10 to 0, and reciprocals from 1 to 2, are interpolated in tables with results in Q0.15. */
+static const Node *short_softmax(Operation *operation, const Node *x, double scale)
+{
+    enum { UNIT_BIT = 15, FARTHEST = 10 };
+    Context *ctx = operation->ctx;
+    Quantization fraction = {DTYPE_I16, 2.0f / UINT16_MAX, 0};
+    Curve exp_curve = {expf, {DTYPE_I16, (float)FARTHEST / UINT16_MAX, INT16_MAX}, fraction};
+    Curve reciprocal_curve = {reciprocal_of_successor, {DTYPE_I16, 1.0f / UINT16_MAX, INT16_MIN}, fraction};
+
+    const Node *wide = make_convert(ctx, x, DTYPE_I32);
+    const Node *below = make_binary(ctx, OP_SUB, wide, make_convert(ctx, row_maximum(ctx, x), DTYPE_I32));
+    below = with_number(ctx, OP_ADD, rescaled(operation, below, scale / ((double)FARTHEST / UINT16_MAX), "input"),
+                        INT16_MAX);
+    const Node *exps = look_up_curve(operation, exp_curve, "exps", graph_saturate(ctx, below, DTYPE_I16));
+    exps = make_convert(ctx, exps, DTYPE_I32);
+    const Node *sums = row_sums(ctx, exps);
+
+    const Node *bits = bits_above(ctx, sums, UNIT_BIT - 1, highest_sum_bit(ctx, x, UNIT_BIT));
+    const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, bits, 31 - UNIT_BIT), bits);
+    const Node *normal =
+        shift_and_round(ctx, make_binary(ctx, OP_SHL, sums, headroom), make_number(ctx, DTYPE_I32, 13));
+    normal = graph_saturate(ctx, with_number(ctx, OP_SUB, normal, 3 << UNIT_BIT), DTYPE_I16);
+    const Node *reciprocal =
+        make_convert(ctx, look_up_curve(operation, reciprocal_curve, "reciprocals", normal), DTYPE_I32);
+    const Node *shift = node_name(with_number(ctx, OP_ADD, bits, UNIT_BIT - 2), "shift");
+    const Node *shares = make_binary(ctx, OP_MUL, exps, along_rows(ctx, node_name(reciprocal, "reciprocal"), x));
+    return graph_saturate(ctx, shift_and_round(ctx, shares, along_rows(ctx, shift, x)), DTYPE_I16);
 }
 
 /* The kernels write shares of a fixed size, whatever the model says. */
@@ -99,7 +155,76 @@ const Node *tflite_softmax(Operation *operation)
         return float_softmax(operation->ctx, x, beta);
     if (!(beta > 0) || !isfinite(beta))
         fail(operation->ctx, TENON_INVALID_INPUT, "beta must be a positive number");
-    require_types(operation, dtype_of(x) == DTYPE_I8 && (output == DTYPE_I8 || output == DTYPE_I16));
+    require_types(operation, (dtype_of(x) == DTYPE_I8 && output == DTYPE_I8) ||
+                                 ((dtype_of(x) == DTYPE_I8 || dtype_of(x) == DTYPE_I16) && output == DTYPE_I16));
+    double scale = (double)beta * operand_quantization(operation, 0).scale;
+    if (dtype_of(x) == DTYPE_I16) {
+        require_result_scale(operation, -INT16_MIN, 0);
+        return short_softmax(operation, x, scale);
+    }
     require_result_scale(operation, 1 << 8 * dtype_bytes(output), (int32_t)dtype_lowest(output).integer);
-    return byte_softmax(operation, x, (double)beta * operand_quantization(operation, 0).scale);
+    return byte_softmax(operation, x, scale);
+}
+
+/* The result has 4 bits after the point, so whatever would overflow Q5 is far below its range. */
+static const Node *byte_log_softmax(Operation *operation, const Node *x)
+{
+    enum { RESULT_FRACTION_BITS = 4 };
+    Context *ctx = operation->ctx;
+    require_result_scale(operation, 1 << RESULT_FRACTION_BITS, INT8_MAX);
+    Distances all = all_distances(ctx, operand_quantization(operation, 0).scale);
+    const Node *distance = make_binary(ctx, OP_SUB, row_maximum(ctx, x), x);
+    const Node *sums = row_sums(ctx, look_up_byte(operation, as_summand(ctx, exp_table(ctx, all)), "exps", distance));
+    const Node *log_of_sum = node_name(fixed_log(ctx, sums, highest_sum_bit(ctx, x, SUM_FRACTION_BITS)), "log_of_sum");
+
+    /* The reference gives up on a distance that it judges to overflow, which for a large scale may even be 0. */
+    double inverse = ldexp(1.0 / all.scale.multiplier, 31 - all.scale.exponent);
+    const Node *limit = rescaled(operation, with_number(ctx, OP_ADD, log_of_sum, INT32_MIN), inverse, "inverse");
+    const Node *is_kept = make_binary(ctx, OP_GT, make_unary(ctx, OP_NEG, make_convert(ctx, distance, DTYPE_I32)),
+                                      along_rows(ctx, node_name(limit, "limit"), x));
+
+    const Node *far = make_number(ctx, DTYPE_I32, ldexp(-17, 31 - DIFFERENCE_BITS));
+    const Node *table = select_where(ctx, all.is_near, graph_binary(ctx, OP_MAX, all.scaled, far), far);
+    const Node *logs =
+        make_binary(ctx, OP_SUB, look_up_byte(operation, table, "logs", distance), along_rows(ctx, log_of_sum, x));
+    logs = with_number(ctx, OP_ADD, rounded_shift(ctx, logs, 31 - DIFFERENCE_BITS - RESULT_FRACTION_BITS), INT8_MAX);
+    return graph_saturate(ctx, select_where(ctx, is_kept, logs, make_number(ctx, DTYPE_I32, INT8_MIN)), DTYPE_I8);
+}
+
+const Node *tflite_log_softmax(Operation *operation)
+{
+    Context *ctx = operation->ctx;
+    const Node *x = operand_of_rank(operation, 0, 1, MAX_RANK);
+    require_types(operation, dtype_of(x) == DTYPE_F32 || dtype_of(x) == DTYPE_I8);
+    if (dtype_of(x) == DTYPE_I8)
+        return byte_log_softmax(operation, x);
+    const Node *shifted = make_binary(ctx, OP_SUB, x, row_maximum(ctx, x));
+    const Node *sums = row_sums(ctx, make_unary(ctx, OP_EXP, shifted));
+    return make_binary(ctx, OP_SUB, shifted, along_rows(ctx, make_unary(ctx, OP_LOG, sums), x));
+}
+
+/* The result has the scale 1/128. */
+static const Node *byte_l2_normalization(Operation *operation)
+{
+    enum { RESULT_FRACTION_BITS = 7, SQUARE_BITS = 16 };
+    Context *ctx = operation->ctx;
+    const Node *x = centered_operand(operation, 0);
+    const Node *sums = row_sums(ctx, make_binary(ctx, OP_MUL, x, x));
+    FixedFactors factors = fixed_inverse_root(ctx, sums, highest_sum_bit(ctx, x, SQUARE_BITS));
+    factors.multiplier = along_rows(ctx, node_name(factors.multiplier, "multiplier"), x);
+    factors.shift =
+        along_rows(ctx, node_name(with_number(ctx, OP_SUB, factors.shift, RESULT_FRACTION_BITS), "shift"), x);
+    return graph_saturate(ctx, fixed_apply(ctx, x, factors), DTYPE_I8);
+}
+
+const Node *tflite_l2_normalization(Operation *operation)
+{
+    Context *ctx = operation->ctx;
+    const Node *x = operand_of_rank(operation, 0, 1, MAX_RANK);
+    refuse_activation(operation, 0);
+    require_types(operation, dtype_of(x) == DTYPE_F32 || dtype_of(x) == DTYPE_I8);
+    if (dtype_of(x) == DTYPE_I8)
+        return byte_l2_normalization(operation);
+    const Node *norms = make_unary(ctx, OP_SQRT, row_sums(ctx, make_binary(ctx, OP_MUL, x, x)));
+    return make_binary(ctx, OP_DIV, x, along_rows(ctx, with_number(ctx, OP_MAX, norms, 1e-6f), x));
 }
