@@ -44,13 +44,13 @@ def draw_weights(case, kind, shape, axis, per_channel=None):
     return case.step("DEQUANTIZE", [weights], Tensor(F32, shape)) if kind == "dequantized" else weights
 
 
-def draw_bias(case, x, weights, count):
+def draw_bias(case, x, weights, count, wide_type=I64):
     if x.dtype == F32:
         return constant(case.reals([count]))
     scales = np.float32(x.scale) * np.float32(weights.scale)
     most = int(1 / scales.max())
     return constant(
-        case.integers([count], -most, most, case.choice([I32, I64]) if x.dtype == I16 else I32), scale=scales
+        case.integers([count], -most, most, wide_type if x.dtype == I16 else I32), scale=scales
     )
 
 
@@ -62,7 +62,7 @@ def sums_tensor(case, x, shape, depth):
 def convolve(case, kind, x, size, options, places, outputs, groups=1):
     depth = x.shape[3] // groups
     weights = draw_weights(case, kind, [outputs, *size, depth], 0)
-    bias = draw_bias(case, x, weights, outputs)
+    bias = draw_bias(case, x, weights, outputs, case.choice([I32, I64]))
     y = sums_tensor(case, x, [x.shape[0], *places, outputs], depth * size[0] * size[1])
     may_lack_bias = kind in ("float", "int8", "int16")
     inputs = [x, weights] if may_lack_bias and case.random() < 0.15 else [x, weights, bias]
@@ -150,7 +150,7 @@ def dense(case, kind):
     rows, depth, outputs = case.shape(1, 2), case.choice([channels(case), case.randint(40, 300)]), channels(case)
     x = case.input(ACTIVATION_TYPES.get(kind, F32), [*rows, depth])
     weights = draw_weights(case, kind, [outputs, depth], 0, per_channel=False if kind == "int4" else None)
-    bias = case.maybe(draw_bias(case, x, weights, outputs))
+    bias = case.maybe(draw_bias(case, x, weights, outputs, case.choice([I32, I64])))
     options = {"keep_num_dims": case.flag(), "asymmetric_quantize_inputs": case.flag()} | case.activation()
     y = sums_tensor(case, x, [*rows, outputs] if options["keep_num_dims"] else [np.prod(rows), outputs], depth)
     case.finish("FULLY_CONNECTED", [x, weights, bias], y, "FullyConnectedOptions", **options)

@@ -12,20 +12,17 @@ static bool is_float(Operation *operation)
     return dtype == DTYPE_F32;
 }
 
-/* As the reference divides them: in single precision. */
-static float scale_ratio(const Operation *operation)
-{
-    return operand_quantization(operation, 0).scale / result_quantization(operation).scale;
-}
-
-static const Node *rescale_and_clamp(Operation *operation, const Node *x, Activation activation)
-{
-    return requantized_result(operation, centered_like(operation, 0, x), scale_ratio(operation), activation);
-}
-
 static const Node *quantized_relu(Operation *operation, const Node *x)
 {
-    return rescale_and_clamp(operation, x, ACTIVATION_RELU);
+    double scale = (double)operand_quantization(operation, 0).scale / result_quantization(operation).scale;
+    return requantized_result(operation, centered_like(operation, 0, x), scale, ACTIVATION_RELU);
+}
+
+/* For the two variants that only LiteRT has, which divides the scales in single precision. */
+static const Node *rescale_and_clamp(Operation *operation, const Node *x, Activation activation)
+{
+    float scale = operand_quantization(operation, 0).scale / result_quantization(operation).scale;
+    return requantized_result(operation, centered_like(operation, 0, x), scale, activation);
 }
 
 const Node *tflite_relu(Operation *operation)
@@ -50,7 +47,7 @@ static const Node *quantized_relu_0_to_1(Operation *operation, const Node *x)
     Context *ctx = operation->ctx;
     const Node *highest =
         make_convert(ctx, nearest_constant(operation, result_quantization(operation), 1, "highest"), dtype_of(x));
-    return graph_binary(ctx, OP_MIN, quantized_relu(operation, x), highest);
+    return graph_binary(ctx, OP_MIN, rescale_and_clamp(operation, x, ACTIVATION_RELU), highest);
 }
 
 const Node *tflite_relu_0_to_1(Operation *operation)

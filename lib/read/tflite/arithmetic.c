@@ -79,7 +79,7 @@ static const Node *quantized_quotient(Operation *operation)
     const Node *headroom = graph_binary(ctx, OP_SUB, top, bits_above(ctx, size, 0, highest_bit));
     const Node *quotient = fixed_product(ctx, make_binary(ctx, OP_SHL, a, headroom), reciprocal);
 
-    float scales = operand_quantization(operation, 1).scale * result_quantization(operation).scale;
+    double scales = (double)operand_quantization(operation, 1).scale * result_quantization(operation).scale;
     FixedScale scale = checked_scale(ctx, operand_quantization(operation, 0).scale / scales);
     const Node *exponent = graph_integer_constant(ctx, scale.exponent, part_name(operation, "exponent"));
     FixedFactors factors = {graph_integer_constant(ctx, scale.multiplier, part_name(operation, "multiplier"))};

@@ -65,7 +65,7 @@ const Node *tflite_depthwise_conv(Operation *operation)
     Product product = start_convolution(operation, -1, ACTIVATION);
     product.groups = size_along(ctx, product.input, -1);
     product.weights = graph_transpose(ctx, product.weights, INTS(1, 2, 0, 3));
-    product.has_wide_sums = product.is_asymmetric = true;
+    product.is_asymmetric = true;
     return product_result(operation, &product);
 }
 
@@ -83,6 +83,6 @@ const Node *tflite_transpose_conv(Operation *operation)
     product.shape = shape_from_ints(ctx, ints_replace(ctx, sizes, 0, size_along(ctx, product.input, 0)));
     product.window = image_window(operation, product.shape, filter_sizes(ctx, weights), NO_DILATIONS);
     product.activation = activation_option(operation, ACTIVATION);
-    product.has_wide_sums = product.is_asymmetric = true;
+    product.is_asymmetric = true;
     return product_result(operation, &product);
 }

@@ -138,7 +138,7 @@ static const Node *integer_sums(Operation *operation, const Product *product, co
 {
     Context *ctx = operation->ctx;
     Quantization input = operand_quantization(operation, product->input_position);
-    bool is_wide = input.dtype == DTYPE_I16 && (bias ? dtype_of(bias) != DTYPE_I32 : product->has_wide_sums);
+    bool is_wide = input.dtype == DTYPE_I16 && (!bias || dtype_of(bias) != DTYPE_I32);
     const Node *zero = zero_point_constant(operation, input, "input_zero");
     const Node *weights_zero = weights_zero_point(operation, product);
     if (!is_wide && !weights_zero && product->op != OP_CONV_TRANSPOSE) {

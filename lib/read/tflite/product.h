@@ -18,7 +18,6 @@ typedef struct Product {
 
     /* How the operators' kernels differ. */
     bool multiplies_scales_as_floats; /* if the weights have only one */
-    bool has_wide_sums;               /* for i16 inputs, if no bias has a type to decide it */
     bool is_asymmetric;               /* a float input is quantised with a zero point, for i8 weights */
 } Product;
 
