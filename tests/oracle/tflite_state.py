@@ -20,6 +20,7 @@ PUBLISHED_CALLS, SEEDED_CALLS = 100, 12
 FLOAT_TOLERANCE = 1e-4  # of the largest magnitude, as in `tenon verify`
 TANH = 4
 GATES = 4
+PEEPHOLE, BIAS = 9, 12  # among the inputs of an LSTM
 
 
 def random_values(rng, dtype, shape):
@@ -139,6 +140,10 @@ def combine(graph, name, a, b):
     return graph.add(name, [a, b], [a.like()], f"{name.capitalize()}Options")[0]
 
 
+def is_above(graph, count, number):
+    return graph.add("GREATER", [count, constant([number], np.int32)], [Tensor(np.bool_, [1])])[0]
+
+
 def subgraph(*inputs):
     return Graph([tensor.like() for tensor in inputs])
 
@@ -186,7 +191,7 @@ def loop(rng):
     turns = entry.input(np.zeros([1], np.int32))
     x, y = (entry.input(np.zeros([4], np.int8), **quantisation(rng, np.int8, 1)) for _ in range(2))
     test, body = subgraph(turns, x, y), subgraph(turns, x, y)
-    test.outputs += test.add("GREATER", [test.inputs[0], constant([0], np.int32)], [Tensor(np.bool_, [1])])
+    test.outputs += [is_above(test, test.inputs[0], 0)]
     count, value, step = body.inputs
     seen = handle(body, "seen")
     after = combine(body, "SUB", combine(body, "ADD", value, step), read(body, seen, x))
@@ -198,14 +203,84 @@ def loop(rng):
     return entry, test, body
 
 
+def layer_in_branch_in_loop(rng):
+    """An LSTM runs on some turns, and its output is kept in a variable whose handle passes through both subgraphs."""
+    then = lstm(rng, np.int8)
+    [x], [y] = then.inputs, then.outputs
+    entry = Graph()
+    turns, _ = entry.input(np.zeros([1], np.int32)), entry.input(x.sample, scale=x.scale, zero_point=x.zero_point)
+    kept = handle(entry, "kept")
+    assign(entry, kept, read(entry, kept, y))  # TFLite Micro allocates a variable only for a handle that is not passed
+    then.inputs.append(kept.like())
+    assign(then, then.inputs[1], y)
+    then.outputs = [then.inputs[1]]
+    otherwise = subgraph(x, kept)
+    otherwise.outputs += [otherwise.inputs[1]]
+
+    test, body = subgraph(turns, x, kept), subgraph(turns, x, kept)
+    test.outputs += [is_above(test, test.inputs[0], 0)]
+    count, *passed = body.inputs
+    operands = [is_above(body, count, 1), *passed]
+    [same] = body.add("IF", operands, [kept.like()], "IfOptions", then_subgraph_index=3, else_subgraph_index=4)
+    body.outputs += [combine(body, "ADD", count, constant([-1], np.int32)), passed[0], same]
+    results = [turns.like(), x.like(), kept.like()]
+    entry.add("WHILE", [*entry.inputs, kept], results, "WhileOptions", cond_subgraph_index=1, body_subgraph_index=2)
+    entry.outputs += [read(entry, results[2], y)]
+    return entry, test, body, then, otherwise
+
+
 def seeded_models(seed):
     """Gives names and models."""
     rng = np.random.default_rng(seed)
     integers = [lstm(rng, np.int8), lstm(rng, np.int16), svdf(rng, np.int8, np.int8), svdf(rng, np.int8, np.int16)]
     yield "integer_layers", serialize(side_by_side([*integers, svdf_at_a_tie(rng)]))
     yield "float_layers", serialize(side_by_side([lstm(rng, np.float32), svdf(rng, np.float32, np.float32)]))
-    for make in variables, branches, loop:
+    for make in variables, branches, loop, layer_in_branch_in_loop:
         yield make.__name__, serialize(*make(rng))
+
+
+def refused_models():
+    """Gives models, each with a part of the message that must refuse it."""
+    rng = np.random.default_rng(0)
+    graph = lstm(rng, np.float32)
+    graph.operators[0].inputs[PEEPHOLE] = graph.operators[0].inputs[BIAS]
+    yield [graph], "an LSTM with peepholes"
+    graph = lstm(rng, np.int8)
+    graph.operators[0].inputs[1].zero_point = 3
+    yield [graph], "has a zero point or several scales"
+    graph = svdf(rng, np.int8, np.int8)
+    graph.operators[0].inputs[-1].shape[1] += 1
+    yield [graph], "input 4 must be a variable with the elements of"
+
+    entry, once = variables(rng)
+    entry.operators.append(entry.operators.pop(0))
+    yield [entry, once], "before any other use of it"
+    entry, once = variables(rng)
+    entry.outputs[1].shape = [7]
+    yield [entry, once], "so it cannot be used as i8[7]"
+
+    entry, then, otherwise = branches(rng)
+    yield [entry, then], "subgraph 2, which is the entry or does not exist"
+    operands = [constant([True]), *then.inputs]
+    then.add("IF", operands, [then.outputs[0].like()], "IfOptions", then_subgraph_index=1, else_subgraph_index=2)
+    yield [entry, then, otherwise], "subgraphs nest more than"
+    entry, test, body = loop(rng)
+    assign(test, handle(test, "seen"), test.inputs[1])
+    yield [entry, test, body], "the condition assigns a variable"
+    entry, test, body, then, otherwise = layer_in_branch_in_loop(rng)
+    otherwise.outputs = [handle(otherwise, "another")]
+    yield [entry, test, body, then, otherwise], "a handle that is chosen at run time"
+
+
+def check_refusal(graphs, message):
+    """Returns the number of failures."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "model.tflite"
+        path.write_bytes(serialize(*graphs))
+        done = subprocess.run([os.environ["TENON"], "inspect", path], capture_output=True, text=True, check=False)
+    is_refused = done.returncode == 1 and message in done.stderr
+    print(f"ok   refused: {message}" if is_refused else f"FAIL not refused with {message!r}: {done.stderr}")
+    return int(not is_refused)
 
 
 def random_calls(rng, model, count):
@@ -289,20 +364,20 @@ def main():
     parser.add_argument("targets", nargs="+", help='of tenon, or "interpreter"')
     parser.add_argument("--seeds", type=int, default=1, help="how many of each seeded model")
     parser.add_argument("--published", action="store_true", help="also the published models")
-    parser.add_argument("--layers", action="store_true", help="and those again, with every layer as an output")
+    parser.add_argument("--layers", action="store_true", help="also those, with every layer as an output")
     parser.add_argument("--options", default="", help="more options for tenon")
     arguments = parser.parse_args()
-    failures = 0
+    failures = sum(check_refusal(*refused) for refused in refused_models()) if arguments.seeds > 0 else 0
     for seed in range(arguments.seeds):
         for name, model in seeded_models(seed):
             failures += check_model(f"{name} (seed {seed})", model, SEEDED_CALLS, seed, arguments)
-    for name in PUBLISHED if arguments.published else []:
-        model = (Path(os.environ["TENON_MODELS"]) / name / "model.tflite").read_bytes()
-        failures += check_model(name, model, PUBLISHED_CALLS, 0, arguments)
+    for name in PUBLISHED:
+        path = Path(os.environ.get("TENON_MODELS", "")) / name / "model.tflite"
+        if arguments.published:
+            failures += check_model(name, path.read_bytes(), PUBLISHED_CALLS, 0, arguments)
         if arguments.layers:
-            failures += check_model(
-                f"{name}, every layer", with_every_layer_as_output(model), PUBLISHED_CALLS, 0, arguments
-            )
+            model = with_every_layer_as_output(path.read_bytes())
+            failures += check_model(f"{name}, every layer", model, PUBLISHED_CALLS, 0, arguments)
     return 1 if failures else 0
 
 
