@@ -4,7 +4,7 @@ import numpy as np
 from draws import Draw
 from tflite_model import Graph, Tensor, constant, run_litert, run_micro, serialize
 
-F32, I8, U8, I16, I32, I64, BOOL = map(np.dtype, "float32 int8 uint8 int16 int32 int64 bool".split())
+F32, I8, U8, I16, I32, I64, BOOL = map(np.dtype, ["float32", "int8", "uint8", "int16", "int32", "int64", "bool"])
 QUANTIZED = (I8, U8, I16)
 SWEEPS = []
 

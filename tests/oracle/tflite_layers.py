@@ -49,9 +49,7 @@ def draw_bias(case, x, weights, count, wide_type=I64):
         return constant(case.reals([count]))
     scales = np.float32(x.scale) * np.float32(weights.scale)
     most = int(1 / scales.max())
-    return constant(
-        case.integers([count], -most, most, wide_type if x.dtype == I16 else I32), scale=scales
-    )
+    return constant(case.integers([count], -most, most, wide_type if x.dtype == I16 else I32), scale=scales)
 
 
 def sums_tensor(case, x, shape, depth):
