@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "codegen_c/command/tensors.h"
+#include "ir/scales.h"
 
 /* A sum in another order may round to the next value of a small float. */
 static double tolerance(DType dtype)
@@ -66,4 +67,29 @@ double compare_outputs(Context *ctx, Nodes declared, TensorVector actual, Tensor
     for (int k = 0; k < actual.count; k++)
         worst_error = fmax(worst_error, compare_output(ctx, declared.at[k]->name, actual.at[k], expected.at[k]));
     return worst_error;
+}
+
+/* A dequantised step is the difference of two rounded products, so it is only nearly the scale. */
+static bool differs_by_step(double actual, double expected, double step)
+{
+    return fabs(fabs(actual - expected) - step) <= step / 64;
+}
+
+int64_t forgive_steps(Context *ctx, const Function *entry, TensorVector *actual, TensorVector expected)
+{
+    int64_t forgiven = 0;
+    for (int k = 0; k < actual->count && k < expected.count && k < entry->outputs.count; k++) {
+        double step = rounding_step(ctx, entry, entry->outputs.at[k]);
+        const Tensor *given = actual->at[k], *wanted = expected.at[k];
+        if (step <= 0 || given->dtype != wanted->dtype || !ints_equal(given->shape, wanted->shape))
+            continue;
+        Tensor *corrected = tensor_new(ctx, given->dtype, given->shape);
+        for (int64_t position = 0; position < given->count; position++) {
+            bool is_near = differs_by_step(tensor_get_real(given, position), tensor_get_real(wanted, position), step);
+            tensor_set(corrected, position, tensor_get(is_near ? wanted : given, position));
+            forgiven += is_near;
+        }
+        actual->at[k] = corrected;
+    }
+    return forgiven;
 }

@@ -10,4 +10,7 @@
  */
 double compare_outputs(Context *ctx, Nodes declared, TensorVector actual, TensorVector expected);
 
+/* Gives the expected value to each element that is one rounding step (see scales.h) from it. Returns how many are. */
+int64_t forgive_steps(Context *ctx, const Function *entry, TensorVector *actual, TensorVector expected);
+
 #endif

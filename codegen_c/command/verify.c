@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -19,6 +20,7 @@ typedef struct Verification {
     const char *path;
     int sets_done;
     double worst_error;
+    int64_t steps_off; /* elements that are one step of their quantisation from what another runtime gave */
 } Verification;
 
 /* A test_data_set_K folder. */
@@ -122,6 +124,8 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
     TensorSets outputs = compute(ctx, verification, first->options, module, inputs);
     for (int i = 0; i < outputs.count; i++) {
         ctx->origin = &first[i].origin;
+        verification->steps_off +=
+            forgive_steps(ctx, entry_without_state(ctx, model), &outputs.at[i], first[i].expected);
         check_set(ctx, verification, model, outputs.at[i], first[i].expected);
         ctx->origin = NULL;
     }
@@ -191,16 +195,19 @@ static void print_verdict(Context *ctx, const Verification *verification, const 
         if (error)
             printf("\"message\": %s}", json_string(ctx, error));
         else
-            printf("\"data_sets\": %d, \"largest_error\": %s}", verification->sets_done,
-                   json_real(ctx, verification->worst_error));
+            printf("\"data_sets\": %d, \"largest_error\": %s, \"one_step_off\": %" PRId64 "}", verification->sets_done,
+                   json_real(ctx, verification->worst_error), verification->steps_off);
     } else if (error) {
         printf("FAIL %s: ", path);
         StringVector lines = string_split(ctx, error, '\n');
         for (int i = 0; i < lines.count; i++)
             printf("%s%s\n", i > 0 ? "     " : "", printable(ctx, lines.at[i]));
     } else {
-        printf("ok   %s: %d data set%s, largest error %.1e\n", path, verification->sets_done,
+        printf("ok   %s: %d data set%s, largest error %.1e", path, verification->sets_done,
                verification->sets_done == 1 ? "" : "s", verification->worst_error);
+        if (verification->steps_off > 0)
+            printf(", apart from %" PRId64 " off by one quantisation step", verification->steps_off);
+        putchar('\n');
     }
     fflush(stdout);
 }
@@ -250,6 +257,7 @@ const Command verify_command = {
         "the model must give those outputs. A model file must give what the interpreter gives on seeded inputs.\n"
         "Each data set starts from reset state; a model file with state is compared over four successive calls.\n"
         "Integers must be equal, and floats within 1e-4 of the output's largest magnitude.\n"
+        "Against a folder, a requantised output of an ONNX model may also be off by one quantisation step.\n"
         "The default target is native.",
     .flags = FLAG_INTERPRET,
     .run = verify,

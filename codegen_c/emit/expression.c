@@ -301,7 +301,10 @@ static const CExpression *emit_float_operation(Emitter *emitter, const Node *nod
     bool is_periodic = node->op == OP_SIN || node->op == OP_COS || node->op == OP_TAN; /* the helper says why not */
     if (is_opencl(emitter) && !(is_periodic && node->type->lanes > 1))
         return c_call(ctx, function, emit_values(emitter, node->in));
-    if (node->type->lanes > 1)
+    /* A small core has no instruction for it, and the C library's function is slow. */
+    bool rounds_inline =
+        node->op == OP_RINT && dtype_of(node) == DTYPE_F32 && emitter->options->target->is_microcontroller;
+    if (node->type->lanes > 1 || rounds_inline)
         return call_helper(emitter, function, node->type, node->in);
     return c_call(ctx, string_printf(ctx, "%s%s", function, dtype_of(node) == DTYPE_F32 ? "f" : ""),
                   emit_values(emitter, node->in));

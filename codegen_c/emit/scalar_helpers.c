@@ -149,6 +149,13 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    return x < $Z ? $Z : x;\n"
      "}\n"},
+    {"rint", FOR_FLOATS,
+     "/* The nearest whole number, with ties to even. From 2^23 on, a float has no room for a fraction. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    const $T shifted = fabsf(x) + 0x1p23f;\n"
+     "    return shifted < 0x1p24f ? copysignf(shifted - 0x1p23f, x) : x;\n"
+     "}\n"},
     {"float_to", FOR_INTEGERS,
      "/* Truncates and saturates. NaN gives 0. */\n"
      "static inline $T $F(float x)\n"

@@ -17,7 +17,8 @@ static const char reserved_words[] =
     " restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local"
     " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
     " xor_eq"
-    " assert complex errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn offsetof signgam"
+    " assert complex copysignf errno fabs fabsf fmod fmodf i386 imaginary linux math_errhandling memcpy noreturn "
+    "offsetof signgam"
     " stderr stdin stdout strlen unix"
     " call_once free library_context malloc once_flag reset_packed run_packed ";
 

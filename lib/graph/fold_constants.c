@@ -53,6 +53,10 @@ static void fold_if_known(Rewriter *rewriter, Folder *folder, const Node *node)
         node = node->in.at[0];
     if (!is_tensor(node) || node->in.count == 0 || map_get(&rewriter->done, node) || !is_known(&folder->known, node))
         return;
+    for (int i = 0; i < node->in.count && expands_bytes(node); i++)
+        fold_if_known(rewriter, folder, node->in.at[i]);
+    if (expands_bytes(node))
+        return;
     ctx->origin = node->origin;
     const Node *equal = map_get(&folder->equals, node);
     if (!map_get(&rewriter->done, equal))

@@ -40,7 +40,7 @@ typedef struct Linear {
 static bool is_foldable_product(Folder *folder, const Node *node)
 {
     return (node->op == OP_CONV || node->op == OP_DOT) && !map_get(&folder->shared, node) &&
-           is_known(&folder->known, node->in.at[1]);
+           is_known(&folder->known, node->in.at[1]) && !expands_bytes(node->in.at[1]);
 }
 
 static Linear as_linear(Folder *folder, const Node *node)

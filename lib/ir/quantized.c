@@ -31,8 +31,35 @@ const Node *graph_centered(Context *ctx, const Node *values, const Node *zero, D
     return zero ? graph_binary(ctx, OP_SUB, widened, make_convert(ctx, zero, wide)) : widened;
 }
 
+static bool applies_parameter(const Node *tensor, Op op)
+{
+    return tensor->op == op && tensor->in.at[1]->op == OP_BROADCAST;
+}
+
+static const Node *before_rearranging(const Node *tensor)
+{
+    while (tensor->op == OP_RESHAPE || tensor->op == OP_TRANSPOSE || tensor->op == OP_SLICE || tensor->op == OP_PAD)
+        tensor = tensor->in.at[0];
+    return tensor;
+}
+
+bool expands_bytes(const Node *tensor)
+{
+    if (applies_parameter(before_rearranging(tensor), OP_MUL))
+        tensor = before_rearranging(tensor)->in.at[0];
+    if (tensor->op == OP_CONVERT && dtype_is_float(dtype_of(tensor)) && applies_parameter(tensor->in.at[0], OP_SUB))
+        tensor = tensor->in.at[0];
+    if (applies_parameter(tensor, OP_SUB))
+        tensor = tensor->in.at[0];
+    return tensor->op == OP_CONVERT && rank_of(tensor) >= 2 && is_widened(tensor) &&
+           dtype_bytes(dtype_of(tensor->in.at[0])) == 1;
+}
+
 bool is_widened(const Node *tensor)
 {
+    if (applies_parameter(tensor, OP_SUB) && tensor->in.at[0]->op == OP_CONVERT &&
+        tensor->in.at[0]->in.at[0]->op == OP_CONSTANT)
+        return is_widened(tensor->in.at[0]); /* weights may have a zero point for each channel */
     if (tensor->op == OP_SUB && dtype_is_integer(dtype_of(tensor))) {
         const Node *zero = tensor->in.at[1]->op == OP_BROADCAST ? tensor->in.at[1]->in.at[0] : tensor->in.at[1];
         return rank_of(zero) == 0 && tensor->in.at[0]->op == OP_CONVERT && is_widened(tensor->in.at[0]);

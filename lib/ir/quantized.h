@@ -25,6 +25,12 @@ const Node *graph_centered(Context *ctx, const Node *values, const Node *zero, D
 /* Whether a tensor is such a conversion, of integers of 8 or 16 bits. Layers do it as they read, so none is stored. */
 bool is_widened(const Node *tensor);
 
+/*
+ * Whether a tensor is a matrix or more of bytes that are widened, and perhaps centred, scaled and then rearranged. Such
+ * weights are not folded, since they would take four times the room.
+ */
+bool expands_bytes(const Node *tensor);
+
 /* The operands of a convolution or a dense layer. */
 typedef struct QuantizedProduct {
     const Node *input, *zero; /* as for graph_centered */

@@ -17,4 +17,11 @@ void set_tensor_scale(Context *ctx, Function *entry, const Node *parameter, Tens
 /* False if the parameter has none. */
 bool find_tensor_scale(Context *ctx, const Function *entry, const Node *parameter, TensorScale *found);
 
+/*
+ * The property "NAME.step" of an output that was rounded after arithmetic whose order and precision its format leaves
+ * open, so that runtimes may differ by this much. An output without one has the step 0.
+ */
+void set_rounding_step(Context *ctx, Function *entry, const Node *output, double step);
+double rounding_step(Context *ctx, const Function *entry, const Node *output);
+
 #endif

@@ -62,6 +62,8 @@ static bool is_operand(const Writer *writer, const Node *node)
 /* Of the constants of quantised arithmetic; otherwise NULL. */
 static const char *quantization_name(const Node *user, int position, const Node *constant)
 {
+    if (user->op == OP_ADD && user->in.at[0]->op == OP_RINT && rank_of(constant) == 0)
+        return "output_zero";
     if (!dtype_is_integer(dtype_of(constant)) || position == 0)
         return NULL;
     if (user->op == OP_SHR)

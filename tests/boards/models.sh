@@ -12,6 +12,7 @@ need_models
 tenon verify "$TENON_MODELS/micro_speech_int8" --target cortex-m0
 tenon verify "$TENON_MODELS/mnist_lstm_int8" --target rv32 --weights-section .model
 tenon verify "$TENON_MODELS/mnist8" --target cortex-m55
+tenon verify "$TENON_MODELS/tiny_kws_qdq" --target cortex-m4
 
 # Against a peer that takes 1000 of everything.
 echo "micro_speech_int8 1000 1000 1000 1000" >peer.txt

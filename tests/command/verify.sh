@@ -71,3 +71,17 @@ done
 exits 0 tenon verify reshape --interpret
 exits 0 tenon verify reshape
 says "2 data sets"
+
+# Only an output that has a rounding step may be off, and only by that.
+mkdir stepped
+printf '\1\2\3' | npy stepped/test_data_set_0/input_0.npy '|i1' '3,'
+printf '\2\2\2' | npy stepped/test_data_set_0/output_0.npy '|i1' '3,'
+echo '@properties("y.scale" = "0.5") fn f(x: i8[3]) -> (y: i8[3]) { max(x, x) }' >stepped/model.tn
+exits 1 tenon verify --interpret stepped
+says "differs in 2 of 3 elements"
+echo '@properties("y.step" = "1") fn f(x: i8[3]) -> (y: i8[3]) { max(x, x) }' >stepped/model.tn
+exits 0 tenon verify --interpret stepped
+says "apart from 2 off by one quantisation step"
+printf '\3\2\2' | npy stepped/test_data_set_0/output_0.npy '|i1' '3,'
+exits 1 tenon verify --interpret stepped
+says "differs in 1 of 3 elements"

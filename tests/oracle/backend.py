@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import onnx
 from cases import Case, onnx_runtime
 from onnx import numpy_helper
@@ -22,10 +23,13 @@ REFUSED = {
 # The expected output of this case is rounded to four digits.
 RECOMPUTED = ["test_averagepool_2d_ceil_last_window_starts_on_pad"]
 
+# The expected outputs of these wrap around, where the specification saturates.
+WRAPPED = r"test_qlinearmatmul_.D_int8_.*"
+
 
 def claimed_operators():
     table = (ROOT / "lib" / "read" / "onnx" / "operators.def").read_text()
-    return set(re.findall(r"^OPERATOR\((\w+),", table, re.MULTILINE))
+    return set(re.findall(r"^(?:OPERATOR|MICROSOFT)\((\w+),", table, re.MULTILINE))
 
 
 def documented_operators():
@@ -39,12 +43,20 @@ def read_arrays(folder, role):
     return [numpy_helper.to_array(onnx.load_tensor(folder / f"{role}_{k}.pb")) for k in range(count)]
 
 
+def saturated_product(a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero):
+    sums = (a.astype(np.int32) - a_zero) @ (b.astype(np.int32) - b_zero)
+    steps = np.rint(sums * (a_scale.astype(np.float64) * b_scale / y_scale))
+    return np.clip(steps + y_zero, -128, 127).astype(np.int8)
+
+
 def read_case(folder, model):
     name = folder.name
     if not all(info.type.HasField("tensor_type") for info in model.graph.input):
         return Case(name, model, [], [], "sequences, maps and optional values are not supported")
     inputs = read_arrays(folder / "test_data_set_0", "input")
     outputs = onnx_runtime(model, inputs) if name in RECOMPUTED else read_arrays(folder / "test_data_set_0", "output")
+    if re.fullmatch(WRAPPED, name):
+        outputs = [saturated_product(*inputs)]
     refusal = next((message for pattern, message in REFUSED.items() if re.fullmatch(pattern, name)), None)
     return Case(name, model, inputs, outputs, refusal)
 

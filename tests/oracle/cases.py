@@ -17,6 +17,7 @@ class Case:
     inputs: list[np.ndarray]
     outputs: list[np.ndarray]
     refusal: str | None = None  # if tenon must refuse the case, a part of the message; "|" separates alternatives
+    steps_off: int = 0  # how many requantised results may be one step from the expected ones
 
     def accepts(self, message: str | None) -> bool:
         """Whether tenon did right to give this error, or none."""

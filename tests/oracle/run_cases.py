@@ -10,12 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import sweep_quantized
 import sweep_tensors
 import sweep_windows
 from backend import backend_cases, claimed_operators, documented_operators
 from draws import Draw
 from edges import edge_cases
-from verdicts import verdicts
+from verdicts import results
 
 CASES_PER_COMMAND = 100
 
@@ -33,10 +34,14 @@ def parse_arguments():
 
 
 def swept_cases(seed, rounds):
-    for position, sweep in enumerate(sweep_windows.SWEEPS + sweep_tensors.SWEEPS):
+    for position, sweep in enumerate(sweep_windows.SWEEPS + sweep_tensors.SWEEPS + sweep_quantized.SWEEPS):
         for number in range(position * rounds, (position + 1) * rounds):
             case = sweep(Draw(f"{seed} {number}"))
             case.name = f"sweep_{number}_{case.name}"
+            yield case
+    for number in range(-(-rounds // 4)):
+        for case in sweep_quantized.microsoft(Draw(f"{seed} microsoft {number}")):
+            case.name = f"microsoft_{number}_{case.name}"
             yield case
 
 
@@ -44,7 +49,10 @@ def count_failures(command, cases, root):
     for case in cases:
         case.write(root / case.name)
     failures = 0
-    for case, message in zip(cases, verdicts(command, [root / case.name for case in cases]), strict=True):
+    for case, verdict in zip(cases, results(command, [root / case.name for case in cases]), strict=True):
+        message = verdict.get("message")
+        if verdict.get("one_step_off", 0) > case.steps_off:
+            message = f"{verdict['one_step_off']} results are one step off"
         if case.accepts(message):
             continue
         wanted = f"expected a refusal with '{case.refusal}', but got: " if case.refusal else ""

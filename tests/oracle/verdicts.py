@@ -4,11 +4,16 @@ import json
 import subprocess
 
 
-def verdicts(command, folders):
-    """For each folder, None if it passed and otherwise tenon's message."""
+def results(command, folders):
+    """For each folder, tenon's result: a message if it failed, and otherwise its figures."""
     finished = subprocess.run([*command, *folders], capture_output=True, text=True, check=False)
     if finished.returncode >= 0 and finished.stdout.endswith("}\n"):
-        return [None if result["passed"] else result["message"] for result in json.loads(finished.stdout)["results"]]
+        return json.loads(finished.stdout)["results"]
     if len(folders) > 1:
-        return [verdicts(command, [folder])[0] for folder in folders]
-    return [f"tenon ended with status {finished.returncode}: {finished.stderr}"]
+        return [results(command, [folder])[0] for folder in folders]
+    return [{"message": f"tenon ended with status {finished.returncode}: {finished.stderr}"}]
+
+
+def verdicts(command, folders):
+    """For each folder, None if it passed and otherwise tenon's message."""
+    return [result.get("message") for result in results(command, folders)]

@@ -2,19 +2,26 @@
 
 #include <inttypes.h>
 
+#include "read/onnx/integers.h"
+
 #define OP_NONE OP_COUNT
 
 static const Operator operators[] = {
 #define OPERATOR(name, builder, op) {#name, onnx_##builder, OP_##op},
+#define MICROSOFT(name, builder, op) {#name, onnx_##builder, OP_##op, "com.microsoft"},
 #include "read/onnx/operators.def"
+#undef MICROSOFT
 #undef OPERATOR
 };
 
 const Operator *onnx_find_operator(const OnnxNode *node)
 {
-    for (int i = 0; i < COUNT_OF(operators) && onnx_is_standard_domain(node->domain); i++)
-        if (string_equal(operators[i].name, node->op_type))
+    for (int i = 0; i < COUNT_OF(operators); i++) {
+        const char *domain = operators[i].domain;
+        if (string_equal(operators[i].name, node->op_type) &&
+            (domain ? string_equal(domain, node->domain) : onnx_is_standard_domain(node->domain)))
             return &operators[i];
+    }
     return NULL;
 }
 
@@ -76,6 +83,9 @@ static void build_outputs(Call *call, const Operator *entry)
         if (is_half(given, i))
             call->inputs = nodes_replace(ctx, call->inputs, i, make_convert(ctx, given.at[i], DTYPE_F32));
     call->outputs[0] = entry->build(call);
+    for (int i = 0; i < call->node->outputs.count; i++)
+        if (call->outputs[i])
+            call->outputs[i] = in_integers(call, entry->name, call->outputs[i]);
     for (int i = 0; i < call->node->outputs.count; i++)
         if (call->outputs[i] && dtype_of(call->outputs[i]) == DTYPE_F32 &&
             is_half(given, input_typed_like(entry->name, i)))

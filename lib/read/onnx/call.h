@@ -14,6 +14,12 @@
 #include "support/number.h"
 #include "support/text.h"
 
+/* What the nodes so far have said about quantised tensors; see integers.h. */
+typedef struct Quantization {
+    Map integers; /* a Quantized, by the float tensor that it stands for */
+    Map meanings; /* by tensor of integers; private to quantize.c */
+} Quantization;
+
 typedef struct Call {
     Context *ctx;
     const OnnxNode *node;
@@ -21,6 +27,7 @@ typedef struct Call {
     Nodes inputs; /* NULL for one that is left out */
     Known *known;
     const Node **needed; /* where known_input() reports a tensor that is not known, before it fails */
+    Quantization *quantization;
 
     Op op; /* from the table, for a builder that serves several operators */
     const Node **outputs;
@@ -31,10 +38,13 @@ typedef struct Operator {
     const char *name;
     const Node *(*build)(Call *call);
     Op op;
+    const char *domain; /* NULL for the standard one */
 } Operator;
 
 #define OPERATOR(name, builder, op) const Node *onnx_##builder(Call *call);
+#define MICROSOFT OPERATOR
 #include "read/onnx/operators.def"
+#undef MICROSOFT
 #undef OPERATOR
 
 const Operator *onnx_find_operator(const OnnxNode *node); /* or NULL */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "read/onnx/call.h"
+#include "read/onnx/integers.h"
 #include "read/settle.h"
 
 enum { NEWEST_OPSET = 29 };
@@ -20,6 +20,7 @@ typedef struct Importer {
     Map values; /* the tensor of each name */
     NodeVector input_nodes;
     Known known;
+    Quantization quantization;
     const Node *needed; /* a tensor that had to be known and was not */
     const Function *graph;
 } Importer;
@@ -135,7 +136,13 @@ static void import_node(Importer *importer, const OnnxNode *node, int position)
     NodeVector inputs = {0};
     for (int i = 0; i < node->inputs.count; i++)
         PUSH(ctx, inputs, *node->inputs.at[i] ? find_value(importer, node->inputs.at[i]) : NULL);
-    Call call = {ctx, node, (int)importer->model.opset, AS_NODES(inputs), &importer->known, &importer->needed};
+    Call call = {ctx,
+                 node,
+                 (int)importer->model.opset,
+                 AS_NODES(inputs),
+                 &importer->known,
+                 &importer->needed,
+                 &importer->quantization};
     Nodes outputs = onnx_build_call(&call);
     for (int i = 0; i < outputs.count; i++)
         if (*node->outputs.at[i])
@@ -150,6 +157,7 @@ static void import_graph(Context *ctx, void *argument)
     importer->values = (Map){0};
     importer->input_nodes = (NodeVector){0};
     importer->known = (Known){ctx};
+    importer->quantization = (Quantization){0};
     importer->needed = NULL;
 
     NodeVector inputs = {0}, results = {0};
@@ -167,7 +175,9 @@ static void import_graph(Context *ctx, void *argument)
         PUSH(ctx, results, find_value(importer, graph->outputs.at[i].name));
         PUSH(ctx, output_names, graph->outputs.at[i].name);
     }
-    importer->graph = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
+    Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
+    describe_quantized_ends(ctx, &importer->quantization, entry);
+    importer->graph = entry;
 }
 
 const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)

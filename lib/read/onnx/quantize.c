@@ -1,5 +1,18 @@
 /* Linear quantisation. Scales and zero points stay tensors, since they are trained values like any weight. */
-#include "read/onnx/call.h"
+#include <math.h>
+
+#include "ir/scales.h"
+#include "read/onnx/integers.h"
+
+/* Of the bounds and concatenations that quantisation is moved before. */
+enum { MAX_MOVES = 4 };
+
+/* What is known of a tensor of integers, for the model's inputs and outputs. */
+typedef struct Meaning {
+    TensorScale scale;
+    bool is_rounded; /* it comes from arithmetic on quantised tensors, which other runtimes may round otherwise */
+    bool is_ambiguous;
+} Meaning;
 
 /* `x op parameter`, for a parameter of the whole tensor, of each position along "axis", or of each block along it. */
 static const Node *apply_parameter(Call *call, Op op, const Node *x, const Node *parameter)
@@ -18,6 +31,14 @@ static const Node *apply_parameter(Call *call, Op op, const Node *x, const Node 
     if (block_size == 0)
         return combine_from_axis(ctx, op, x, parameter, axis);
 
+    /* Where the blocks are whole, the parameter stays small: it is broadcast along each. */
+    Nodes blocks = nodes_replace(ctx, shape_of(x), axis, shape_of(parameter).at[axis]);
+    if (shape_equal(ctx, blocks, shape_of(parameter)) &&
+        is_int(shape_of(x).at[axis], fixed_size(ctx, blocks.at[axis]) * block_size)) {
+        Nodes split = nodes_join(ctx, (Nodes){blocks.at, axis + 1}, NODES(make_index(ctx, block_size)));
+        const Node *in_blocks = graph_reshape(ctx, x, nodes_join(ctx, split, nodes_from(blocks, axis + 1)));
+        return graph_reshape(ctx, combine_with_reduced(ctx, op, in_blocks, parameter, INTS(axis + 1)), shape_of(x));
+    }
     Ints counts = ints_replace(ctx, ints_repeat(ctx, 1, rank_of(x)), axis, block_size);
     const Node *repeated = repeat_axes(ctx, parameter, counts, REPEAT_EACH_ELEMENT);
     return make_binary(ctx, op, x, slice_along(ctx, repeated, axis, 0, 1, fixed_size(ctx, shape_of(x).at[axis])));
@@ -43,6 +64,123 @@ static DType real_type_attribute(Call *call, const char *name)
     return dtype;
 }
 
+/* False unless one known scale and zero point serve the whole tensor. */
+static bool find_scale(Call *call, Quantized quantized, TensorScale *found)
+{
+    double zero = 0;
+    if (quantized.axis != WHOLE_TENSOR || !is_ordinary_scale(call, quantized.scale) ||
+        !find_known_number(call, quantized.scale, &found->scale) ||
+        (quantized.zero && !find_known_number(call, quantized.zero, &zero)))
+        return false;
+    found->zero_point = (int64_t)zero;
+    return true;
+}
+
+static bool same_scale(TensorScale a, TensorScale b)
+{
+    return a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
+/* The tensor whose elements these are. */
+static const Node *source_of(const Node *values)
+{
+    while (only_moves(values->op) && values->op != OP_PAD)
+        values = values->in.at[0];
+    return values;
+}
+
+static void note_meaning(Call *call, const Node *values, Quantized quantized, bool is_rounded)
+{
+    Meaning meaning = {.is_rounded = is_rounded};
+    meaning.is_ambiguous = !find_scale(call, quantized, &meaning.scale);
+    Meaning *earlier = map_get(&call->quantization->meanings, source_of(values));
+    if (earlier)
+        earlier->is_ambiguous |= meaning.is_ambiguous || !same_scale(earlier->scale, meaning.scale);
+    else
+        map_put(call->ctx, &call->quantization->meanings, source_of(values),
+                arena_copy(call->ctx, &meaning, 1, sizeof meaning));
+}
+
+const Node *dequantized_input(Call *call, const Node *values, const Node *scale, const Node *zero, int axis)
+{
+    Quantized quantized = stored_integers(call, values, scale, zero, axis);
+    note_meaning(call, values, quantized, false);
+    return dequantized(call, quantized);
+}
+
+static const Node *from_steps(Call *call, const Node *steps, DType dtype, Quantized target)
+{
+    Context *ctx = call->ctx;
+    steps = make_unary(ctx, OP_RINT, steps);
+    if (target.zero)
+        steps = graph_binary(ctx, OP_ADD, steps, settled(call, target.zero, DTYPE_F32));
+    return make_convert(ctx, steps, dtype);
+}
+
+static bool is_bound(Call *call, const Node *x)
+{
+    double limit = 0;
+    return (x->op == OP_MIN || x->op == OP_MAX) && find_known_number(call, x->in.at[1], &limit) && !isnan(limit);
+}
+
+static const Node *quantize_limit(Call *call, const Node *limit, DType dtype, Quantized target)
+{
+    Context *ctx = call->ctx;
+    limit = limit->op == OP_BROADCAST ? limit->in.at[0] : limit;
+    limit = is_tensor(limit) ? graph_reshape(ctx, limit, NO_NODES) : graph_fill(ctx, limit, NO_NODES);
+    return from_steps(call, make_binary(ctx, OP_DIV, limit, target.scale), dtype, target);
+}
+
+/* NULL unless `x` stands for integers, or bounds or joins tensors that do. Quantising keeps order, so it may go first.
+ */
+static const Node *requantize(Call *call, const Node *x, DType dtype, Quantized target, int moves)
+{
+    Context *ctx = call->ctx;
+    const Quantized *source = integers_of(call, x);
+    TensorScale from, to;
+    if (source && source->is_sum) {
+        const Node *factor = graph_binary(ctx, OP_DIV, source->scale, target.scale);
+        const Node *sums = make_convert(ctx, source->values, DTYPE_F32);
+        return from_steps(call, with_parameter(ctx, OP_MUL, sums, factor, source->axis), dtype, target);
+    }
+    bool is_known_target = find_scale(call, target, &to);
+    if (source) {
+        bool is_same = is_known_target && dtype_of(source->values) == dtype && find_scale(call, *source, &from) &&
+                       same_scale(from, to);
+        return is_same ? source->values : from_steps(call, graph_binary(ctx, OP_DIV, x, target.scale), dtype, target);
+    }
+    if (moves == MAX_MOVES || !is_known_target || (x->op != OP_CONCAT && !is_bound(call, x)))
+        return NULL;
+    NodeVector parts = {0};
+    for (int i = 0; i < (x->op == OP_CONCAT ? x->in.count : 1); i++) {
+        PUSH(ctx, parts, requantize(call, x->in.at[i], dtype, target, moves + 1));
+        if (!LAST(parts))
+            return NULL;
+    }
+    if (x->op == OP_CONCAT)
+        return graph_concat(ctx, AS_NODES(parts), (int)node_int(x, ATTR_AXIS));
+    return graph_binary(ctx, x->op, parts.at[0], quantize_limit(call, x->in.at[1], dtype, target));
+}
+
+const Node *quantized_as(Call *call, const Node *x, DType dtype, Quantized target)
+{
+    const Node *values = requantize(call, x, dtype, target, 0);
+    if (!values)
+        values = from_steps(call, graph_binary(call->ctx, OP_DIV, x, target.scale), dtype, target);
+    note_meaning(call, values, target, call->quantization->integers.entries && source_of(x)->op != OP_VAR);
+    return values;
+}
+
+static bool is_single(Context *ctx, const Node *parameter)
+{
+    return !parameter || shape_long_axes(ctx, shape_of(parameter)).count == 0;
+}
+
+static const Node *at_rank_0_if_single(Context *ctx, const Node *parameter)
+{
+    return parameter && is_single(ctx, parameter) ? graph_reshape(ctx, parameter, NO_NODES) : parameter;
+}
+
 const Node *onnx_quantize(Call *call)
 {
     Context *ctx = call->ctx;
@@ -53,6 +191,11 @@ const Node *onnx_quantize(Call *call)
 
     x = make_convert(ctx, x, real_type_attribute(call, "precision"));
     const Node *steps = make_unary(ctx, OP_RINT, apply_parameter(call, OP_DIV, x, scale));
+    if (dtype_of(x) == DTYPE_F32 && dtype_bytes(quantized) < 4 && is_single(ctx, scale) && is_single(ctx, zero_point)) {
+        scale = make_convert(ctx, at_rank_0_if_single(ctx, scale), DTYPE_F32);
+        return quantized_as(call, x, quantized,
+                            (Quantized){NULL, scale, at_rank_0_if_single(ctx, zero_point), WHOLE_TENSOR});
+    }
     if (zero_point && dtype_bytes(quantized) == 4) /* A float cannot hold every such sum. */
         steps = make_convert(ctx, steps, DTYPE_F64);
     return make_convert(ctx, zero_point ? apply_parameter(call, OP_ADD, steps, zero_point) : steps, quantized);
@@ -63,8 +206,56 @@ const Node *onnx_dequantize(Call *call)
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0), *scale = float_input(call, 1), *zero_point = optional_input(call, 2);
     check_quantized_type(call, dtype_of(x), zero_point);
+    const Node *steps = x;
     if (zero_point)
-        x = apply_parameter(call, OP_SUB, make_convert(ctx, x, dtype_bytes(dtype_of(x)) < 4 ? DTYPE_I32 : DTYPE_I64),
-                            zero_point);
-    return apply_parameter(call, OP_MUL, make_convert(ctx, x, real_type_attribute(call, "output_dtype")), scale);
+        steps = apply_parameter(call, OP_SUB,
+                                make_convert(ctx, x, dtype_bytes(dtype_of(x)) < 4 ? DTYPE_I32 : DTYPE_I64), zero_point);
+    const Node *floats =
+        apply_parameter(call, OP_MUL, make_convert(ctx, steps, real_type_attribute(call, "output_dtype")), scale);
+
+    /* That has checked the parameters. Blocks, and types other than f32, stay in that form. */
+    bool is_whole = is_single(ctx, scale) && is_single(ctx, zero_point);
+    if (dtype_of(floats) != DTYPE_F32 || (!is_whole && int_attribute(call, "block_size", 0) != 0))
+        return floats;
+    int axis = is_whole ? WHOLE_TENSOR : resolve_axis(call, int_attribute(call, "axis", 1), rank_of(x));
+    return dequantized_input(call, x, make_convert(ctx, at_rank_0_if_single(ctx, scale), DTYPE_F32),
+                             at_rank_0_if_single(ctx, zero_point), axis);
+}
+
+/* The range always includes 0. If it is only that, the scale is 1. */
+const Node *onnx_dynamic_quantize(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Node *x = make_convert(ctx, float_input(call, 0), DTYPE_F32);
+    Ints axes = ints_range(ctx, 0, rank_of(x));
+    const Node *least = with_number(ctx, OP_MIN, graph_reduce(ctx, OP_MIN, x, axes), 0);
+    const Node *range =
+        make_binary(ctx, OP_SUB, with_number(ctx, OP_MAX, graph_reduce(ctx, OP_MAX, x, axes), 0), least);
+    const Node *scale = select_where(ctx, with_number(ctx, OP_EQ, range, 0), graph_fill_like(ctx, range, 1),
+                                     with_number(ctx, OP_DIV, range, UINT8_MAX));
+    Quantized target = {NULL, scale, NULL, WHOLE_TENSOR};
+    target.zero = from_steps(call, make_binary(ctx, OP_DIV, make_unary(ctx, OP_NEG, least), scale), DTYPE_U8, target);
+    give_output(call, 1, scale);
+    give_output(call, 2, target.zero);
+    return from_steps(call, graph_binary(ctx, OP_DIV, x, scale), DTYPE_U8, target);
+}
+
+void describe_quantized_ends(Context *ctx, const Quantization *quantization, Function *entry)
+{
+    for (int i = 0; i < entry->inputs.count; i++) {
+        const Meaning *meaning = map_get(&quantization->meanings, entry->inputs.at[i]);
+        if (meaning && !meaning->is_ambiguous)
+            set_tensor_scale(ctx, entry, entry->inputs.at[i], meaning->scale);
+    }
+    for (int i = 0; i < entry->results.count; i++) {
+        const Quantized *floats = map_get(&quantization->integers, entry->results.at[i]);
+        const Meaning *meaning =
+            map_get(&quantization->meanings, source_of(floats ? floats->values : entry->results.at[i]));
+        if (!meaning || meaning->is_ambiguous)
+            continue;
+        if (!floats)
+            set_tensor_scale(ctx, entry, entry->outputs.at[i], meaning->scale);
+        if (meaning->is_rounded)
+            set_rounding_step(ctx, entry, entry->outputs.at[i], floats ? meaning->scale.scale : 1);
+    }
 }
