@@ -13,7 +13,7 @@ need_boards
 need_tools clang
 need_models
 [ $# -gt 0 ] || for board in $boards; do
-    check_counter "$board" 2000000000
+    check_counter "$board" 1100000000
 done
 [ $# -gt 0 ] || for folder in "$TENON_MODELS"/*_int8 "$TENON_MODELS"/*_f32 "$TENON_MODELS"/mnist8; do
     set -- "$@" "${folder##*/}"
