@@ -1,5 +1,7 @@
 #include "codegen_c/generate.h"
 
+#include <string.h>
+
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/launch.h"
@@ -49,6 +51,12 @@ static void print_macros(const Emitter *emitter, Text *out)
         text_add(out, "\n/* A hint for speed only: unrolled tiles stay in registers. */\n"
                       "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)\n"
                       "#define UNROLL _Pragma(\"GCC unroll 64\")\n#else\n#define UNROLL\n#endif\n");
+    if (strstr(text_string(&emitter->helpers), "FENCE()"))
+        text_add(
+            out,
+            "\n/* gcc 12 takes some of Helium's loads and stores to touch one element, and moves others past them. */\n"
+            "#ifdef __clang__\n#define FENCE() ((void)0)\n"
+            "#else\n#define FENCE() __asm__ volatile(\"\" ::: \"memory\")\n#endif\n");
     if (emitter->uses_parallel)
         text_printf(out,
                     "\n/* Built without OpenMP, these loops give the same results on one thread. */\n"

@@ -30,6 +30,7 @@ typedef struct Emitter {
     Map names;           /* in C, by variable */
     Map arrays;          /* the buffers that are local arrays, not pointers */
     Map read_only;       /* the pointers to const */
+    Map write_once;      /* the outputs, and their views, whose elements a layer stores once and for all */
     Map functions;       /* a Callee, by name in the module */
     Map weights_by_data; /* so that tensors over the same storage are written once */
     VECTOR(Weights) weights;

@@ -164,6 +164,12 @@ static const CExpression *emit_vload_or_vstore(Context *ctx, int lanes, const CE
                  : c_call(ctx, string_printf(ctx, "vload%d", lanes), C_LIST(ctx, zero, address));
 }
 
+/* Whether the order of the accesses to a buffer may matter. */
+static bool may_be_revisited(const Emitter *emitter, const Node *buffer)
+{
+    return buffer->op != OP_CONSTANT && !map_get(&emitter->read_only, buffer) && !map_get(&emitter->write_once, buffer);
+}
+
 static const CExpression *emit_vector_access(Emitter *emitter, Element element, const Node *access)
 {
     Context *ctx = emitter->ctx;
@@ -194,6 +200,9 @@ static const CExpression *emit_vector_access(Emitter *emitter, Element element, 
                                                   : "gather");
     if (is_opencl(emitter))
         helper = string_printf(ctx, "%s_%s", space_name(space_of(emitter, access_buffer(access))), helper);
+    const char *fenced = string_printf(ctx, "fenced_%s", helper);
+    if (may_be_revisited(emitter, access_buffer(access)) && has_helper(emitter, fenced, type))
+        helper = fenced;
     return c_call(ctx, use_helper(emitter, helper, type), arguments);
 }
 

@@ -227,6 +227,28 @@ static void emit_graph_body(Emitter *emitter, const Function *function, CStateme
     }
 }
 
+/*
+ * A model's layer stores each result once, unless it accumulates there, and then it loads them too. One that works in
+ * place loads an element only to compute that same one, which orders the two.
+ */
+static void find_write_once(Emitter *emitter, const Function *function)
+{
+    Context *ctx = emitter->ctx;
+    emitter->write_once = (Map){0};
+    if (!function_property(function, PROPERTY_SUMMARY) || is_planned(function))
+        return;
+    Map outputs = {0};
+    for (int i = 0; i < function->outputs.count; i++)
+        map_put(ctx, &outputs, function->outputs.at[i], function);
+    Nodes views = find_nodes(ctx, function->body, OP_VIEW), loads = find_nodes(ctx, function->body, OP_LOAD);
+    for (int i = 0; i < views.count; i++)
+        map_put(ctx, &outputs, views.at[i]->in.at[0], map_get(&outputs, views.at[i]->in.at[1]));
+    for (int i = 0; i < loads.count && !function_property(function, PROPERTY_IS_IN_PLACE); i++)
+        if (map_get(&outputs, access_buffer(loads.at[i])))
+            return;
+    emitter->write_once = outputs;
+}
+
 CFunction emit_layer(Emitter *emitter, const Function *function)
 {
     Context *ctx = emitter->ctx;
@@ -241,6 +263,7 @@ CFunction emit_layer(Emitter *emitter, const Function *function)
     CStatements start = {0};
     parameters = or_void(ctx, gather_captured_parameters(emitter, callee, parameters, &start));
     emitter->facts = kernel_facts(ctx, function);
+    find_write_once(emitter, function);
 
     const char *head = string_printf(ctx, "static NOINLINE %s %s", callee->can_fail ? "int" : "void", callee->name);
     CFunction layer = {layer_comment(emitter, function, callee), c_call(ctx, head, parameters), start};

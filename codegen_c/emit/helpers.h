@@ -35,6 +35,15 @@ typedef enum HelperDomain {
     FOR_INTEGERS = FOR_SIGNED | FOR_UNSIGNED
 } HelperDomain;
 
+/* For Helium's intrinsics, on memory that a function comes back to. The generated file says why. */
+#define FENCED_LOAD(parameters, load)                                                                             \
+    "static inline $T $F(" parameters ")\n{\n    FENCE();\n    const $T x = " load ";\n    FENCE();\n    return " \
+                                                                                   "x;\n}\n"
+#define FENCED_STORE(parameters, store) \
+    "static inline void $F(" parameters ")\n{\n    FENCE();\n    " store ";\n    FENCE();\n}\n"
+#define FENCED_LOAD_FIRST FENCED_LOAD("const $E *source, int count", "@load_first(source, count)")
+#define FENCED_STORE_FIRST FENCED_STORE("$E *destination, $T x, int count", "@store_first(destination, x, count)")
+
 typedef struct Helper {
     const char *name; /* NULL ends a table */
     unsigned domains;

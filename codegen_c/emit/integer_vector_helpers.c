@@ -29,9 +29,9 @@ enum {
 #define REQUANTIZES "/* x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero. */\n"
 #define REQUANTIZES_UPWARDS "/* x * multiplier / 2^31, and then / 2^shift, with ties upwards each time. */\n"
 
-#define SATURATE_LOW(instructions) \
-    "/* The low bits of each lane become the nearest $E. */\n" SIGNATURE("$T", "$T x") \
-    "{\n    __asm__(\"" instructions "\" : \"+w\"(x));\n    return x;\n}\n"
+#define SATURATE_LOW(instructions)                                        \
+    "/* The low bits of each lane become the nearest $E. */\n" SIGNATURE( \
+        "$T", "$T x") "{\n    __asm__(\"" instructions "\" : \"+w\"(x));\n    return x;\n}\n"
 
 #define EACH_LANE(name)                                                        \
     SIGNATURE("$T", "$T a, $T b")                                              \
@@ -56,6 +56,8 @@ enum {
 /* clang-format off */
 
 const Helper widened_vector_helpers[] = {
+    {"fenced_load", FOR_HELIUM, FENCED_LOAD("const $E *source", "@load(source)")},
+    {"fenced_store", FOR_HELIUM, FENCED_STORE("$E *destination, $T x", "@store(destination, x)")},
     {"load", FOR_HELIUM, WIDENS LOAD "{\n    return ($T)vldr$Cq_$K(source);\n}\n"},
     {"load", FOR_NEON,
      WIDENS LOAD
@@ -139,6 +141,8 @@ const Helper integer_vector_helpers[] = {
      "    return x;\n"
      "}\n"},
     {"store", FOR_VECTORS, STORE "{\n    memcpy(destination, &x, sizeof x);\n}\n"},
+    {"fenced_load_first", FOR_HELIUM, FENCED_LOAD_FIRST},
+    {"fenced_store_first", FOR_HELIUM, FENCED_STORE_FIRST},
     {"load_first", FOR_HELIUM, LOAD_FIRST "{\n    return ($T)vldr$Cq_z_$K(source, vctp$Dq((uint32_t)count));\n}\n"},
     {"store_first", FOR_HELIUM, STORE_FIRST "{\n    vstr$Cq_p_$K(destination, ($A)x, vctp$Dq((uint32_t)count));\n}\n"},
     {"load_first", FOR_VECTORS,

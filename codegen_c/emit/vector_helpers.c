@@ -44,6 +44,8 @@ const Helper vector_helpers[] = {
      "{\n"
      "    $I_mask_storeu_ps(destination, (__mmask$M)((1U << count) - 1U), x);\n"
      "}\n"},
+    {"fenced_load_first", FOR_HELIUM, FENCED_LOAD_FIRST},
+    {"fenced_store_first", FOR_HELIUM, FENCED_STORE_FIRST},
     {"load_first", FOR_HELIUM,
      "/* Reads only the first lanes; the others are zero. */\n"
      "static inline $T $F(const $E *source, int count)\n"
@@ -175,13 +177,15 @@ const Helper vector_helpers[] = {
      "/* NaN if either is. */\n"
      "static inline $T $F($T a, $T b)\n"
      "{\n"
-     "    return ($T)vpselq_f32(($A)a, ($A)b, vcmpgtq_f32(($A)b, ($A)a) | vcmpneq_f32(($A)a, ($A)a));\n"
+     "    const $A x = ($A)a, y = ($A)b;\n"
+     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(y, x) | vcmpneq_f32(x, x));\n"
      "}\n"},
     {"max", FOR_HELIUM,
      "/* NaN if either is. */\n"
      "static inline $T $F($T a, $T b)\n"
      "{\n"
-     "    return ($T)vpselq_f32(($A)a, ($A)b, vcmpgtq_f32(($A)a, ($A)b) | vcmpneq_f32(($A)a, ($A)a));\n"
+     "    const $A x = ($A)a, y = ($A)b;\n"
+     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(x, y) | vcmpneq_f32(x, x));\n"
      "}\n"},
     {"at_most", FOR_AVX2 | FOR_AVX512,
      "/* NaN stays NaN. */\n"

@@ -14,6 +14,11 @@ tenon verify "$TENON_MODELS/mnist_lstm_int8" --target rv32 --weights-section .mo
 tenon verify "$TENON_MODELS/mnist8" --target cortex-m55
 tenon verify "$TENON_MODELS/tiny_kws_qdq" --target cortex-m4
 
+# gcc 12 would read these partial maxima before the store that writes them.
+echo 'fn f(x: f32[16, 3]) -> f32[16, 1] {
+    window(x, combiner = max, sizes = [1, 4], strides = [1, 3], pad_low = [0, 1], pad_high = [0, 2]) }' >pool.tn
+tenon verify pool.tn --target cortex-m55
+
 # Against a peer that takes 1000 of everything.
 echo "micro_speech_int8 1000 1000 1000 1000" >peer.txt
 exits 0 "$root/tests/bench/mcu.sh" "$TENON" "$TENON_MODELS" peer.txt
