@@ -119,6 +119,17 @@ static const char *buffers_text(Emitter *emitter, Nodes buffers)
     return text_string(&text);
 }
 
+/* The inputs that the output overlaps in some call. */
+static Nodes overlapping_inputs(Context *ctx, const Function *function)
+{
+    const Property *bits = function_property(function, PROPERTY_OVERLAPPING_INPUTS);
+    NodeVector inputs = {0};
+    for (int i = 0; bits && i < function->inputs.count && i < OVERWRITABLE_INPUT_BITS; i++)
+        if ((uint64_t)bits->number >> i & 1U)
+            PUSH(ctx, inputs, function->inputs.at[i]);
+    return AS_NODES(inputs);
+}
+
 static const char *layer_comment(Emitter *emitter, const Function *function, const Callee *callee)
 {
     Text comment = {emitter->ctx};
@@ -132,6 +143,10 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     if (function->outputs.count > 0)
         text_printf(&comment, "%s %s.\n", function_property(function, PROPERTY_IS_IN_PLACE) ? "Updates" : "Writes",
                     buffers_text(emitter, function->outputs));
+    Nodes overlapping = overlapping_inputs(emitter->ctx, function);
+    for (int i = 0; i < overlapping.count; i++)
+        text_printf(&comment, "The output may overlap %s, where that will not be read again.\n",
+                    (const char *)map_get(&emitter->names, overlapping.at[i]));
     if (function->scratch.count > 0 && !is_recursive_kernel(function))
         text_printf(&comment, "Works in %s.\n", buffers_text(emitter, function->scratch));
     const Property *layout = function_property(function, PROPERTY_LAYOUT);
@@ -145,6 +160,8 @@ static CExpressions declare_parameters(Emitter *emitter, const Function *functio
                                        const char *qualifier)
 {
     Context *ctx = emitter->ctx;
+    Nodes overlapping = overlapping_inputs(ctx, function);
+    overlapping = nodes_join(ctx, overlapping, overlapping.count > 0 ? function->outputs : NO_NODES);
     CExpressions parameters = {0};
     for (int i = 0; i < variables.count; i++) {
         const Node *var = variables.at[i];
@@ -157,7 +174,8 @@ static CExpressions declare_parameters(Emitter *emitter, const Function *functio
         if (is_tensor(var) && holds_device_memory(emitter, function))
             declarator = string_printf(ctx, "TenonClBuffer *%s", name);
         else if (is_tensor(var))
-            declarator = string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type, qualifier, name);
+            declarator = string_printf(ctx, "%s%s *%s%s", is_input ? "const " : "", type,
+                                       nodes_find(overlapping, var) < 0 ? qualifier : "", name);
         PUSH(ctx, parameters, c_atom(ctx, declarator));
     }
     return parameters;
@@ -339,7 +357,8 @@ static void emit_layer_calls(Emitter *emitter, Nodes statements, const char *con
 {
     for (int i = 0; i < statements.count; i++) {
         const Node *statement = statements.at[i];
-        if (into->count > 0 && statement->op != OP_BARRIER && (i == 0 || !is_declaration(statements.at[i - 1])))
+        bool is_introduced = i > 0 && (is_declaration(statements.at[i - 1]) || statements.at[i - 1]->op == OP_NOTE);
+        if (into->count > 0 && statement->op != OP_BARRIER && !is_introduced)
             c_append(emitter->ctx, into, (CStatement){C_BLANK_LINE});
         if (is_placement(emitter, statement))
             c_append(emitter->ctx, into, place_tensor(emitter, statement, bases));

@@ -199,7 +199,8 @@ static const Module *bind_buffers(Context *ctx, const Options *options, const Mo
     const Origin *origin = ctx->origin;
     ctx->origin = entry->origin;
     if (options->io_in_workspace)
-        fail(ctx, TENON_BAD_USAGE, "--io-in-workspace lays the tensors out itself, so it cannot be used with @buffer");
+        fail(ctx, TENON_BAD_USAGE, "%s lays the tensors out itself, so it cannot be used with @buffer",
+             io_option(options));
     const Module *bound = module_with_entry(ctx, module, bind_kernel(ctx, entry, wanted_scalars(ctx, entry)));
     ctx->origin = origin;
     return bound;

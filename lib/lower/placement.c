@@ -12,7 +12,7 @@
 /* Bounds the comparisons spent on further attempts, so that large models still compile quickly. */
 enum { SEARCH_BUDGET = 20 * 1000 * 1000, MAX_ATTEMPTS = 400 };
 
-int64_t peak_live_bytes(Context *ctx, Lifetimes buffers)
+Ints live_bytes_by_step(Context *ctx, Lifetimes buffers)
 {
     int64_t steps = 0;
     for (int i = 0; i < buffers.count; i++)
@@ -22,19 +22,28 @@ int64_t peak_live_bytes(Context *ctx, Lifetimes buffers)
         changes[buffers.at[i]->first] += buffers.at[i]->bytes;
         changes[buffers.at[i]->last + 1] -= buffers.at[i]->bytes;
     }
+    for (int64_t step = 1; step < steps; step++)
+        changes[step] = checked_add(ctx, changes[step - 1], changes[step]);
+    return (Ints){changes, (int)steps};
+}
+
+int64_t peak_live_bytes(Context *ctx, Lifetimes buffers)
+{
+    Ints live = live_bytes_by_step(ctx, buffers);
     int64_t peak = 0;
-    for (int64_t step = 0, live = 0; step < steps; step++) {
-        live = checked_add(ctx, live, changes[step]);
-        peak = max_int(peak, live);
-    }
+    for (int step = 0; step < live.count; step++)
+        peak = max_int(peak, live.at[step]);
     return peak;
 }
 
-/* C lets a compiler assume that a float and an integer never share an address. Only bytes may alias anything. */
+bool may_share_space(DType a, DType b)
+{
+    return a == b || dtype_bytes(a) == 1 || dtype_bytes(b) == 1;
+}
+
 static bool must_stay_apart(const Lifetime *a, const Lifetime *b)
 {
-    bool may_alias = a->dtype == b->dtype || dtype_bytes(a->dtype) == 1 || dtype_bytes(b->dtype) == 1;
-    return !may_alias || a->group != b->group || (a->first <= b->last && b->first <= a->last);
+    return !may_share_space(a->dtype, b->dtype) || a->group != b->group || (a->first <= b->last && b->first <= a->last);
 }
 
 /* `by_offset` is room for the buffers placed so far, which it keeps sorted. */

@@ -48,6 +48,16 @@ const Target *function_target(Context *ctx, const Options *options, const Functi
 #define PROPERTY_OVERWRITABLE_INPUTS "overwritable_inputs"
 enum { OVERWRITABLE_INPUT_BITS = 32 };
 
+/* Likewise: bit i is set if, in some call, the output overlaps parts of input i that will not be read again. */
+#define PROPERTY_OVERLAPPING_INPUTS "overlapping_inputs"
+
+/*
+ * Of a function that only copies, so that the planner may use one place for both sides and leave the call out. The
+ * first gives its input's elements from this position on. The second gives the elements of each of its inputs in turn.
+ */
+#define PROPERTY_TAKES_PART_AT "takes_part_at"
+#define PROPERTY_JOINS_PARTS "joins_parts"
+
 /*
  * Of a kernel that LowerControlFlow made, and of one that StorageRewrite made of a graph other than the entry. The
  * second is planned as the entry is, but in one scratch buffer for each element type. Neither lets an output of an

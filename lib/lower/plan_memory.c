@@ -2,6 +2,7 @@
  * Orders the entry's layers and gives every intermediate tensor, and every kernel's scratch, a place in one workspace.
  * With threads, layers that do not depend on each other share a step, and a barrier separates the steps.
  * Space is reused once its tensor is dead, and a layer overwrites its input where that is safe.
+ * Where memory is short, lower/overlap_plan.h then moves the tensors closer together.
  * A tensor stays where it is made, on the host or on a device, and is copied once if the other side needs it.
  * Every other graph is planned likewise, as a kernel whose scratch is alive only while it runs.
  */
@@ -10,6 +11,7 @@
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
 #include "lower/device.h"
+#include "lower/overlap_plan.h"
 #include "lower/plan.h"
 #include "lower/planned_body.h"
 #include "lower/recursion.h"
@@ -17,6 +19,7 @@
 #include "lower/state_updates.h"
 #include "lower/timetable.h"
 #include "pipeline/passes.h"
+#include "support/number.h"
 #include "support/text.h"
 
 typedef struct Planner {
@@ -27,6 +30,8 @@ typedef struct Planner {
     Map storages;     /* by tensor */
     Map last_uses;    /* by tensor: a counter holding the last step that reads it */
     Map last_readers; /* by tensor: a counter of the operands that it is in that step */
+    Map joined;       /* the calls whose operands are written straight into their result */
+    bool may_overlap;
     int now;
     Tenants placed;
     Invocations steps;
@@ -76,7 +81,9 @@ static Storage *new_storage(Planner *planner, const Node *buffer, bool is_interm
     Storage *storage = NEW(ctx, Storage);
     int step = planner->now;
     *storage = (Storage){{buffer, {.first = step, .last = step}}, is_intermediate};
-    if (is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR && is_tensor(buffer)))
+    storage->is_placed =
+        is_intermediate || (planner->options->io_in_workspace && buffer->op == OP_VAR && is_tensor(buffer));
+    if (storage->is_placed)
         PUSH(ctx, planner->placed, &storage->tenant);
     return storage;
 }
@@ -133,6 +140,63 @@ static Storage *storage_of(Planner *planner, const Node *tensor)
     return map_get(&planner->storages, tensor);
 }
 
+static Storage *whole_of(Storage *storage)
+{
+    return storage->whole ? storage->whole : storage;
+}
+
+/* Has a tensor lie inside another's storage, from a byte offset on. */
+static void lodge_in(Planner *planner, const Node *tensor, Storage *host, int64_t start)
+{
+    Context *ctx = planner->ctx;
+    Storage part = {{make_var(ctx, tensor->name, tensor->type)}, .whole = whole_of(host), .start = host->start + start};
+    map_put(ctx, &planner->storages, tensor, arena_copy(ctx, &part, 1, sizeof part));
+}
+
+static const Property *callee_property(const Planner *planner, const Node *call, const char *key)
+{
+    return function_property(map_get_name(planner->functions, call->text), key);
+}
+
+/* If a call only takes a part of a tensor, has its result be that very part. */
+static bool lend_part(Planner *planner, const Node *call)
+{
+    const Property *position = callee_property(planner, call, PROPERTY_TAKES_PART_AT);
+    if (!planner->may_overlap || !position || map_get(&planner->storages, call))
+        return false;
+    Storage *host = storage_of(planner, call->in.at[0]);
+    if (!whole_of(host)->is_placed)
+        return false;
+    whole_of(host)->lends_parts = true;
+    lodge_in(planner, call, host, position->number * element_bytes(call));
+    return true;
+}
+
+/* If a call only joins the results of other calls, has them written in their places in its own. */
+static void join_in_place(Planner *planner, const Node *call)
+{
+    Context *ctx = planner->ctx;
+    Storage *host = map_get(&planner->storages, call);
+    bool can_join = planner->may_overlap && callee_property(planner, call, PROPERTY_JOINS_PARTS) &&
+                    (!host || whole_of(host)->is_placed);
+    Map uses = {0};
+    for (int i = 0; i < call->in.count && can_join; i++) {
+        const Node *part = without_reshapes(call->in.at[i]);
+        can_join = part->op == OP_CALL && !map_get(&planner->storages, part) && ++*map_counter(ctx, &uses, part) == 1;
+    }
+    if (!can_join)
+        return;
+    host = host ? host : new_storage(planner, make_var(ctx, call->name, call->type), true);
+    host->tenant.lifetime.first = INT32_MAX; /* until its first part is written */
+    map_put(ctx, &planner->storages, call, host);
+    map_put(ctx, &planner->joined, call, call);
+    int64_t start = 0;
+    for (int i = 0; i < call->in.count; i++) {
+        lodge_in(planner, without_reshapes(call->in.at[i]), host, start);
+        start += type_bytes(ctx, call->in.at[i]->type);
+    }
+}
+
 /* An input that the call may overwrite: an intermediate that nothing else reads now or later. Or -1. */
 static int dying_input(Planner *planner, const Function *callee, const Node *call)
 {
@@ -141,7 +205,7 @@ static int dying_input(Planner *planner, const Function *callee, const Node *cal
         const Node *tensor = without_reshapes(call->in.at[i]);
         const Storage *storage = storage_of(planner, tensor);
         bool is_intermediate = storage->is_intermediate && (!storage->twin || storage->twin->is_intermediate);
-        if (((uint64_t)allowed->number >> i & 1U) && is_intermediate &&
+        if (((uint64_t)allowed->number >> i & 1U) && is_intermediate && !storage->lends_parts &&
             *map_counter(planner->ctx, &planner->last_uses, tensor) == planner->now &&
             *map_counter(planner->ctx, &planner->last_readers, tensor) == 1)
             return i;
@@ -172,7 +236,7 @@ static void finish_step(Planner *planner, Invocation step)
              new_intermediate(planner, scratch_in_caller(ctx, &sizes, step.callee->scratch.at[i]),
                               is_for_device(ctx, planner->options, step.callee)));
     for (int i = 0; i < step.arguments.count; i++)
-        step.arguments.at[i]->tenant.lifetime.last = planner->now;
+        whole_of(step.arguments.at[i])->tenant.lifetime.last = planner->now;
     step.time = planner->now;
     PUSH(ctx, planner->steps, step);
 }
@@ -183,7 +247,8 @@ static Storage *place_result(Planner *planner, const Node *result, bool is_on_de
     Storage *output = map_get(&planner->storages, result);
     if (!output)
         return new_intermediate(planner, make_var(planner->ctx, result->name, result->type), is_on_device);
-    output->tenant.lifetime.first = planner->now;
+    Lifetime *lifetime = &whole_of(output)->tenant.lifetime;
+    lifetime->first = output->whole ? (int)min_int(lifetime->first, planner->now) : planner->now;
     return is_on_device ? new_twin(planner, output) : output;
 }
 
@@ -245,9 +310,13 @@ static void plan_graph(Planner *planner, const Function *graph)
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i].call->in.count; j++)
             note_reading(planner, without_reshapes(order.at[i].call->in.at[j]), order.at[i].time);
+    for (int i = order.count - 1; i >= 0; i--)
+        join_in_place(planner, order.at[i].call);
     for (int i = 0; i < order.count; i++) {
+        const Node *call = order.at[i].call;
         planner->now = order.at[i].time;
-        plan_call(planner, order.at[i].call, *(const Nodes *)map_get(&results, order.at[i].call));
+        if (!map_get(&planner->joined, call) && !lend_part(planner, call))
+            plan_call(planner, call, *(const Nodes *)map_get(&results, call));
     }
 }
 
@@ -297,6 +366,16 @@ static void place_parameters(Planner *planner, const Function *function)
             map_put(ctx, &planner->storages, parameters.at[i], new_storage(planner, parameters.at[i], false));
 }
 
+static WorkspaceSize lay_out_entry(Planner *planner, const Function *entry, const Facts *facts)
+{
+    Context *ctx = planner->ctx;
+    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
+    if (planner->may_overlap && size.live_bytes > 0)
+        size = overlap_tenants(ctx, planner->options, planner->module, entry, planner->placed, planner->steps, size);
+    return config_value(planner->options, CONFIG_BOUND_CHECKS) ? make_room_for_message(ctx, planner->placed, size)
+                                                               : size;
+}
+
 static const Function *plan_entry(Planner *planner, const Function *source)
 {
     Context *ctx = planner->ctx;
@@ -310,9 +389,8 @@ static const Function *plan_entry(Planner *planner, const Function *source)
                         .returns_scalar = source->returns_scalar};
     Nodes sizes = scalar_variables(ctx, function_parameters(ctx, entry));
     if (planner->options->io_in_workspace && sizes.count > 0)
-        fail(ctx, TENON_UNSUPPORTED,
-             "--io-in-workspace takes no symbolic sizes or scalar inputs; settle %s with --dim or --bind",
-             size_text(ctx, sizes.at[0]));
+        fail(ctx, TENON_UNSUPPORTED, "%s takes no symbolic sizes or scalar inputs; settle %s with --dim or --bind",
+             io_option(planner->options), size_text(ctx, sizes.at[0]));
     if (planner->state_count > 0 && source->form != FORM_GRAPH)
         fail(ctx, TENON_UNSUPPORTED, "only a fn can have state; call the kernel \"%s\" from one", source->name);
     place_parameters(planner, entry);
@@ -324,7 +402,7 @@ static const Function *plan_entry(Planner *planner, const Function *source)
         storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->now;
 
     const Facts *facts = size_facts(ctx, entry);
-    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
+    WorkspaceSize size = lay_out_entry(planner, entry, facts);
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));
     entry->scratch = nodes_copy(ctx, NODES(workspace));
     for (int i = 0; i < planner->placed.count; i++)
@@ -413,6 +491,7 @@ static const Module *plan_memory(Context *ctx, const Options *options, const Mod
             add_function(&planner, plan_callee(&planner, function));
     }
     ctx->origin = origin;
+    planner.may_overlap = source->form == FORM_GRAPH && may_overlap(ctx, options, module);
     const Function *entry = plan_entry(&planner, source);
     PUSH(ctx, planner.module->functions, entry);
     planner.module->entry = entry->name;

@@ -25,6 +25,20 @@ static NodeVector size_checks(Context *ctx, const Facts *facts, Invocations step
     return checks;
 }
 
+static const Node *declare_storage(Context *ctx, const Storage *storage)
+{
+    const Node *buffer = storage->tenant.buffer;
+    if (storage->is_on_device)
+        return make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(buffer));
+    const Storage *whole = storage->whole;
+    if (!whole)
+        return make_op(ctx, OP_VIEW, NODES(buffer, storage->tenant.base, storage->tenant.offset));
+    const Node *base = whole->is_intermediate ? whole->tenant.base : whole->tenant.buffer;
+    const Node *offset = whole->is_intermediate ? whole->tenant.offset : make_index(ctx, 0);
+    return make_op(ctx, OP_VIEW,
+                   NODES(buffer, base, index_affine(ctx, offset, 1, storage->start / element_bytes(base))));
+}
+
 const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, bool has_threads)
 {
     const Origin *origin = ctx->origin;
@@ -34,15 +48,14 @@ const Node *planned_body(Context *ctx, const Facts *facts, Invocations steps, bo
         ctx->origin = step->origin;
         if (has_threads && i > 0 && step->time != steps.at[i - 1].time)
             PUSH(ctx, statements, make_op(ctx, OP_BARRIER, NO_NODES));
+        if (step->overlapping_inputs != 0)
+            PUSH(ctx, statements,
+                 make_named(ctx, OP_NOTE, "The output overlaps what this layer has consumed.", NO_NODES));
         NodeVector buffers = {0};
         for (int j = 0; j < step->arguments.count; j++) {
             Storage *storage = step->arguments.at[j];
-            if (storage->is_intermediate && !storage->is_declared)
-                PUSH(ctx, statements,
-                     storage->is_on_device
-                         ? make_named(ctx, OP_ALLOCATE, SCOPE_DEVICE, NODES(storage->tenant.buffer))
-                         : make_op(ctx, OP_VIEW,
-                                   NODES(storage->tenant.buffer, storage->tenant.base, storage->tenant.offset)));
+            if ((storage->is_intermediate || storage->whole) && !storage->is_declared)
+                PUSH(ctx, statements, declare_storage(ctx, storage));
             storage->is_declared = true;
             PUSH(ctx, buffers, storage->tenant.buffer);
         }

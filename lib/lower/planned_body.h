@@ -8,7 +8,11 @@
 typedef struct Storage {
     Tenant tenant;
     bool is_intermediate, is_declared, is_on_device;
-    struct Storage *twin; /* its copy on the other side, or NULL */
+    bool is_placed;        /* the planner chooses where it lies */
+    bool lends_parts;      /* some storage that is a part of it may outlive it */
+    struct Storage *whole; /* if it is only a part of another: that, which is no part itself */
+    int64_t start;         /* then, its offset there in bytes */
+    struct Storage *twin;  /* its copy on the other side, or NULL */
 } Storage;
 
 typedef struct Invocation {
@@ -16,6 +20,7 @@ typedef struct Invocation {
     const Origin *origin;
     int time;
     VECTOR(Storage *) arguments;
+    int64_t overlapping_inputs; /* as for the property of that name, but of this call alone */
 } Invocation;
 
 typedef VECTOR(Invocation) Invocations;

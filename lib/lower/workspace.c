@@ -32,7 +32,7 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
     return (WorkspaceSize){end};
 }
 
-static WorkspaceSize lay_out_tenants(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
 {
     int alignment = options->target->alignment;
     bool is_fixed = true;
@@ -56,11 +56,8 @@ static WorkspaceSize lay_out_tenants(Context *ctx, const Facts *facts, Tenants t
     return (WorkspaceSize){make_index(ctx, bytes), peak_live_bytes(ctx, lifetimes)};
 }
 
-WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+WorkspaceSize make_room_for_message(Context *ctx, Tenants tenants, WorkspaceSize size)
 {
-    WorkspaceSize size = lay_out_tenants(ctx, facts, tenants, options);
-    if (!config_value(options, CONFIG_BOUND_CHECKS))
-        return size;
     for (int i = 0; i < tenants.count; i++) {
         tenants.at[i]->offset = index_affine(ctx, tenants.at[i]->offset, 1, MESSAGE_BYTES);
         tenants.at[i]->lifetime.offset += MESSAGE_BYTES;
@@ -80,7 +77,7 @@ Nodes lay_out_pools(Context *ctx, const Facts *facts, Tenants tenants, const Opt
         if (group.count == 0)
             continue;
         const Node *unit = make_index(ctx, dtype_bytes((DType)dtype));
-        const Node *elements = index_op(ctx, OP_FLOOR_DIV, lay_out_tenants(ctx, facts, group, options).bytes, unit);
+        const Node *elements = index_op(ctx, OP_FLOOR_DIV, lay_out_workspace(ctx, facts, group, options).bytes, unit);
         const char *name = string_printf(ctx, "%s_space", dtype_name((DType)dtype));
         PUSH(ctx, pools, make_var(ctx, name, tensor_type(ctx, (DType)dtype, NODES(elements))));
         for (int i = 0; i < group.count; i++) {

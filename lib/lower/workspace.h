@@ -22,6 +22,9 @@ typedef struct WorkspaceSize {
 
 WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
 
+/* Moves tenants that are laid out past the MESSAGE_BYTES of lower/plan.h. */
+WorkspaceSize make_room_for_message(Context *ctx, Tenants tenants, WorkspaceSize size);
+
 /* Places the tenants in new buffers, one for each element type, and gives those. */
 Nodes lay_out_pools(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
 

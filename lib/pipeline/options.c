@@ -155,6 +155,14 @@ static void set_workspace_section(Context *ctx, Options *options, const char *va
     options->workspace_section = checked_section(ctx, options, "workspace-section", value);
 }
 
+/* The inputs and outputs count, and only in the workspace can their memory be used again. */
+static void set_ram_limit(Context *ctx, Options *options, const char *value)
+{
+    options->ram_limit = parse_size(ctx, "ram-limit", value);
+    options->has_ram_limit = options->io_in_workspace = true;
+    record(ctx, options, "ram-limit", value);
+}
+
 static const struct {
     const char *text;
     bool is_switch;
@@ -304,6 +312,8 @@ static const OptionKind option_kinds[] = {
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
     {"stage", "INPUT,...", "take these inputs or weights in N_prepare, which folds and packs them once", set_stage},
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
+    {"ram-limit", "BYTES", "fit in this much RAM, inputs and outputs included; implies --io-in-workspace",
+     set_ram_limit},
     {"weights-section", "S", "put the weights in this linker section", set_weights_section},
     {"workspace-section", "S", "define N_WORKSPACE_SECTION, to put a workspace in this linker section",
      set_workspace_section},
@@ -401,7 +411,8 @@ static void choose_host(Context *ctx, Options *options, const char *fallback)
 void options_complete(Context *ctx, Options *options, const char *path, const char *default_target)
 {
     if (options->packed_api && options->io_in_workspace)
-        fail(ctx, TENON_BAD_USAGE, "--io-in-workspace needs --api unpacked: a packed caller brings its own tensors");
+        fail(ctx, TENON_BAD_USAGE, "%s needs --api unpacked: a packed caller brings its own tensors",
+             io_option(options));
     if (options->weights_section && string_equal(options->weights_section, options->workspace_section))
         fail(ctx, TENON_BAD_USAGE,
              "the weights are constant and the workspace is not, so they need different sections");

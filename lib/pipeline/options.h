@@ -34,6 +34,8 @@ typedef struct Options {
     StringVector staged_inputs;  /* from --stage */
     bool io_in_workspace;
     const char *weights_section, *workspace_section; /* the linker's names for where they go; or NULL */
+    bool has_ram_limit;
+    int64_t ram_limit; /* in bytes */
     bool packed_api;
     StringVector gradients;       /* from --grad */
     int threads;                  /* 0 and 1 both mean one */
@@ -73,6 +75,12 @@ void options_set(Context *ctx, Options *options, const char *key, const char *va
 
 /* What --config set, or else the default. */
 int64_t config_value(const Options *options, ConfigKey key);
+
+/* The option that put the inputs and outputs in the workspace, for messages. */
+static inline const char *io_option(const Options *options)
+{
+    return options->has_ram_limit ? "--ram-limit" : "--io-in-workspace";
+}
 
 /* What --target named. */
 static inline const Target *kernel_target(const Options *options)

@@ -206,7 +206,7 @@ static void refuse_unless(Context *ctx, bool condition, const char *what)
 const Module *run_passes_in_stages(Context *ctx, const Options *options, const Module *model, PassList passes)
 {
     refuse_unless(ctx, !options->packed_api, "--api packed");
-    refuse_unless(ctx, !options->io_in_workspace, "--io-in-workspace");
+    refuse_unless(ctx, !options->io_in_workspace, io_option(options));
     refuse_unless(ctx, !options->device_target, "a device");
     refuse_unless(ctx, model->states.count == 0, "a model that has state");
     refuse_unless(ctx, module_entry(model)->form == FORM_GRAPH, "a kernel as the entry");
