@@ -89,14 +89,24 @@ static const char *origin_text(Context *ctx, const Origin *origin)
     return origin->line > 0 ? string_printf(ctx, "line %d", origin->line) : origin->kind;
 }
 
+/* The strips of one layer have origins that are copies of each other. */
+static bool is_same_source(const Origin *a, const Origin *b)
+{
+    for (; a && b; a = a->next, b = b->next)
+        if (a->node != b->node || a->position != b->position || a->line != b->line || a->column != b->column)
+            return false;
+    return a == b;
+}
+
 /* One line for each call, listing the model's nodes that it stands for. */
-static void describe_sources(Text *comment, const Callee *callee)
+static void describe_sources(Text *comment, const Callee *callee, bool may_have_strips)
 {
     Context *ctx = comment->ctx;
     const char *heading = "From:\n";
     for (int i = 0; i < callee->invokes.count; i++) {
         const char *previous = NULL;
-        if (i > 0 && is_planned(callee->function) && callee->invokes.at[i]->origin == callee->invokes.at[i - 1]->origin)
+        if (i > 0 && (is_planned(callee->function) || may_have_strips) &&
+            is_same_source(callee->invokes.at[i]->origin, callee->invokes.at[i - 1]->origin))
             continue;
         for (const Origin *origin = callee->invokes.at[i]->origin; origin; origin = origin->next) {
             const char *text = origin_text(ctx, origin);
@@ -152,7 +162,7 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
     const Property *layout = function_property(function, PROPERTY_LAYOUT);
     if (layout && layout->text && !holds_device_memory(emitter, function))
         text_printf(&comment, "%s.\n", layout->text);
-    describe_sources(&comment, callee);
+    describe_sources(&comment, callee, emitter->options->has_ram_limit);
     return text_string(&comment);
 }
 

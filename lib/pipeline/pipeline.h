@@ -32,6 +32,9 @@ PassList standard_passes(Context *ctx);
 /* The same, as --simple, tir.disabled_pass and tir.add_lower_pass change it. */
 PassList configured_passes(Context *ctx, const Options *options);
 
+/* For an option that works between passes. It fails, naming that option, if the pass is disabled. */
+int position_of_pass(Context *ctx, PassList passes, const Pass *pass, const char *option);
+
 /* Runs the passes in turn, verifying the module after each. */
 const Module *run_passes(Context *ctx, const Options *options, const Module *module, PassList passes);
 

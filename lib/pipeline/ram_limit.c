@@ -144,18 +144,10 @@ static _Noreturn void refuse(Context *ctx, const Options *options, RamUse least)
          options->ram_limit, ram_total(least), least.workspace, other, least.stack);
 }
 
-static int position_of(Context *ctx, PassList passes, const Pass *pass)
-{
-    for (int i = 0; i < passes.count; i++)
-        if (passes.at[i] == pass)
-            return i;
-    fail(ctx, TENON_BAD_USAGE, "--ram-limit needs the pass %s; do not disable it", pass->name);
-}
-
 const Module *run_passes_within_limit(Context *ctx, const Options *options, const Module *model, PassList passes)
 {
-    position_of(ctx, passes, &plan_memory_pass);
-    int fusing = position_of(ctx, passes, &fuse_pass);
+    position_of_pass(ctx, passes, &plan_memory_pass, "--ram-limit");
+    int fusing = position_of_pass(ctx, passes, &fuse_pass, "--ram-limit");
     Fitter fitter = {ctx,
                      run_passes(ctx, options, model, (PassList){passes.at, fusing}),
                      {passes.at + fusing, passes.count - fusing},

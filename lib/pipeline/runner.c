@@ -34,6 +34,14 @@ PassList parse_pass_list(Context *ctx, const Options *options, const char *names
     return passes;
 }
 
+int position_of_pass(Context *ctx, PassList passes, const Pass *pass, const char *option)
+{
+    for (int i = 0; i < passes.count; i++)
+        if (passes.at[i] == pass)
+            return i;
+    fail(ctx, TENON_BAD_USAGE, "%s needs the pass %s; do not disable it", option, pass->name);
+}
+
 static void check_forms(Context *ctx, const Pass *pass, const Module *module)
 {
     for (int i = 0; i < module->functions.count; i++) {

@@ -25,14 +25,6 @@ typedef struct Stager {
     Nodes state;           /* the entry's prepared inputs, as values of the preparing graph */
 } Stager;
 
-static int position_of(const Stager *stager, const Pass *pass)
-{
-    for (int i = 0; i < stager->passes.count; i++)
-        if (stager->passes.at[i] == pass)
-            return i;
-    fail(stager->ctx, TENON_BAD_USAGE, "--stage needs the pass %s; do not disable it", pass->name);
-}
-
 static const Module *run_range(const Stager *stager, const Options *options, const Module *module, int first, int end)
 {
     return run_passes(stager->ctx, options, module, (PassList){stager->passes.at + first, end - first});
@@ -212,8 +204,8 @@ const Module *run_passes_in_stages(Context *ctx, const Options *options, const M
     refuse_unless(ctx, module_entry(model)->form == FORM_GRAPH, "a kernel as the entry");
     refuse_unless(ctx, !has_bindings(ctx, module_entry(model)), "buffer bindings on the entry");
     Stager stager = {ctx, options, passes};
-    int inlining = position_of(&stager, &inline_calls_pass);
-    int folded = position_of(&stager, &check_indices_pass), packed = position_of(&stager, &apply_schedule_pass);
+    int inlining = position_of_pass(ctx, passes, &inline_calls_pass, "--stage");
+    int folded = position_of_pass(ctx, passes, &check_indices_pass, "--stage"), packed = position_of_pass(ctx, passes, &apply_schedule_pass, "--stage");
 
     stager.module = run_range(&stager, options, model, 0, inlining + 1);
     mark_staged_inputs(&stager);
