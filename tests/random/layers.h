@@ -38,6 +38,8 @@ Ints sizes_of(Builder *b, const Node *x);
 int64_t *changeable_sizes(Builder *b, const Node *x);
 const Node *reshaped(Builder *b, const Node *x, Ints shape);
 
+const Module *module_with_results(Builder *b, Nodes results);
+
 /* `x` op a scalar of the program's text. */
 const Node *with_scalar(Builder *b, Op op, const Node *x, double scalar);
 

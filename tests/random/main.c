@@ -14,8 +14,9 @@
 #include "text/tn.h"
 
 static const char usage[] =
-    "usage: networks [--each-pass] FIRST_SEED COUNT TARGET...\n"
+    "usage: networks [--quantized] [--each-pass] FIRST_SEED COUNT TARGET...\n"
     "A network that fails is saved as network-SEED.tn, and the first pass that changes its result is named.\n"
+    "  --quantized  draw chains of 8-bit convolutions and dense layers\n"
     "  --each-pass  also interpret each small network after every pass\n";
 
 enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
@@ -23,7 +24,7 @@ enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 typedef struct Trial {
     int64_t seed;
     const char *target;
-    bool each_pass;
+    bool each_pass, is_quantized;
 
     Options options;
     Network network;
@@ -51,7 +52,7 @@ static void prepare(Context *ctx, void *argument)
         options_set(ctx, &trial->options, "io-in-workspace", NULL);
     if (trial->seed % 3 == 2)
         options_set(ctx, &trial->options, "threads", trial->seed % 2 ? "2" : "3");
-    trial->network = random_network(ctx, (uint64_t)trial->seed);
+    trial->network = (trial->is_quantized ? random_quantized_network : random_network)(ctx, (uint64_t)trial->seed);
     trial->expected = interpret(ctx, trial, trial->network.module);
 }
 
@@ -129,6 +130,9 @@ static int run_trial(Context *ctx, Trial *trial)
 
 int main(int argc, char **argv)
 {
+    bool is_quantized = argc > 1 && string_equal(argv[1], "--quantized");
+    argc -= is_quantized;
+    argv += is_quantized;
     bool each_pass = argc > 1 && string_equal(argv[1], "--each-pass");
     int first_target = each_pass + 3;
     int64_t first = 0, count = 0;
@@ -143,7 +147,7 @@ int main(int argc, char **argv)
         int status = EXIT_SUCCESS;
         for (int64_t seed = first; seed < first + count && status != EXIT_SKIPPED; seed++) {
             Context *ctx = tenon_context_new();
-            status = ctx ? run_trial(ctx, &(Trial){seed, argv[target], each_pass}) : EXIT_FAILURE;
+            status = ctx ? run_trial(ctx, &(Trial){seed, argv[target], each_pass, is_quantized}) : EXIT_FAILURE;
             tenon_context_free(ctx);
             passed += status == EXIT_SUCCESS;
             failed += status == EXIT_FAILURE;

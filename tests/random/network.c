@@ -167,7 +167,7 @@ static int64_t work_of(Builder *b, Nodes results)
     return work;
 }
 
-static const Module *module_with_results(Builder *b, Nodes results)
+const Module *module_with_results(Builder *b, Nodes results)
 {
     StringVector names = {0};
     for (int k = 0; k < results.count; k++)

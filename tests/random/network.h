@@ -15,5 +15,6 @@ typedef struct Network {
 } Network;
 
 Network random_network(Context *ctx, uint64_t seed);
+Network random_quantized_network(Context *ctx, uint64_t seed);
 
 #endif
