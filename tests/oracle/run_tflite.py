@@ -17,18 +17,16 @@ from verdicts import verdicts
 ROOT = Path(__file__).resolve().parents[2]
 CASES_PER_MODEL = 20
 # tflite_state.py tests these.
-STATEFUL = set(
-    [
-        "UNIDIRECTIONAL_SEQUENCE_LSTM",
-        "SVDF",
-        "VAR_HANDLE",
-        "READ_VARIABLE",
-        "ASSIGN_VARIABLE",
-        "CALL_ONCE",
-        "IF",
-        "WHILE",
-    ]
-)
+STATEFUL = {
+    "UNIDIRECTIONAL_SEQUENCE_LSTM",
+    "SVDF",
+    "VAR_HANDLE",
+    "READ_VARIABLE",
+    "ASSIGN_VARIABLE",
+    "CALL_ONCE",
+    "IF",
+    "WHILE",
+}
 
 
 def parse_arguments():

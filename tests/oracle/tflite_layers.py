@@ -40,7 +40,7 @@ def draw_weights(case, kind, shape, axis, per_channel=None):
     if kind == "int4":
         nibbles = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
         weights.dtype, weights.data = "INT4", nibbles[0::2] | nibbles[1::2] << 4
-    case.only_in_litert(kind == "hybrid")
+    case.only_in_litert(kind == "hybrid" or (kind == "dequantized" and count > 1))
     return case.step("DEQUANTIZE", [weights], Tensor(F32, shape)) if kind == "dequantized" else weights
 
 

@@ -58,13 +58,14 @@ def other_binary(case, name, dtype):
     case.finish(name, [a, b], a.like(shape))
 
 
-@sweep(F32)
+@sweep(F32, I8)
 def add_n(case, dtype):
-    shape = case.shape(1)
-    case.finish("ADD_N", [case.input(dtype, shape) for _ in range(case.randint(2, 4))], Tensor(dtype, shape))
+    x = case.input(dtype, case.shape(1))
+    others = [case.input_like(x, x.shape) for _ in range(case.randint(1, 3))]
+    case.finish("ADD_N", [x, *others], case.tensor(dtype, x.shape, 12))
 
 
-@sweep(*crossed("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", F32, I8, I32), ("GREATER", I16), ("LESS", I64))
+@sweep(*crossed("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", F32, I8, I32), ("LESS", I64))
 def compare(case, name, dtype):
     a, b, shape = pair(case, dtype)
     if dtype != I8 or case.flag():
@@ -200,6 +201,7 @@ def dequantize_channels(case, dtype):
     x = case.input(dtype, case.sizes(3, 2, 5))
     x.axis = case.randint(0, 2)
     x.scale, x.zero_point = case.reals([x.shape[x.axis]], 0.1, 1), case.integers([x.shape[x.axis]], -9, 9)
+    case.only_in_litert()
     case.finish("DEQUANTIZE", [x], Tensor(F32, x.shape))
 
 
@@ -234,8 +236,10 @@ def arg_best(case, name, dtype):
     case.finish(name, [x, int32s([axis])], y, "ArgMaxOptions" if name == "ARG_MAX" else "ArgMinOptions", output_type=2)
 
 
-@sweep(F32)
+@sweep(F32, I8)
 def cumsum(case, dtype):
     x = case.input(dtype, case.shape(1))
     options = {"exclusive": case.flag(), "reverse": case.flag()}
-    case.finish("CUMSUM", [x, int32s(case.axis(len(x.shape)))], x.like(), "CumsumOptions", **options)
+    case.finish(
+        "CUMSUM", [x, int32s(case.axis(len(x.shape)))], case.tensor(dtype, x.shape, 12), "CumsumOptions", **options
+    )

@@ -143,18 +143,24 @@ const Node *tflite_floor_mod(Operation *operation)
 const Node *tflite_add_n(Operation *operation)
 {
     Context *ctx = operation->ctx;
-    const Node *sum = operand(operation, 0);
-    require_types(operation, !is_quantized_type(dtype_of(sum)));
-    for (int i = 1; i < operand_count(operation); i++)
-        sum = graph_binary(ctx, OP_ADD, sum, operand(operation, i));
-    return sum;
+    bool is_quantized = is_quantized_operand(operation, 0);
+    const Node *sum = NULL;
+    for (int i = 0; i < operand_count(operation); i++) {
+        const Node *term = operand(operation, i);
+        require_types(operation, dtype_of(term) == result_dtype(operation));
+        term = is_quantized ? make_convert(ctx, term, DTYPE_I32) : term;
+        sum = sum ? graph_binary(ctx, OP_ADD, sum, term) : term;
+    }
+    const Node *count = graph_fill(ctx, make_number(ctx, DTYPE_I32, operand_count(operation)), NO_NODES);
+    return is_quantized ? accumulated_result(operation, sum, count) : sum;
 }
 
-/* Quantised inputs become real numbers with 8 bits after the point. */
+/* Quantised inputs become real numbers with 8 bits after the point. The references disagree about i16. */
 static const Node *comparable(Operation *operation, int position)
 {
     if (!is_quantized_operand(operation, position))
         return operand(operation, position);
+    require_types(operation, dtype_of(operand(operation, position)) != DTYPE_I16);
     const Node *finer = with_number(operation->ctx, OP_MUL, centered_operand(operation, position), 1 << 8);
     return rescaled(operation, finer, operand_quantization(operation, position).scale,
                     position == 0 ? "input" : "input2");

@@ -253,6 +253,20 @@ const Node *requantized_result(const Operation *operation, const Node *sums, dou
     return requantized_sums(operation->ctx, sums, how);
 }
 
+/* The reference starts each sum from a stored 0, so it subtracts the zero point once more than there are terms. */
+const Node *accumulated_result(const Operation *operation, const Node *sums, const Node *counts)
+{
+    enum { EXTRA_BITS = 19 };
+    Context *ctx = operation->ctx;
+    Quantization input = operand_quantization(operation, 0);
+    require_types(operation, input.dtype == DTYPE_I8);
+    counts = graph_binary(ctx, OP_ADD, counts, make_number(ctx, DTYPE_I32, 1));
+    const Node *zeros = graph_binary(ctx, OP_MUL, counts, zero_point_constant(operation, input, "input_zero"));
+    sums = with_number(ctx, OP_MUL, graph_binary(ctx, OP_SUB, sums, zeros), 1 << EXTRA_BITS);
+    double scale = ldexp(input.scale, -EXTRA_BITS) / result_quantization(operation).scale;
+    return requantized_result(operation, sums, scale, ACTIVATION_NONE);
+}
+
 const Node *quantized_activation(const Operation *operation, const Node *x, Activation activation)
 {
     Context *ctx = operation->ctx;

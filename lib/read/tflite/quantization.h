@@ -75,6 +75,9 @@ const Node *requantized_result(const Operation *operation, const Node *sums, dou
 /* The operator's result, from i32 that already have its scale and lack only its zero point. */
 const Node *offset_result(const Operation *operation, const Node *values, Activation activation);
 
+/* The operator's result, from sums of `counts` stored values of i8, each quantised as the first input is. */
+const Node *accumulated_result(const Operation *operation, const Node *sums, const Node *counts);
+
 /* Clamps integers that already have the result's scale and zero point, and keeps their type. */
 const Node *quantized_activation(const Operation *operation, const Node *x, Activation activation);
 

@@ -85,13 +85,11 @@ const Node *tflite_arg_best(Operation *operation)
 }
 
 /* A window as long as the axis, which ends at each element or just before it. */
-const Node *tflite_cumsum(Operation *operation)
+static const Node *running_sums(const Operation *operation, const Node *x, int axis)
 {
     enum { IS_EXCLUSIVE, IS_REVERSED };
     Context *ctx = operation->ctx;
-    const Node *x = operand(operation, 0);
-    require_types(operation, !is_quantized_type(dtype_of(x)));
-    int axis = only_axis(operation), skipped = flat_flag(operation->options, IS_EXCLUSIVE);
+    int skipped = flat_flag(operation->options, IS_EXCLUSIVE);
     bool is_reversed = flat_flag(operation->options, IS_REVERSED);
     int64_t size = size_along(ctx, x, axis);
     Ints ones = ints_repeat(ctx, 1, rank_of(x)), zeros = ints_repeat(ctx, 0, rank_of(x));
@@ -99,4 +97,16 @@ const Node *tflite_cumsum(Operation *operation)
     Window window = {ints_replace(ctx, ones, axis, size), ones, ones, is_reversed ? zeros : padding,
                      is_reversed ? padding : zeros};
     return slice_along(ctx, graph_window(ctx, OP_ADD, x, window), axis, is_reversed ? skipped : 0, 1, size);
+}
+
+const Node *tflite_cumsum(Operation *operation)
+{
+    Context *ctx = operation->ctx;
+    const Node *x = operand(operation, 0);
+    int axis = only_axis(operation);
+    if (!is_quantized_operand(operation, 0))
+        return running_sums(operation, x, axis);
+    const Node *ones = graph_fill(ctx, make_number(ctx, DTYPE_I32, 1), NODES(shape_of(x).at[axis]));
+    const Node *counts = graph_broadcast(ctx, running_sums(operation, ones, 0), shape_of(x), INTS(axis));
+    return accumulated_result(operation, running_sums(operation, make_convert(ctx, x, DTYPE_I32), axis), counts);
 }
