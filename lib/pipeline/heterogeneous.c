@@ -80,6 +80,7 @@ const Module *merge_modules(Context *ctx, const Part *parts, int count)
     Module *merged = NEW(ctx, Module);
     Map definitions = {0};
     merged->entry = parts[0].module->entry;
+    merged->states = parts[0].module->states;
     for (int p = 0; p < count; p++) {
         const Module *module = parts[p].module;
         for (int earlier = 0; earlier < p; earlier++)

@@ -198,6 +198,16 @@ static void refuse_variants(const Operation *operation)
         fail(operation->ctx, TENON_UNSUPPORTED, "an LSTM with %s is not supported; train a plain one", variant);
 }
 
+/* This comes before the step is traced, since it gives a value to any of them that is a variable. */
+static void name_weights(Operation *operation)
+{
+    for (int gate = 0; gate < GATE_COUNT; gate++) {
+        named_operand(operation, INPUT_WEIGHTS + gate, "input_weights");
+        named_operand(operation, RECURRENT_WEIGHTS + gate, "recurrent_weights");
+        named_operand(operation, BIASES + gate, "bias");
+    }
+}
+
 /* The gates' inputs from `first` on, each of this shape, joined along their first axis. */
 static const Node *joined_gates(Operation *operation, int first, Ints shape, const char *role)
 {
@@ -265,7 +275,7 @@ const Node *tflite_lstm(Operation *operation)
     Context *ctx = operation->ctx;
     refuse_variants(operation);
     const Node *sequence = swap_unless_time_major(operation, operand_of_rank(operation, INPUT, 3, 3));
-    named_operand(operation, INPUT_WEIGHTS, "input_weights");
+    name_weights(operation);
     Ints shape =
         INTS(size_along(ctx, sequence, 1), size_along(ctx, operand_of_rank(operation, INPUT_WEIGHTS, 2, 2), 0));
     Memory first = {variable_operand(operation, HIDDEN, shape, "hidden")};
