@@ -19,11 +19,11 @@ static const Node *times_real(Context *ctx, const Node *x, double real)
     return fixed_product(ctx, x, graph_fill_like(ctx, x, in_format(real, 0)));
 }
 
-const Node *rounded_quotient(Context *ctx, const Node *a, const Node *b)
+const Node *rounded_quotient(Context *ctx, const Node *a, int64_t divisor)
 {
-    const Node *half = with_number(ctx, OP_DIV, b, 2);
+    const Node *half = graph_fill_like(ctx, a, (double)(divisor >> 1));
     const Node *nudge = select_where(ctx, with_number(ctx, OP_LT, a, 0), make_unary(ctx, OP_NEG, half), half);
-    return make_binary(ctx, OP_DIV, make_binary(ctx, OP_ADD, a, nudge), b);
+    return with_number(ctx, OP_DIV, make_binary(ctx, OP_ADD, a, nudge), (double)divisor);
 }
 
 /* The size is unsigned, so that rounding it cannot overflow. */
@@ -37,12 +37,15 @@ const Node *rounded_shift(Context *ctx, const Node *x, int places)
     return select_where(ctx, with_number(ctx, OP_LT, x, 0), make_unary(ctx, OP_NEG, size), size);
 }
 
+/* A binary search. */
 const Node *bits_above(Context *ctx, const Node *x, int least, int most)
 {
     const Node *count = NULL;
-    for (int bit = least + 1; bit <= most; bit++) {
-        const Node *reaches = make_convert(ctx, with_number(ctx, OP_GE, x, ldexp(1, bit)), DTYPE_I32);
-        count = count ? make_binary(ctx, OP_ADD, count, reaches) : reaches;
+    for (int step = most > least ? 1 << ilogb(most - least) : 0; step > 0; step /= 2) {
+        const Node *rest = count ? make_binary(ctx, OP_SHR, x, count) : x;
+        const Node *reaches = with_number(ctx, OP_GE, rest, ldexp(1, least + step));
+        const Node *more = select_where(ctx, reaches, graph_fill_like(ctx, x, step), graph_fill_like(ctx, x, 0));
+        count = count ? make_binary(ctx, OP_ADD, count, more) : more;
     }
     return count ? count : graph_fill_like(ctx, x, 0);
 }

@@ -10,9 +10,9 @@
 /* a * b / 2^31, with ties upwards. No element of b is negative. */
 const Node *fixed_product(Context *ctx, const Node *a, const Node *b);
 
-/* x / 2^places and a / b, with ties away from zero. The divisor is positive. */
+/* x / 2^places and a / divisor, with ties away from zero. The divisor is positive. */
 const Node *rounded_shift(Context *ctx, const Node *x, int places);
-const Node *rounded_quotient(Context *ctx, const Node *a, const Node *b);
+const Node *rounded_quotient(Context *ctx, const Node *a, int64_t divisor);
 
 /* floor(log2(x)) - least, for x from 2^least to less than 2^(most + 1). */
 const Node *bits_above(Context *ctx, const Node *x, int least, int most);

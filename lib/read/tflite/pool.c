@@ -40,17 +40,35 @@ static const Node *taps_inside(Context *ctx, const Node *x, Window window, int a
     return graph_broadcast(ctx, graph_window(ctx, OP_ADD, ones, line), shape, INTS(axis));
 }
 
-/* The divisor of each of the sums. */
+/* The number of terms of each sum. It is stored once for each pixel, in as few bytes as will do. */
 static const Node *tap_counts(const Operation *operation, const Node *x, Window window, const Node *sums)
 {
     Context *ctx = operation->ctx;
-    if (ints_all(window.pad_high, 0))
-        return graph_fill_like(ctx, sums, (double)shape_elements(ctx, window.sizes));
     Nodes plane = nodes_replace(ctx, nodes_replace(ctx, shape_of(sums), 0, make_index(ctx, 1)), 3, make_index(ctx, 1));
     const Node *rows = taps_inside(ctx, x, window, 1, plane);
     const Node *counts = make_binary(ctx, OP_MUL, rows, taps_inside(ctx, x, window, 2, plane));
-    counts = node_name(make_convert(ctx, counts, dtype_of(sums)), part_name(operation, "counts"));
-    return graph_broadcast_to(ctx, counts, shape_of(sums));
+    counts = make_convert(ctx, counts, shape_elements(ctx, window.sizes) <= UINT8_MAX ? DTYPE_U8 : DTYPE_I32);
+    counts = graph_broadcast_to(ctx, node_name(counts, part_name(operation, "counts")), shape_of(sums));
+    return make_convert(ctx, counts, dtype_of(sums));
+}
+
+/* The mean of each window's elements that are inside the image. Integer ties go away from zero. */
+static const Node *window_means(const Operation *operation, const Node *x, Window window)
+{
+    Context *ctx = operation->ctx;
+    const Node *sums = graph_window(ctx, OP_ADD, x, window);
+    int64_t taps = shape_elements(ctx, window.sizes);
+    bool is_float = dtype_of(x) == DTYPE_F32;
+    if (ints_all(window.pad_high, 0))
+        return is_float ? with_number(ctx, OP_DIV, sums, (double)taps) : rounded_quotient(ctx, sums, taps);
+    const Node *counts = tap_counts(operation, x, window, sums);
+    if (is_float)
+        return make_binary(ctx, OP_DIV, sums, counts);
+    /* Doubling the sums spares a second table, of half the counts. */
+    const Node *doubled = with_number(ctx, OP_MUL, sums, 2);
+    const Node *nudged = select_where(ctx, with_number(ctx, OP_LT, sums, 0), make_binary(ctx, OP_SUB, doubled, counts),
+                                      make_binary(ctx, OP_ADD, doubled, counts));
+    return with_number(ctx, OP_DIV, make_binary(ctx, OP_DIV, nudged, counts), 2);
 }
 
 const Node *tflite_average_pool(Operation *operation)
@@ -58,10 +76,10 @@ const Node *tflite_average_pool(Operation *operation)
     Context *ctx = operation->ctx;
     Window window = pool_window(operation);
     const Node *x = operand(operation, 0);
-    bool is_float = dtype_of(x) == DTYPE_F32;
-    const Node *sums = graph_window(ctx, OP_ADD, is_float ? x : make_convert(ctx, x, DTYPE_I32), window);
-    const Node *counts = tap_counts(operation, x, window, sums);
-    const Node *means = is_float ? make_binary(ctx, OP_DIV, sums, counts) : rounded_quotient(ctx, sums, counts);
+    if (dtype_of(x) == DTYPE_F32)
+        return with_activation(operation, window_means(operation, x, window));
+    bool fits = shape_elements(ctx, window.sizes) < INT64_C(1) << (30 - 8 * dtype_bytes(dtype_of(x)));
+    const Node *means = window_means(operation, make_convert(ctx, x, fits ? DTYPE_I32 : DTYPE_I64), window);
     return with_activation(operation, make_convert(ctx, means, dtype_of(x)));
 }
 
@@ -77,7 +95,6 @@ const Node *tflite_l2_pool(Operation *operation)
     Window window = pool_window(operation);
     const Node *x = operand(operation, 0);
     require_types(operation, dtype_of(x) == DTYPE_F32);
-    const Node *sums = graph_window(ctx, OP_ADD, make_binary(ctx, OP_MUL, x, x), window);
-    const Node *means = make_binary(ctx, OP_DIV, sums, tap_counts(operation, x, window, sums));
+    const Node *means = window_means(operation, make_binary(ctx, OP_MUL, x, x), window);
     return with_activation(operation, make_unary(ctx, OP_SQRT, means));
 }

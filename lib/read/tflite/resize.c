@@ -113,7 +113,5 @@ const Node *tflite_resize_bilinear(Operation *operation)
         lines[i] = blend(ctx, NODES(left, right).at, across, 2);
     }
     const Node *y = blend(ctx, lines, graph_constant(ctx, rows.fractions, part_name(operation, "row_fractions")), 1);
-    return dtype == DTYPE_F32
-               ? y
-               : make_convert(ctx, rounded_quotient(ctx, y, graph_fill_like(ctx, y, PIXEL * PIXEL)), dtype);
+    return dtype == DTYPE_F32 ? y : make_convert(ctx, rounded_quotient(ctx, y, 1 << 2 * POSITION_BITS), dtype);
 }

@@ -208,12 +208,11 @@ static const Node *byte_l2_normalization(Operation *operation)
 {
     enum { RESULT_FRACTION_BITS = 7, SQUARE_BITS = 16 };
     Context *ctx = operation->ctx;
-    const Node *x = centered_operand(operation, 0);
-    const Node *sums = row_sums(ctx, make_binary(ctx, OP_MUL, x, x));
-    FixedFactors factors = fixed_inverse_root(ctx, sums, highest_sum_bit(ctx, x, SQUARE_BITS));
-    factors.multiplier = along_rows(ctx, node_name(factors.multiplier, "multiplier"), x);
-    factors.shift =
-        along_rows(ctx, node_name(with_number(ctx, OP_SUB, factors.shift, RESULT_FRACTION_BITS), "shift"), x);
+    /* As a product of each row with itself, the squares are not stored. */
+    const Node *stored = operand(operation, 0), *x = centered_operand(operation, 0);
+    const Node *columns = centered_like(operation, 0, with_unit_axes(ctx, stored, INTS(rank_of(x))));
+    FixedFactors factors = fixed_inverse_root(ctx, graph_dot(ctx, x, columns), highest_sum_bit(ctx, x, SQUARE_BITS));
+    factors.shift = with_number(ctx, OP_SUB, factors.shift, RESULT_FRACTION_BITS);
     return graph_saturate(ctx, fixed_apply(ctx, x, factors), DTYPE_I8);
 }
 
