@@ -62,7 +62,8 @@ static const Function *in_place_variant(Planner *planner, const Function *kernel
     const Node *old = kernel->inputs.at[input];
     const Node *both = make_var(ctx, string_equal(old->name, "input") ? "values" : old->name, old->type);
     Function *variant = function_copy(ctx, kernel);
-    bool is_first_choice = function_property(kernel, PROPERTY_OVERWRITABLE_INPUTS)->number % ((int64_t)1 << input) == 0;
+    const Property *allowed = function_property(kernel, PROPERTY_OVERWRITABLE_INPUTS);
+    bool is_first_choice = !allowed || input >= OVERWRITABLE_INPUT_BITS || allowed->number % ((int64_t)1 << input) == 0;
     variant->name =
         unused_name(planner, string_printf(ctx, "%s_in_%s", kernel->name, is_first_choice ? "place" : old->name));
     variant->inputs = nodes_join(ctx, (Nodes){kernel->inputs.at, input}, nodes_from(kernel->inputs, input + 1));
@@ -294,8 +295,9 @@ static void plan_graph(Planner *planner, const Function *graph)
 {
     Context *ctx = planner->ctx;
     graph = with_unique_gets(ctx, graph);
-    StateUpdates updates = order_state_updates(ctx, planner->options, planner->functions, graph, planner->state_count,
-                                               order_calls(ctx, graph, planner->options->threads > 1));
+    StateUpdates updates =
+        order_state_updates(ctx, planner->options, planner->functions, graph, planner->state_count,
+                            order_calls(ctx, graph, planner->options->threads > 1), planner->may_overlap);
     graph = updates.graph;
     for (int i = 0; i < updates.copiers.count; i++)
         add_function(planner, updates.copiers.at[i]);

@@ -5,13 +5,15 @@
 #include "graph/results.h"
 #include "ir/graph_build.h"
 #include "lower/plan.h"
+#include "lower/safe_shifts.h"
 #include "support/number.h"
 #include "support/text.h"
 
 /* The last step that reads a tensor; or -1. */
 typedef struct LastReading {
     int time;
-    int operands; /* how many of that step's it is */
+    int operands;     /* how many of that step's it is */
+    const Node *call; /* one that has it */
 } LastReading;
 
 static LastReading last_reading(Timetable order, const Node *tensor)
@@ -20,7 +22,8 @@ static LastReading last_reading(Timetable order, const Node *tensor)
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i].call->in.count; j++)
             if (without_reshapes(order.at[i].call->in.at[j]) == tensor)
-                last = (LastReading){order.at[i].time, order.at[i].time == last.time ? last.operands + 1 : 1};
+                last = (LastReading){order.at[i].time, order.at[i].time == last.time ? last.operands + 1 : 1,
+                                     order.at[i].call};
     return last;
 }
 
@@ -32,13 +35,26 @@ static int time_of(Timetable order, const Node *call)
     return order.at[position].time;
 }
 
-static bool may_overwrite(const Function *callee, const Node *call, const Node *tensor)
+/* Such as one that moves each element to an earlier position, as a delay line does. */
+static bool reads_before_writing(Context *ctx, const Function *kernel, const Node *input)
+{
+    if (kernel->form != FORM_LOOPS || kernel->outputs.count != 1 || kernel->outputs.at[0]->type != input->type ||
+        !shape_is_fixed(shape_of(input)) || is_planned(kernel) || is_recursive_kernel(kernel))
+        return false;
+    SafeShifts shifts = find_safe_shifts(ctx, kernel, input, 1);
+    return shifts.below >= 0 || shifts.above <= 0 || ints_find(shifts.between, 0) >= 0;
+}
+
+/* `old` is one of the call's operands. */
+static bool may_overwrite(Context *ctx, const Function *callee, const Node *call, const Node *old, bool may_overlap)
 {
     const Property *allowed = function_property(callee, PROPERTY_OVERWRITABLE_INPUTS);
-    for (int i = 0; allowed && i < call->in.count && i < OVERWRITABLE_INPUT_BITS; i++)
-        if (without_reshapes(call->in.at[i]) == tensor)
-            return (uint64_t)allowed->number >> i & 1U;
-    return false;
+    int position = 0;
+    while (without_reshapes(call->in.at[position]) != old)
+        position++;
+    if (allowed && position < OVERWRITABLE_INPUT_BITS && (uint64_t)allowed->number >> position & 1U)
+        return true;
+    return may_overlap && reads_before_writing(ctx, callee, callee->inputs.at[position]);
 }
 
 static const Function *copier_of(Context *ctx, const Options *options, const Map *kernels, const Type *flat,
@@ -80,7 +96,7 @@ static Timetable with_call_at(Context *ctx, Timetable order, const Node *call, i
 }
 
 StateUpdates order_state_updates(Context *ctx, const Options *options, const Map *kernels, const Function *graph,
-                                 int state_count, Timetable order)
+                                 int state_count, Timetable order, bool may_overlap)
 {
     Function *updated = function_copy(ctx, graph);
     StateUpdates updates = {updated, order};
@@ -92,8 +108,8 @@ StateUpdates order_state_updates(Context *ctx, const Options *options, const Map
             continue; /* the planner refuses such a graph */
         int written = time_of(updates.order, call);
         LastReading read = last_reading(updates.order, old);
-        bool is_in_place = read.time == written && read.operands == 1 && !options->device_target &&
-                           may_overwrite(map_get_name(kernels, call->text), call, old);
+        bool is_in_place = read.call == call && read.operands == 1 && !options->device_target &&
+                           may_overwrite(ctx, map_get_name(kernels, call->text), call, old, may_overlap);
         if (read.time < written || is_in_place)
             continue;
         const Type *flat = tensor_type(ctx, dtype_of(old), NODES(shape_product(ctx, shape_of(old))));

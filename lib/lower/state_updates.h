@@ -16,8 +16,9 @@ typedef struct StateUpdates {
 /*
  * For an entry whose last `state_count` inputs and outputs are states. Afterwards, the call that gives a state either
  * comes after all that read it, or is the last of them and may overwrite that input. `kernels` has the callees by name.
+ * `may_overlap` is as in lower/overlap_plan.h.
  */
 StateUpdates order_state_updates(Context *ctx, const Options *options, const Map *kernels, const Function *graph,
-                                 int state_count, Timetable order);
+                                 int state_count, Timetable order, bool may_overlap);
 
 #endif

@@ -3,7 +3,7 @@
 # shellcheck source=../common.sh
 . "$(dirname "$0")/../common.sh"
 
-# The total can be updated in place. The window cannot, since it is read at other positions than it is written.
+# The total can be updated in place. The window is copied, since it is read at other positions than it is written.
 cat >stream.tn <<'END'
 state total: i32[2] = 100;
 state window: i8[3] = [1, 2, 3];
@@ -43,6 +43,13 @@ END
 # shellcheck disable=SC2086
 exits 0 $TENON_CC -std=c11 -Wall -Wextra -Werror main.c out/*.c -lm -o main
 exits 0 ./main
+
+# On a microcontroller, loops run in a known order, so a window can slide in place. One that is reversed cannot.
+exits 0 tenon compile stream.tn --target cortex-m0 -o small
+! grep -q store_state small/stream.c || fail "the window is copied"
+exits 0 tenon verify stream.tn --target cortex-m0 --interpret
+sed 's/starts = \[1\]/starts = [1], strides = [-1]/' stream.tn >reversed.tn
+exits 0 tenon verify reversed.tn --target cortex-m0 --interpret
 
 # Reset values and scales are not in the code.
 mkdir other
