@@ -133,7 +133,7 @@ static const Node *cell_in_table_steps(const Lstm *lstm, const Node *cell, float
 {
     enum { LEAST_SHIFT = -30, MOST_SHIFT = 13 };
     Context *ctx = lstm->operation->ctx;
-    int shift = (int)lround(log2(scale)) + GATE_INPUT_BITS;
+    int shift = (int)lroundf(log2f(scale)) + GATE_INPUT_BITS;
     if (shift < LEAST_SHIFT || shift > MOST_SHIFT)
         fail(ctx, TENON_INVALID_INPUT, "the scale of the cell state must be from 2^%d to 2^%d",
              LEAST_SHIFT - GATE_INPUT_BITS, MOST_SHIFT - GATE_INPUT_BITS);
