@@ -36,7 +36,7 @@ static Measures measure(Context *ctx, const Options *options, const Module *lowe
     print_message("", result.messages);
     Footprint footprint = result.footprint;
     Measures measures = {board_of(options->target), model_costs(ctx, lowered), footprint,
-                         live_workspace_bytes(ctx, module_entry(lowered))};
+                         live_workspace_bytes(ctx, lowered)};
     if (!options->io_in_workspace)
         measures.inputs_and_outputs = total_bytes(inputs) + total_bytes(result.outputs.at[0]);
     measures.costs.workspace_bytes += measures.costs.arena_bytes;

@@ -5,6 +5,6 @@
 #include "ir/module.h"
 
 /* For each of the entry's invokes: the bytes that it works in, or that must outlast it. Sizes must be fixed. */
-const int64_t *live_workspace_bytes(Context *ctx, const Function *entry);
+const int64_t *live_workspace_bytes(Context *ctx, const Module *lowered);
 
 #endif

@@ -19,6 +19,9 @@
 /* For the saved registers, spilled values and arguments of the entry, a layer and what that calls. */
 enum { FRAME_BYTES = 512 };
 
+/* newlib keeps errno in a structure of nearly this size, which its mathematical functions link in. */
+enum { ERRNO_BYTES = 1088 };
+
 /* The local arrays that are in scope at once, in a statement and in what it invokes. `known` has counters by function.
  */
 static int64_t local_bytes(Context *ctx, const Module *module, const Node *statement, Map *known)
@@ -42,7 +45,25 @@ static int64_t local_bytes(Context *ctx, const Module *module, const Node *state
     return declared + inner;
 }
 
-RamUse ram_use(Context *ctx, const Module *lowered)
+static bool may_set_errno(const Node *node)
+{
+    bool only_rounds = node->op == OP_FLOOR || node->op == OP_CEIL || node->op == OP_RINT;
+    return (op_has(node->op, TRAIT_LIBM) && !only_rounds) || (node->op == OP_REM && dtype_is_float(dtype_of(node)));
+}
+
+static bool needs_errno(Context *ctx, const Module *module)
+{
+    for (int i = 0; i < module->functions.count; i++) {
+        const Node *body = module->functions.at[i]->body;
+        Nodes nodes = body ? subnodes(ctx, body) : NO_NODES;
+        for (int j = 0; j < nodes.count; j++)
+            if (may_set_errno(nodes.at[j]))
+                return true;
+    }
+    return false;
+}
+
+RamUse ram_use(Context *ctx, const Options *options, const Module *lowered)
 {
     const Function *entry = module_entry(lowered);
     RamUse use = {type_bytes(ctx, entry->scratch.at[0]->type)};
@@ -50,13 +71,14 @@ RamUse ram_use(Context *ctx, const Module *lowered)
         use.other += type_bytes(ctx, entry->scratch.at[i]->type);
     for (int i = 0; i < lowered->states.count; i++)
         use.other += round_up(type_bytes(ctx, lowered->states.at[i].variable->type), sizeof(int64_t));
+    use.library = options->target->is_microcontroller && needs_errno(ctx, lowered) ? ERRNO_BYTES : 0;
     use.stack = FRAME_BYTES + local_bytes(ctx, lowered, entry->body, &(Map){0});
     return use;
 }
 
 int64_t ram_total(RamUse use)
 {
-    return use.workspace + use.other + use.stack;
+    return use.workspace + use.other + use.library + use.stack;
 }
 
 typedef struct Fitter {
@@ -86,7 +108,7 @@ static const Module *lower_with_cuts(const Fitter *fitter, const Options *option
 static bool attempt(Fitter *fitter, Cuts cuts)
 {
     const Module *lowered = lower_with_cuts(fitter, &fitter->quiet, cuts);
-    RamUse use = ram_use(fitter->ctx, lowered);
+    RamUse use = ram_use(fitter->ctx, &fitter->quiet, lowered);
     if (cuts.count == 0 || ram_total(use) < ram_total(fitter->least))
         fitter->least = use;
     if (ram_total(use) > fitter->quiet.ram_limit)
@@ -137,11 +159,15 @@ static void fit_in_strips(Fitter *fitter)
 
 static _Noreturn void refuse(Context *ctx, const Options *options, RamUse least)
 {
-    const char *other = least.other > 0 ? string_printf(ctx, ", %" PRId64 " of state and arenas", least.other) : "";
+    Text others = {ctx};
+    if (least.other > 0)
+        text_printf(&others, ", %" PRId64 " of state and arenas", least.other);
+    if (least.library > 0)
+        text_printf(&others, ", %" PRId64 " for the C library", least.library);
     fail(ctx, TENON_UNSUPPORTED,
          "the model does not fit in %" PRId64 " bytes of RAM; the least that it can reach is --ram-limit %" PRId64
          ": %" PRId64 " bytes of workspace with the inputs and outputs%s, and %" PRId64 " left for the stack",
-         options->ram_limit, ram_total(least), least.workspace, other, least.stack);
+         options->ram_limit, ram_total(least), least.workspace, text_string(&others), least.stack);
 }
 
 const Module *run_passes_within_limit(Context *ctx, const Options *options, const Module *model, PassList passes)

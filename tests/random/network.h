@@ -16,5 +16,6 @@ typedef struct Network {
 
 Network random_network(Context *ctx, uint64_t seed);
 Network random_quantized_network(Context *ctx, uint64_t seed);
+Network random_int8_chain(Context *ctx, uint64_t seed); /* chains.c; always small */
 
 #endif
