@@ -36,7 +36,7 @@ bool may_overlap(Context *ctx, const Options *options, const Module *module)
     bool is_wanted = options->target->is_microcontroller || options->has_ram_limit;
     for (int i = 0; i < module->functions.count && is_wanted; i++)
         is_wanted = !is_for_device(ctx, options, module->functions.at[i]);
-    return is_wanted && options->threads <= 1;
+    return is_wanted && options->threads <= 1 && !options->device_target;
 }
 
 static int reading_time(int step)
