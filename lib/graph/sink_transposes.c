@@ -4,7 +4,7 @@
  * which leaves the whole network channels-last.
  */
 #include "eval/eval.h"
-#include "ir/graph_build.h"
+#include "ir/quantized.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
@@ -112,6 +112,26 @@ static const Node *join_transposes(Context *ctx, const Node *node)
     return transpose_or_reshape(ctx, operand, axes);
 }
 
+/* A table gives its entries in the layout of the indices. */
+static bool looks_up_transposed(Known *known, const Node *node)
+{
+    return node->op == OP_GATHER && rank_of(node->in.at[0]) == 1 && node->in.at[1]->op == OP_TRANSPOSE &&
+           !is_known(known, node->in.at[1]);
+}
+
+/* A transpose that has reached a product goes back before the widening of its integers, and so moves only bytes. */
+static const Node *widen_after_transpose(Context *ctx, const Node *operand)
+{
+    const Node *wide = operand->op == OP_TRANSPOSE ? operand->in.at[0] : NULL;
+    if (!wide || !dtype_is_integer(dtype_of(wide)) || !is_widened(wide))
+        return operand;
+    NodeVector parts = {0};
+    for (int i = 0; i < wide->in.count; i++)
+        PUSH(ctx, parts,
+             widen_after_transpose(ctx, graph_transpose(ctx, wide->in.at[i], node_ints(operand, ATTR_AXES))));
+    return node_with(ctx, wide, AS_NODES(parts));
+}
+
 /* The first operand that is a transpose of something computed at run time. */
 static const Node *transposed_operand(Known *known, const Node *node)
 {
@@ -139,6 +159,14 @@ static const Node *sink_transpose(Rewriter *rewriter, const Node *node)
     Context *ctx = rewriter->ctx;
     if (node->op == OP_TRANSPOSE)
         return join_transposes(ctx, node);
+    if (node->op == OP_CONV || node->op == OP_DOT) {
+        const Node *left = widen_after_transpose(ctx, node->in.at[0]);
+        return node_with(ctx, node, NODES(left, widen_after_transpose(ctx, node->in.at[1])));
+    }
+    if (looks_up_transposed(rewriter->state, node)) {
+        const Node *entries = graph_gather(ctx, node->in.at[0], node->in.at[1]->in.at[0], 0);
+        return graph_transpose(ctx, node_name(entries, node->name), node_ints(node->in.at[1], ATTR_AXES));
+    }
     if (node->op == OP_RESHAPE && node->in.at[0]->op == OP_RESHAPE)
         node = graph_reshape(ctx, node->in.at[0], shape_of(node));
 

@@ -116,8 +116,39 @@ def refusals():
     yield one_node("GatherND", 13, matrix, np.array([[1, -5]]), refusal=at_run_time)
 
 
+def quantized_refusals():
+    image, kernel, one, zero = (
+        np.ones([1, 2, 3, 3], np.uint8),
+        Known(np.ones([4, 2, 1, 1], np.int8)),
+        floats(1),
+        np.uint8(0),
+    )
+    operands = [image, one, Known(zero), kernel, one, Known(np.int8(0)), one, Known(zero), None]
+
+    def conv(position, operand, refusal):
+        return one_node("QLinearConv", 10, *operands[:position], operand, *operands[position + 1 :], refusal=refusal)
+
+    yield conv(0, image.astype(np.float32), "must be int8 or uint8")
+    yield conv(1, floats([1, 1]), "must have one element")
+    yield conv(2, Known(np.int8(0)), "must be u8, but is i8")
+    yield conv(4, floats([1, 1, 1]), "does not suit")
+    yield conv(5, Known(np.zeros(3, np.int8)), "does not suit")
+    yield conv(6, floats([1, 1]), "must have one element")
+    yield conv(8, floats([1, 1, 1, 1]), "the bias must be int32")
+    yield conv(8, Known(np.zeros(3, np.int32)), "cannot be broadcast")
+    yield one_node("MatMulInteger", 10, image, kernel, refusal="3, 3]")
+
+
+def long_sums():
+    """These pass 2^31, where MatMulInteger wraps and QLinearMatMul does not."""
+    a, b, zero = np.full([1, 40000], 255, np.uint8), Known(np.full([40000, 1], 255, np.uint8)), Known(np.uint8(0))
+    yield one_node("MatMulInteger", 10, a, b, oracle=giving(np.array([[40000 * 255 * 255]]).astype(np.int32)))
+    scales = floats(1), zero, b, floats(1), zero, floats(2**24), zero
+    yield one_node("QLinearMatMul", 10, a, *scales, oracle=giving(np.array([[155]], np.uint8)))
+
+
 def edge_cases():
-    for group in (oldest_opsets, newest_opsets, halves, extreme_values, refusals):
+    for group in (oldest_opsets, newest_opsets, halves, extreme_values, refusals, quantized_refusals, long_sums):
         for number, case in enumerate(group()):
             case.name = f"{group.__name__}_{number}_{case.name}"
             yield case

@@ -42,7 +42,7 @@ def float_network(draw):
 
     x = graph.add("Relu", conv(graph.input(draw.reals(INPUT_SHAPE)), 3, 3, pads=[1] * 4))
     branch = graph.add("Clip", conv(x, 1, 3, pads=[1] * 4, group=WIDTH), np.float32(0), np.float32(6))
-    x = graph.add("Add", x, conv(branch, WIDTH, 1))
+    x = graph.add("Add", x, graph.add("Sigmoid", conv(branch, WIDTH, 1)))
     x = graph.add("Relu", conv(graph.add("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]), WIDTH, 3))
     x = graph.add("Flatten", graph.add("GlobalAveragePool", x))
     x = graph.add("Gemm", x, weights(40, WIDTH), weights(40), transB=1)
@@ -70,6 +70,12 @@ def write_case(folder, model, options, draw):
     Case(folder.name, result, inputs, onnx_runtime(result, inputs)).write(folder)
 
 
+def generated_code(tenon, folder):
+    command = [tenon, "compile", folder / "model.onnx", "--target", "cortex-m4", "-o", folder / "code"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return (folder / "code" / "model.c").read_text()
+
+
 def problems(tenon, folder, parameters, targets):
     def run(*arguments):
         return json.loads(subprocess.run([tenon, *arguments, "--json"], stdout=subprocess.PIPE, check=False).stdout)
@@ -84,7 +90,9 @@ def problems(tenon, folder, parameters, targets):
     largest_tensor = WIDTH * INPUT_SHAPE[2] * INPUT_SHAPE[3]
     if FORMATS[folder.name] and report["workspace_bytes"] >= 4 * largest_tensor:
         yield f"the workspace has {report['workspace_bytes']} bytes, which is room for floats"
-    if FORMATS[folder.name] and len(report["layers"]) > 9:
+    if FORMATS[folder.name] and "expf" in generated_code(tenon, folder):
+        yield "the activation is not a table"
+    if FORMATS[folder.name] and len(report["layers"]) > 10:
         yield f"there are layers to spare: {[layer['name'] for layer in report['layers']]}"
 
 

@@ -142,6 +142,13 @@ def paired_binary(draw):
     return graph.quantize(f"paired_{operator}", graph.add(operator, a, b))
 
 
+def paired_function(draw):
+    graph, operator = Graph(draw), draw.choice(["Sigmoid", "Tanh", "HardSwish", "LeakyRelu", "Gelu", "Softmax"])
+    x = graph.activations(draw.sizes(draw.randint(1, 3), 2, 9))[0]
+    y = graph.add(operator, x)
+    return graph.quantize(f"paired_{operator}", graph.add("Mul", x, y) if draw.flag() else y)
+
+
 def paired_pool(draw):
     graph, operator = Graph(draw), draw.choice(["MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool"])
     x = graph.activations([1, draw.randint(1, 20), *draw.sizes(2, 3, 6)])[0]
@@ -269,6 +276,7 @@ SWEEPS = [
     paired_conv_transpose,
     paired_dense,
     paired_binary,
+    paired_function,
     paired_pool,
     paired_movement,
     qlinear_conv,

@@ -42,6 +42,9 @@ bool is_ordinary_scale(Call *call, const Node *scale);
 /* Whether an operation only picks and arranges the elements of its first operand. */
 bool only_moves(Op op);
 
+/* table.c: a lookup that gives `result`, if that is an elementwise function of one dequantised tensor of bytes. */
+const Node *as_table_lookup(Call *call, const Node *result);
+
 /* quantize.c: DequantizeLinear, for operands as stored_integers takes them. */
 const Node *dequantized_input(Call *call, const Node *values, const Node *scale, const Node *zero, int axis);
 

@@ -63,6 +63,9 @@ static const Node *tidied(Call *call, const Node *parameter, const Node *values,
     if (axis == WHOLE_TENSOR || axis >= rank_of(values))
         fail(call->ctx, TENON_INVALID_INPUT, "\"%s\" must have one element, but is %s",
              parameter->name ? parameter->name : "a scale or zero point", type_text(call->ctx, parameter->type));
+    if (rank_of(parameter) == 1 && !shape_equal(call->ctx, shape_of(parameter), NODES(shape_of(values).at[axis])))
+        fail(call->ctx, TENON_INVALID_INPUT, "a scale or zero point of shape %s does not suit axis %d of the shape %s",
+             shape_text(call->ctx, shape_of(parameter)), axis, shape_text(call->ctx, shape_of(values)));
     return parameter;
 }
 

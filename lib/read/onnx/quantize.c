@@ -166,7 +166,8 @@ const Node *quantized_as(Call *call, const Node *x, DType dtype, Quantized targe
 {
     const Node *values = requantize(call, x, dtype, target, 0);
     if (!values)
-        values = from_steps(call, graph_binary(call->ctx, OP_DIV, x, target.scale), dtype, target);
+        values =
+            as_table_lookup(call, from_steps(call, graph_binary(call->ctx, OP_DIV, x, target.scale), dtype, target));
     note_meaning(call, values, target, call->quantization->integers.entries && source_of(x)->op != OP_VAR);
     return values;
 }
