@@ -268,6 +268,11 @@ static const CExpression *emit_infix(Emitter *emitter, const Node *node, const c
     return c_binary(emitter->ctx, operands.at[0], symbol, operands.at[1]);
 }
 
+static bool has_arm_floats(const Target *target)
+{
+    return target->instructions == INSTRUCTIONS_ARM_DSP || target->instructions == INSTRUCTIONS_HELIUM;
+}
+
 static const CExpression *emit_convert(Emitter *emitter, const Node *node)
 {
     Context *ctx = emitter->ctx;
@@ -277,6 +282,9 @@ static const CExpression *emit_convert(Emitter *emitter, const Node *node)
         return emit_vector_conversion(emitter, node);
     if (dtype_of(node) == DTYPE_BOOL)
         return emit_value(emitter, make_binary(ctx, OP_NE, operand, make_number(ctx, from, 0)));
+    if (from == DTYPE_F32 && operand->op == OP_RINT && has_arm_floats(emitter->options->target) &&
+        has_helper(emitter, "round_to", node->type))
+        return call_helper(emitter, "round_to", node->type, operand->in);
     if (dtype_is_float(from) && !dtype_is_float(dtype_of(node)))
         return call_helper(emitter, from == DTYPE_F32 ? "float_to" : "double_to", node->type, node->in);
     return c_cast(ctx, emit_element_type(emitter, dtype_of(node)), emit_value(emitter, operand));

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "ir/dtype.h"
+
 const Helper scalar_helpers[] = {
     {"add", FOR_INTEGERS,
      "/* Wraps around on overflow. */\n"
@@ -156,6 +158,20 @@ const Helper scalar_helpers[] = {
      "    const $T shifted = fabsf(x) + 0x1p23f;\n"
      "    return shifted < 0x1p24f ? copysignf(shifted - 0x1p23f, x) : x;\n"
      "}\n"},
+    {"round_to", FOR_SIGNED,
+     "/* The nearest, with ties to even. NaN gives 0. */\n"
+     "static inline $T $F(float x)\n"
+     "{\n"
+     "#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)\n"
+     "    int32_t whole;\n"
+     "    __asm__(\"vcvtr.s32.f32 %0, %1\" : \"=t\"(whole) : \"t\"(x));\n"
+     "    whole = whole < $L ? $L : whole;\n"
+     "    return ($T)(whole > $H ? $H : whole);\n"
+     "#else\n"
+     "    return @float_to(rintf(x));\n"
+     "#endif\n"
+     "}\n",
+     .dtypes = 1 << DTYPE_I16},
     {"float_to", FOR_INTEGERS,
      "/* Truncates and saturates. NaN gives 0. */\n"
      "static inline $T $F(float x)\n"

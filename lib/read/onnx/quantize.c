@@ -1,6 +1,7 @@
 /* Linear quantisation. Scales and zero points stay tensors, since they are trained values like any weight. */
 #include <math.h>
 
+#include "ir/quantized.h"
 #include "ir/scales.h"
 #include "read/onnx/integers.h"
 
@@ -117,6 +118,16 @@ static const Node *from_steps(Call *call, const Node *steps, DType dtype, Quanti
     return make_convert(ctx, steps, dtype);
 }
 
+/* The same but for NaN, and cheaper without vectors. Saturating to i16 first keeps the addition from wrapping. */
+static const Node *bytes_from_steps(Call *call, const Node *steps, DType dtype, Quantized target)
+{
+    Context *ctx = call->ctx;
+    steps = make_convert(ctx, make_convert(ctx, make_unary(ctx, OP_RINT, steps), DTYPE_I16), DTYPE_I32);
+    if (target.zero)
+        steps = graph_binary(ctx, OP_ADD, steps, settled(call, target.zero, DTYPE_I32));
+    return graph_saturate(ctx, steps, dtype);
+}
+
 static bool is_bound(Call *call, const Node *x)
 {
     double limit = 0;
@@ -141,7 +152,9 @@ static const Node *requantize(Call *call, const Node *x, DType dtype, Quantized 
     if (source && source->is_sum) {
         const Node *factor = graph_binary(ctx, OP_DIV, source->scale, target.scale);
         const Node *sums = make_convert(ctx, source->values, DTYPE_F32);
-        return from_steps(call, with_parameter(ctx, OP_MUL, sums, factor, source->axis), dtype, target);
+        const Node *steps = with_parameter(ctx, OP_MUL, sums, factor, source->axis);
+        return dtype_bytes(dtype) == 1 ? bytes_from_steps(call, steps, dtype, target)
+                                       : from_steps(call, steps, dtype, target);
     }
     bool is_known_target = find_scale(call, target, &to);
     if (source) {
