@@ -356,6 +356,20 @@ static const CExpression *emit_integer_operation(Emitter *emitter, const Node *n
     return call_helper(emitter, op_text(op), node->type, node->in);
 }
 
+/* A narrow choice is cast as a whole, so its arms need no casts of their own. */
+static Nodes without_narrowing_arms(Context *ctx, const Node *choice)
+{
+    Nodes operands = choice->in;
+    bool is_narrow =
+        dtype_is_integer(dtype_of(choice)) && dtype_bytes(dtype_of(choice)) < 4 && choice->type->lanes == 1;
+    for (int i = 1; i < operands.count && is_narrow; i++) {
+        const Node *wide = operands.at[i]->op == OP_CONVERT ? operands.at[i]->in.at[0] : NULL;
+        if (wide && dtype_of(wide) == DTYPE_I32 && wide->op != OP_MIN)
+            operands = nodes_replace(ctx, operands, i, wide);
+    }
+    return operands;
+}
+
 static const CExpression *emit_choice(Emitter *emitter, const Node *node)
 {
     Context *ctx = emitter->ctx;
@@ -364,7 +378,7 @@ static const CExpression *emit_choice(Emitter *emitter, const Node *node)
     if (node->in.at[0]->type->lanes > 1)
         return call_helper(emitter, dtype_of(node) == DTYPE_BOOL ? "select_mask" : "select",
                            computed_type(emitter, node->type), node->in);
-    CExpressions operands = emit_values(emitter, node->in);
+    CExpressions operands = emit_values(emitter, without_narrowing_arms(ctx, node));
     const CExpression *choice = c_choice(ctx, operands.at[0], operands.at[1], operands.at[2]);
     /* In C it may be an int, which is too narrow for arithmetic on indices, and too wide to store without a warning. */
     DType dtype = dtype_of(node);

@@ -79,15 +79,24 @@ static const CExpression *emit_saturation(Emitter *emitter, const Node *convert)
                         NODES(operand));
 }
 
+/* A value that was rectified has no negative ties to see to. */
+static const CExpression *emit_requantize(Emitter *emitter, const Node *node)
+{
+    bool is_rectified = node->in.at[0]->op == OP_MAX && is_int(node->in.at[0]->in.at[1], 0);
+    const char *helper = emitter->options->target->lacks_long_product ? "requantize_by_halves"
+                         : is_rectified                               ? "requantize_rectified"
+                                                                      : "requantize";
+    return has_dsp(emitter) ? call_runtime(emitter, string_printf(emitter->ctx, "tenon_%s", helper), node->in)
+                            : call_helper(emitter, helper, node->type, node->in);
+}
+
 const CExpression *emit_quantized_scalar(Emitter *emitter, const Node *value)
 {
     Range bounds;
     if (value->op == OP_CONVERT && saturated_operand(value) && !is_opencl(emitter))
         return emit_saturation(emitter, value);
-    if (value->op == OP_REQUANTIZE && value->type->lanes == 1 && has_dsp(emitter)) {
-        bool is_rectified = value->in.at[0]->op == OP_MAX && is_int(value->in.at[0]->in.at[1], 0);
-        return call_runtime(emitter, is_rectified ? "tenon_requantize_rectified" : "tenon_requantize", value->in);
-    }
+    if (value->op == OP_REQUANTIZE && value->type->lanes == 1 && !is_opencl(emitter))
+        return emit_requantize(emitter, value);
     if (value->type->lanes > 1 || dtype_of(value) != DTYPE_I32 || !find_bounds(value, 0, &bounds))
         return NULL;
     /* One cast makes the arithmetic 32 bits wide, whatever an int is. */

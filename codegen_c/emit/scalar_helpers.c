@@ -106,6 +106,31 @@ const Helper scalar_helpers[] = {
      "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
      "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
+    {"requantize_rectified", FOR_SIGNED,
+     "/* For an x that is not negative: x * multiplier / 2^31, and then / 2^shift, both with ties upwards. */\n"
+     "static inline $T $F($T x, $T multiplier, $T shift)\n"
+     "{\n"
+     "    const uint64_t product = (uint64_t)(($U)x * 2) * ($U)multiplier;\n"
+     "    const $U scaled = ($U)(product >> 32) + (($U)product >> 31);\n"
+     "    return ($T)((scaled + (($U)1 << (shift & 31) >> 1)) >> (shift & 31));\n"
+     "}\n"},
+    {"requantize_by_halves", FOR_SIGNED,
+     "_Static_assert(-4 >> 1 == -2, \"a shift to the right copies the sign\");\n"
+     "\n"
+     "/*\n"
+     " * x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero.\n"
+     " * This core has no product of 64 bits, so it multiplies halves.\n"
+     " */\n"
+     "static inline $T $F($T x, $T multiplier, $T shift)\n"
+     "{\n"
+     "    const $T x_high = x >> 16, high = multiplier >> 16 & 0x7fff;\n"
+     "    const $U x_low = (uint16_t)x, low = (uint16_t)multiplier;\n"
+     "    const $T middle = x_high * ($T)low + ($T)(x_low * low >> 16);\n"
+     "    const $U rest = (uint16_t)middle + x_low * ($U)high + 0x4000;\n"
+     "    const $T scaled = ($T)(($U)(x_high * high + (middle >> 16)) * 2 + (rest >> 15));\n"
+     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
+     "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
+     "}\n"},
     {"saturate", FOR_INTEGERS,
      "static inline $T $F(int32_t x)\n"
      "{\n"

@@ -25,8 +25,21 @@ const Node *graph_integer_constant(Context *ctx, int32_t value, const char *name
     return graph_constant(ctx, tensor, name);
 }
 
+/* A zero point as narrow as its values shows, to the emitter and to readers of the C, that no product can wrap. */
+static const Node *narrowed_zero(Context *ctx, const Node *zero, DType dtype)
+{
+    if (!zero || zero->op != OP_CONSTANT || dtype_bytes(dtype) >= dtype_bytes(dtype_of(zero)) || rank_of(zero) > 0 ||
+        !dtype_is_integer(dtype) || !dtype_is_integer(dtype_of(zero)))
+        return zero;
+    Scalar value = tensor_get(zero->tensor, 0);
+    Tensor *narrow = tensor_new(ctx, dtype, NO_INTS);
+    tensor_set(narrow, 0, value);
+    return tensor_get(narrow, 0).integer == value.integer ? graph_constant(ctx, narrow, zero->name) : zero;
+}
+
 const Node *graph_centered(Context *ctx, const Node *values, const Node *zero, DType wide)
 {
+    zero = narrowed_zero(ctx, zero, dtype_of(values));
     const Node *widened = make_convert(ctx, values, wide);
     return zero ? graph_binary(ctx, OP_SUB, widened, make_convert(ctx, zero, wide)) : widened;
 }

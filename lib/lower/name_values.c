@@ -49,6 +49,28 @@ static const Node *name_in_store(Context *ctx, const Node *store)
     return make_seq(ctx, AS_NODES(namer.statements));
 }
 
+/* A loop over pixels that run on from one line to the next gets each one's y and x by dividing its number. */
+static const Node *name_pixel_position(Context *ctx, const Node *node)
+{
+    Loop loop = loop_parts(node);
+    Nodes remainders = string_equal(loop.var->name, "pixel") ? find_nodes(ctx, loop.body, OP_REM) : NO_NODES;
+    const Node *x = remainders.count == 1 ? remainders.at[0] : NULL;
+    if (!x || dtype_of(x) != DTYPE_INDEX || !is_literal(x->in.at[1]) || !contains(ctx, x, loop.var) ||
+        find_nodes(ctx, x, OP_LOAD).count > 0)
+        return node;
+    Nodes parts = subnodes(ctx, loop.body);
+    for (int i = 0; i < parts.count; i++)
+        if ((parts.at[i]->op == OP_FOR || parts.at[i]->op == OP_LET) && contains(ctx, x, parts.at[i]->in.at[0]))
+            return node;
+    const Node *y = make_op(ctx, OP_DIV, x->in);
+    if (!contains(ctx, loop.body, y))
+        return node;
+    const Node *y_name = make_index_var(ctx, "y"), *x_name = make_index_var(ctx, "x");
+    const Node *y_let = make_binary(ctx, OP_LET, y_name, y), *x_let = make_binary(ctx, OP_LET, x_name, x);
+    loop.body = make_seq(ctx, NODES(y_let, x_let, substitute(ctx, loop.body, NODES(y, x), NODES(y_name, x_name))));
+    return node_with(ctx, node, nodes_replace(ctx, node->in, 3, loop.body));
+}
+
 /* Copies of a loop's body may share a store. Each needs variables of its own, so no result is remembered. */
 static const Node *name_in_statement(Context *ctx, const Node *node)
 {
@@ -59,7 +81,10 @@ static const Node *name_in_statement(Context *ctx, const Node *node)
     NodeVector parts = {0};
     for (int i = 0; i < node->in.count; i++)
         PUSH(ctx, parts, name_in_statement(ctx, node->in.at[i]));
-    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
+    if (node->op == OP_SEQ)
+        return make_seq(ctx, AS_NODES(parts));
+    node = node_with(ctx, node, AS_NODES(parts));
+    return node->op == OP_FOR && loop_parts(node).kind == LOOP_SERIAL ? name_pixel_position(ctx, node) : node;
 }
 
 typedef struct Coordinates {

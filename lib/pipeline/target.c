@@ -94,6 +94,7 @@ static const Target targets[] = {
     {
         .name = "cortex-m0",
         .description = "Arm Cortex-M0 and M0+",
+        .lacks_long_product = true,
         .is_microcontroller = true,
         .vector_bytes = 4,
         .vector_registers = 8,

@@ -29,6 +29,7 @@ typedef struct Target {
 
     bool is_microcontroller; /* it has no operating system, and little memory */
     bool has_vector_types;   /* false for ISO C, where the system compiler is left to find the vectors */
+    bool lacks_long_product; /* no instruction gives all 64 bits of one */
     Instructions instructions;
     int vector_bytes;
     int vector_registers;

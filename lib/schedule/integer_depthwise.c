@@ -14,6 +14,7 @@
 enum {
     LEAST_CHANNELS = 4,
     MAX_TAPS = 64,
+    MAX_UNROLLED_TAPS = 9,
     MAX_REACH = 32,
     MOST_SUMS = 128,
     MAX_UNROLLED_COPIES = 8,
@@ -227,12 +228,14 @@ static Hosts schedule_output(const Depthwise *depthwise, const Node *stage)
     const Node *rows = make_index(depthwise->ctx, depthwise->y.places);
     const char *band = split_loop(planner, stage, row, rows, depthwise->rows_per_call, "band");
     /* Whole groups of pixels keep the padded last columns among the sums that are asked for. */
-    int64_t groups = largest_divisor(depthwise->width / depthwise->pixels, MAX_UNROLLED_RESULTS / depthwise->pixels);
+    bool is_plain = !depthwise->tile->intrinsic;
+    int64_t groups =
+        is_plain ? 1 : largest_divisor(depthwise->width / depthwise->pixels, MAX_UNROLLED_RESULTS / depthwise->pixels);
     const char *part = split_always(planner, stage, column, groups * depthwise->pixels, "part");
     ADD_STEP(planner, stage, STEP_REORDER, 0, block, band, row, part, column, lane);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, column);
     ADD_STEP(planner, stage, STEP_VECTORIZE, lanes, lane);
-    return (Hosts){block, band ? band : block};
+    return (Hosts){block, is_plain ? part : band ? band : block};
 }
 
 static void schedule(const Depthwise *depthwise, const Node *plane, const Node *sums, const Node *output)
@@ -245,7 +248,14 @@ static void schedule(const Depthwise *depthwise, const Node *plane, const Node *
     Ints sizes = INTS(depthwise->rows_per_call, depthwise->width, depthwise->pitch, y.taps, x.taps, y.stride, x.stride,
                       y.dilation, x.dilation, depthwise->pixels);
     sizes.count -= depthwise->tile->least_pixels == depthwise->tile->most_pixels;
-    use_intrinsic(layer, sums, "y", describe_tile(depthwise), depthwise->tile->intrinsic, sizes);
+    if (depthwise->tile->intrinsic) {
+        use_intrinsic(layer, sums, "y", describe_tile(depthwise), depthwise->tile->intrinsic, sizes);
+    } else {
+        ADD_STEP(planner, sums, STEP_REORDER, 0, "ky", "kx", "x");
+        ADD_STEP(planner, sums, STEP_UNROLL, 0, y.taps * x.taps <= MAX_UNROLLED_TAPS ? "ky" : NULL);
+        ADD_STEP(planner, sums, STEP_UNROLL, 0, "kx");
+        ADD_STEP(planner, sums, STEP_UNROLL, 0, "x");
+    }
 
     ADD_STEP(planner, plane, STEP_COMPUTE_AT, 0, access_buffer(output)->name, hosts.gathered);
     ADD_STEP(planner, plane, STEP_SET_SCOPE, 0, "global");
@@ -259,10 +269,14 @@ static bool measure(Depthwise *depthwise)
 {
     const DepthwiseTile *tile = depthwise->tile;
     Slide x = depthwise->x;
-    depthwise->pixels = max_int(largest_divisor(x.places, tile->most_pixels), tile->least_pixels);
+    int64_t most = tile->intrinsic ? tile->most_pixels
+                                   : min_int(tile->most_pixels, depthwise->layer->planner.target->vector_registers / 4);
+    depthwise->pixels = max_int(largest_divisor(x.places, most), tile->least_pixels);
     depthwise->width = round_up(x.places, depthwise->pixels);
     depthwise->pitch = round_up(reach(x, depthwise->width), tile->pitch_multiple);
-    depthwise->rows_per_call = largest_divisor(depthwise->y.places, MOST_SUMS / depthwise->width / tile->channels);
+    depthwise->rows_per_call =
+        !tile->intrinsic ? depthwise->y.places
+                         : largest_divisor(depthwise->y.places, MOST_SUMS / depthwise->width / tile->channels);
     return reach(x, depthwise->pixels) <= MAX_REACH && x.dilation < MAX_REACH;
 }
 

@@ -148,7 +148,7 @@ int64_t largest_divisor(int64_t number, int64_t most)
 void unroll_in_parts(Planner *planner, const Node *stage, const char *loop, int64_t length, int64_t most)
 {
     int64_t part = largest_divisor(length, most);
-    if (part < length && part <= 2)
+    if (part < length && part <= most / 4)
         part = most / 2;
     split_loop(planner, stage, loop, make_index(planner->ctx, length), part, "part");
     ADD_STEP(planner, stage, STEP_UNROLL, 0, loop);

@@ -41,7 +41,7 @@ typedef struct Gathered {
     const Node *value, *padding;
 } Gathered;
 
-Gathered gathered_input(IntegerLayer *layer, DType dtype); /* only once for a layer */
+Gathered gathered_input(const IntegerLayer *layer, DType dtype);
 
 /* For sums of gathered i8: has the bias take off the zero point, times the sum of each channel's weights. */
 const Node *without_zero_point(IntegerLayer *layer, const Node *sum);

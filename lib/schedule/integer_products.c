@@ -2,8 +2,6 @@
  * Ordinary convolutions and dense layers on 8-bit integers. Each result is the product of its patch, which is the
  * inputs that its window covers, and one channel's weights. Only one tile's patches exist at a time.
  */
-#include <inttypes.h>
-
 #include "ir/arith.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
@@ -12,7 +10,13 @@
 #include "support/number.h"
 #include "support/text.h"
 
-enum { MAX_UNROLLED_RUN = 16, MAX_UNROLLED_COPIES = 40, LEAST_VECTOR_RUN = 8, MAX_JOINED_RUN = 32 };
+enum {
+    MAX_UNROLLED_TERMS = 4,
+    MAX_UNROLLED_RUN = 16,
+    MAX_UNROLLED_COPIES = 40,
+    LEAST_VECTOR_RUN = 8,
+    MAX_JOINED_RUN = 32
+};
 
 typedef struct Products {
     IntegerLayer *layer;
@@ -140,6 +144,22 @@ static const Node *reshaped(Context *ctx, const Node *tensor, Ints shape)
     return graph_reshape(ctx, tensor, shape_from_ints(ctx, shape));
 }
 
+static const char *describe_weights(const Products *products, int64_t group)
+{
+    Text text = {products->ctx};
+    int block = products->tile.columns;
+    if (group >= products->depth)
+        text_add(&text, "The layout of weights is [channel][term]");
+    else if (group == 1)
+        text_printf(&text, "The layout of weights is [channel / %d][term][channel %% %d]", block, block);
+    else
+        text_printf(&text, "The layout of weights is [channel / %d][term / %d][channel %% %d][term %% %d]", block,
+                    (int)group, block, (int)group);
+    if (products->columns % block != 0 || products->depth % group != 0 || products->run < products->padded_run)
+        text_add(&text, ", padded with zeros");
+    return text_string(&text);
+}
+
 static void pack_weights(Products *products)
 {
     Context *ctx = products->ctx;
@@ -153,10 +173,7 @@ static void pack_weights(Products *products)
     packed = padded_to(ctx, packed, INTS(products->blocks * block, steps * group));
     packed = graph_transpose(ctx, reshaped(ctx, packed, INTS(products->blocks, block, steps, group)), INTS(0, 2, 1, 3));
     products->weights = replace_input(layer, access_buffer(layer->weights), packed);
-    layer->layout = string_printf(ctx,
-                                  "The layout of weights is [channel / %" PRId64 "][term / %" PRId64
-                                  "][channel %% %" PRId64 "][term %% %" PRId64 "], padded with zeros",
-                                  block, group, block, group);
+    layer->layout = describe_weights(products, group);
 }
 
 /* The axes that count tiles, which the new stages share. Gives the position on the output's leading axes. */
@@ -405,7 +422,7 @@ static Hosts schedule_output(const Products *products, const Node *stage)
     ADD_STEP(planner, stage, STEP_UNROLL, 0, products->tile.rows > 1 ? row : NULL);
     if (planner->target->has_vector_types)
         ADD_STEP(planner, stage, STEP_VECTORIZE, stage_lanes(planner, stage, axes.count - 1), column);
-    else if (!products->tile.intrinsic)
+    else if (!products->tile.intrinsic && !planner->target->is_microcontroller)
         ADD_STEP(planner, stage, STEP_UNROLL, 0, column);
     return hosts;
 }
@@ -428,6 +445,9 @@ static void schedule_sums(const Products *products, const Node *stage, const cha
     PUSH(ctx, order, products->row_name);
     PUSH(ctx, order, "lane");
     add_step(&layer->planner, stage, STEP_REORDER, order.at, order.count, 0);
+    int64_t part = largest_divisor(products->run, MAX_UNROLLED_TERMS);
+    if (layer->planner.target->is_microcontroller && products->tile.rows == 1 && part > 1) /* more rows would spill */
+        unroll_in_parts(&layer->planner, stage, LAST(fold.axes)->name, products->run, part);
     ADD_STEP(&layer->planner, stage, STEP_UNROLL, 0, "column");
     ADD_STEP(&layer->planner, stage, STEP_UNROLL, 0, products->row_name);
 }

@@ -16,6 +16,7 @@ static const ProductTile product_tiles[] = {
 };
 
 static const DepthwiseTile depthwise_tiles[] = {
+    {INSTRUCTIONS_NONE,    NULL,                     1, DTYPE_I8,  1, 4, .pitch_multiple = 1},
     {INSTRUCTIONS_ARM_DSP, "tenon_filter_plane",     1, DTYPE_I16, 2, 2, .pitch_multiple = 2},
     {INSTRUCTIONS_HELIUM,  "tenon_filter_planes_x4", 4, DTYPE_I8,  3, 6, .pitch_multiple = 1},
 };
@@ -54,7 +55,7 @@ ProductTile choose_product_tile(const Target *target, int64_t rows)
 const DepthwiseTile *find_depthwise_tile(const Target *target)
 {
     for (int i = 0; i < COUNT_OF(depthwise_tiles); i++)
-        if (depthwise_tiles[i].instructions == target->instructions)
+        if (depthwise_tiles[i].instructions == target->instructions && target->is_microcontroller)
             return &depthwise_tiles[i];
     return NULL;
 }
@@ -73,5 +74,5 @@ bool target_has_intrinsic(const Target *target, const char *name)
     for (int i = 0; i < COUNT_OF(product_tiles); i++)
         if (product_tiles[i].instructions == family_of(target) && string_equal(product_tiles[i].intrinsic, name))
             return true;
-    return find_depthwise_tile(target) && string_equal(find_depthwise_tile(target)->intrinsic, name);
+    return name && find_depthwise_tile(target) && string_equal(find_depthwise_tile(target)->intrinsic, name);
 }

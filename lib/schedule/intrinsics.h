@@ -34,7 +34,7 @@ ProductTile choose_product_tile(const Target *target, int64_t rows);
 /* Slides the weights of a few channels over a padded plane of them. */
 typedef struct DepthwiseTile {
     Instructions instructions;
-    const char *intrinsic;
+    const char *intrinsic; /* NULL for plain loops */
     int channels;
     DType plane_type;              /* as a product's patch_type */
     int least_pixels, most_pixels; /* that it works on together */

@@ -7,21 +7,6 @@
 
 enum { UNSIGNED_BYTE_OFFSET = 128 };
 
-/* The zero point becomes as narrow as the input, which shows that the difference cannot wrap. */
-static const Node *centered_input(IntegerLayer *layer)
-{
-    Context *ctx = layer->planner.ctx;
-    const Node *zero = layer->zero;
-    if (!zero)
-        return make_convert(ctx, layer->input, DTYPE_I16);
-    if (zero->op == OP_LOAD && !contains(ctx, layer->output, access_buffer(zero))) {
-        const Node *wide = access_buffer(zero);
-        const Node *narrow = replace_input(layer, wide, make_convert(ctx, wide, dtype_of(layer->input)));
-        zero = make_convert(ctx, make_load(ctx, narrow, NO_NODES), DTYPE_I32);
-    }
-    return make_convert(ctx, make_binary(ctx, OP_SUB, make_convert(ctx, layer->input, DTYPE_I32), zero), DTYPE_I16);
-}
-
 /* The load of a constant for each channel that is added straight to the sums, or NULL. */
 static const Node *find_bias(const IntegerLayer *layer)
 {
@@ -84,12 +69,15 @@ const Node *without_zero_point(IntegerLayer *layer, const Node *sum)
                        make_load(ctx, LAST(layer->inputs), NODES(LAST(access_indices(layer->output)))));
 }
 
-Gathered gathered_input(IntegerLayer *layer, DType dtype)
+Gathered gathered_input(const IntegerLayer *layer, DType dtype)
 {
     Context *ctx = layer->planner.ctx;
     if (dtype == DTYPE_I16)
-        return (Gathered){centered_input(layer), make_number(ctx, dtype, 0)};
+        return (Gathered){make_convert(ctx, layer->zero ? layer->fold.term->in.at[0] : layer->input, dtype),
+                          make_number(ctx, dtype, 0)};
     const Node *zero = signed_zero(layer, false);
+    if (zero && zero->op == OP_CONVERT)
+        zero = zero->in.at[0];
     Gathered gathered = {layer->input, zero ? make_convert(ctx, zero, dtype) : make_number(ctx, dtype, 0)};
     if (dtype_of(layer->input) == DTYPE_U8) {
         const Node *wide = make_convert(ctx, layer->input, DTYPE_I32);
