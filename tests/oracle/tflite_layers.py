@@ -160,7 +160,7 @@ def rounding(case, name, mode):
 
     Precise: the sums are so large that an error in the last bits of a multiplier moves the steps.
     """
-    count, per_channel = 16, case.flag()
+    count, per_channel = 16, case.flag() and mode != "precise"
     ratio = {
         "ties": 2.0 ** -case.randint(1, 6),
         "enlarging": case.uniform(1, 5),
@@ -180,6 +180,18 @@ def rounding(case, name, mode):
     options |= {"keep_num_dims": True} if name == "FULLY_CONNECTED" else {"stride_h": 1, "stride_w": 1}
     options |= {"depth_multiplier": count} if name == "DEPTHWISE_CONV_2D" else {}
     case.finish(name, [x, weights, bias], y, f"{table}Options", **options)
+
+
+@sweep(I8)
+def matmul_rounding(case, dtype):
+    """Likewise, with long sums in place of a bias."""
+    depth, step = 2000, case.randint(60, 120) + 0.5
+    a = case.graph.input(np.full([9, depth], 127, dtype), scale=case.uniform(0.01, 0.1), zero_point=-128)
+    b = constant(np.full([depth, 1], 127), dtype, scale=case.uniform(0.01, 0.1))
+    a.sample[:, 0], b.data[0] = np.arange(-4, 5), 1
+    middle = (depth - 1) * 255 * 127 + 128
+    y = Tensor(dtype, [9, 1], middle * float(np.float32(a.scale)) * float(np.float32(b.scale)) / step)
+    case.finish("BATCH_MATMUL", [a, b], y, "BatchMatMulOptions")
 
 
 @sweep(I8)

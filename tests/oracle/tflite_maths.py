@@ -2,7 +2,7 @@
 
 import numpy as np
 from tflite_cases import BOOL, F32, I8, I16, I32, I64, QUANTIZED, U8, crossed, int32s, sweep
-from tflite_model import Tensor, constant
+from tflite_model import RELU6, Tensor, constant
 
 
 def pair(case, dtype):
@@ -108,6 +108,31 @@ def activation(case, name, dtype):
     case.finish(name, [x], case.tensor(dtype, x.shape, reach))
 
 
+@sweep("product", "gate")
+def hard_swish_rounding(case, part):
+    """One of its two 16-bit multipliers is so near a tie that the precision of the division decides it."""
+    x = case.every_value(I8)
+    y, tie = case.tensor(I8, x.shape), (case.randrange(16384, 32767) + 0.5) / 32768
+    if part == "product":
+        x.scale = float(np.float32(y.scale * tie))
+    else:
+        x.scale = float(np.float32(3 * tie / 64))
+    case.finish("HARD_SWISH", [x], y)
+
+
+@sweep("RELU6", "MAX_POOL_2D")
+def bound_rounding(case, name):
+    """6 is halfway between two steps, as nearly as a scale can put it."""
+    x = case.every_value(I8)
+    x.scale, x.zero_point = 6 / (case.randint(20, 200) + 0.5), -128
+    x.shape, x.sample = [1, 16, 16, 1], x.sample.reshape(1, 16, 16, 1)
+    ones = dict.fromkeys(["stride_h", "stride_w", "filter_height", "filter_width"], 1)
+    if name == "RELU6":
+        case.finish(name, [x], x.like())
+    else:
+        case.finish(name, [x], x.like(), "Pool2DOptions", fused_activation_function=RELU6, **ones)
+
+
 @sweep(F32, I8, I16)
 def leaky_relu(case, dtype):
     x = case.every_value(dtype)
@@ -137,14 +162,14 @@ def sigmoid(case, name, dtype):
     case.finish(name, [x], Tensor(dtype, x.shape, steps and 1 / steps, -128 if steps == 256 else 0))
 
 
-def rows(case, dtype, longest):
-    length = case.choice([1, 2, 3, 10, 12, 35, longest])
+def rows(case, dtype):
+    length = case.choice([1, 2, 3, 10, 12, 35, 300])
     return case.input(dtype, [*case.shape(0, 2), case.choice([1, 20]), length], case.choice([0.5, 4, 16, 100]))
 
 
 @sweep((F32, F32), (I8, I8), (I8, I16), (I16, I16))
 def softmax(case, dtype, result_type):
-    x = rows(case, dtype, 300)
+    x = rows(case, dtype)
     scale, zero_point = {(I8, I8): (2**-8, -128), (I8, I16): (2**-16, -32768), (I16, I16): (2**-15, 0)}.get(
         (dtype, result_type), (None, 0)
     )
@@ -152,15 +177,21 @@ def softmax(case, dtype, result_type):
     case.finish("SOFTMAX", [x], y, "SoftmaxOptions", beta=case.choice([1, 1, case.uniform(0.3, 3)]))
 
 
+@sweep(I8)
+def long_softmax(case, dtype):
+    x = case.input(dtype, [2, 1001], 16)
+    case.finish("SOFTMAX", [x], Tensor(dtype, x.shape, 2**-8, -128), "SoftmaxOptions", beta=1)
+
+
 @sweep(F32, I8)
 def log_softmax(case, dtype):
-    x = rows(case, dtype, 300)
+    x = rows(case, dtype)
     case.finish("LOG_SOFTMAX", [x], Tensor(dtype, x.shape, 1 / 16 if dtype == I8 else None, 127))
 
 
 @sweep(F32, I8)
 def l2_normalization(case, dtype):
-    x = rows(case, dtype, 300)
+    x = rows(case, dtype)
     if case.flag():
         x.zero_point, x.sample[...] = 0, x.sample // case.choice([8, 64])
     case.finish("L2_NORMALIZATION", [x], Tensor(dtype, x.shape, 1 / 128 if dtype == I8 else None), "L2NormOptions")

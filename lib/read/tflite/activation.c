@@ -211,9 +211,9 @@ static const Node *short_saturating_shift(Context *ctx, const Node *x, int place
 }
 
 /* relu6(x + 3) / 6, in Q0.15. */
-static const Node *hard_sigmoid_gate(Context *ctx, const Node *x, float scale)
+static const Node *hard_sigmoid_gate(Context *ctx, const Node *x, double scale)
 {
-    FixedScale to_thirds = checked_scale(ctx, scale / (3.0f / 32768));
+    FixedScale to_thirds = checked_scale(ctx, scale / (3.0 / 32768));
     if (to_thirds.exponent > 0) {
         x = short_product(ctx, short_saturating_shift(ctx, x, to_thirds.exponent - 1), to_thirds);
         x = short_saturating_shift(ctx, x, 1);
@@ -228,7 +228,7 @@ static const Node *quantized_hard_swish(Operation *operation, const Node *x)
     enum { EXTRA_BITS = 7 };
     Context *ctx = operation->ctx;
     require_types(operation, dtype_of(x) != DTYPE_I16);
-    float scale = ldexpf(operand_quantization(operation, 0).scale, -EXTRA_BITS);
+    double scale = ldexp(operand_quantization(operation, 0).scale, -EXTRA_BITS);
     FixedScale to_result = checked_scale(ctx, scale / result_quantization(operation).scale);
     if (to_result.exponent > 0)
         fail(ctx, TENON_INVALID_INPUT, "the input's scale must be less than 128 times the output's");

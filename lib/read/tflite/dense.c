@@ -18,7 +18,6 @@ const Node *tflite_fully_connected(Operation *operation)
     Product product = {OP_DOT, reshape_to(ctx, x, INTS(count / depth, depth)), .bias_position = 2};
     product.weights = graph_transpose(ctx, weights, INTS(1, 0));
     product.activation = activation_option(operation, ACTIVATION);
-    product.multiplies_scales_as_floats = true;
     product.is_asymmetric = flat_flag(operation->options, IS_ASYMMETRIC);
     const Node *y = product_result(operation, &product);
     if (!flat_flag(operation->options, KEEPS_AXES))
@@ -61,7 +60,6 @@ const Node *tflite_batch_matmul(Operation *operation)
     Product product = {OP_DOT, with_batch(ctx, a, batch), .bias_position = PRODUCT_NO_BIAS};
     product.weights =
         is_single ? graph_reshape(ctx, b, nodes_from(shape_of(b), rank_of(b) - 2)) : with_batch(ctx, b, batch);
-    product.multiplies_scales_as_floats = true;
     product.is_asymmetric = flat_flag(operation->options, IS_ASYMMETRIC);
     return product_result(operation, &product);
 }

@@ -112,11 +112,8 @@ static Requantization product_requantization(const Operation *operation, const P
     float output = result_quantization(operation).scale;
     const Tensor *weights = weight_scales(operation, product);
     FixedScale *scales = NEW_ARRAY(ctx, FixedScale, weights->count);
-    for (int64_t i = 0; i < weights->count; i++) {
-        double sums = input * tensor_get_real(weights, i);
-        bool is_rounded = product->multiplies_scales_as_floats && weights->count == 1;
-        scales[i] = checked_scale(ctx, (is_rounded ? (float)sums : sums) / output);
-    }
+    for (int64_t i = 0; i < weights->count; i++)
+        scales[i] = checked_scale(ctx, input * tensor_get_real(weights, i) / output);
     Requantization how = result_requantization(operation, product->activation);
     how.scales = scales;
     how.scale_count = (int)weights->count;

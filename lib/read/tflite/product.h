@@ -15,10 +15,7 @@ typedef struct Product {
 
     int input_position, bias_position; /* among the operator's inputs */
     Activation activation;
-
-    /* How the operators' kernels differ. */
-    bool multiplies_scales_as_floats; /* if the weights have only one */
-    bool is_asymmetric;               /* a float input is quantised with a zero point, for i8 weights */
+    bool is_asymmetric; /* a float input is quantised with a zero point, for i8 weights */
 } Product;
 
 /*

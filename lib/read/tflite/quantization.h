@@ -1,6 +1,6 @@
 /*
  * Scales, zero points and fused activations. To match TFLite Micro bit for bit, each builder derives its multipliers
- * in the precision that the reference kernel uses, so the choice between float and double there is deliberate.
+ * in the precision that the reference kernel uses, which is double unless it says otherwise.
  */
 #ifndef TENON_READ_TFLITE_QUANTIZATION_H
 #define TENON_READ_TFLITE_QUANTIZATION_H
