@@ -195,6 +195,37 @@ def matmul_rounding(case, dtype):
 
 
 @sweep(I8)
+def lstm_rounding(case, dtype):
+    """Likewise for the cell gate. The others are wide open, and the result's steps are the gate's."""
+    units, scale = 8, case.uniform(1e-6, 2e-6)
+    x = case.graph.input(np.arange(256).astype(dtype).reshape(256, 1, 1), scale=case.uniform(1e-5, 2e-5))
+    sums = (case.integers([units], 20, 60) + 0.5) / (4096 * float(np.float32(x.scale)) * float(np.float32(scale)))
+    zeros, wide_open = np.zeros(units), 100
+    scales = [wide_open, wide_open, scale, wide_open]
+    for_input = [constant(np.full([units, 1], each == scale), dtype, scale=each) for each in scales]
+    for_hidden = [constant(np.outer(zeros, zeros), dtype, scale=1) for _ in scales]
+    biases = [constant(sums if each == scale else zeros + 7000, I32, scale=x.scale * each) for each in scales]
+    hidden = Tensor(dtype, [256, units], 2**-12, is_variable=True)
+    cell = Tensor(I16, hidden.shape, 2**-15, is_variable=True)
+    inputs = [x, *for_input, *for_hidden, *[None] * 3, *biases, None, None, hidden, cell, *[None] * 4]
+    y, table = hidden.like([256, 1, units]), "UnidirectionalSequenceLSTMOptions"
+    case.finish("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, table, fused_activation_function=4)
+
+
+@sweep(I8)
+def svdf_rounding(case, dtype):
+    """Likewise for the result. The history is the input."""
+    units, scale = 8, float(np.float32(case.uniform(0.01, 0.1)))
+    x = case.graph.input(np.arange(256).astype(dtype).reshape(256, 1), scale=scale)
+    over_time = constant(np.ones([units, 1]), I16, scale=float(np.float32(case.uniform(0.01, 0.1))))
+    y = Tensor(dtype, [256, units], float(np.float32(scale * over_time.scale * 2 ** case.uniform(23, 24))))
+    sums = (case.integers([units], -100, 100) + 0.5) * y.scale / (scale * over_time.scale)
+    bias, history = constant(sums, I32, scale=scale * over_time.scale), Tensor(I16, y.shape, scale, is_variable=True)
+    inputs = [x, constant(np.ones([units, 1]), dtype, scale=1), over_time, bias, history]
+    case.finish("SVDF", inputs, y, "SVDFOptions", rank=1)
+
+
+@sweep(I8)
 def dense_with_weights_zero_point(case, dtype):
     x = case.input(dtype, [2, channels(case)])
     weights = constant(case.values(I8, [channels(case), x.shape[1]]), **case.quantization(I8, 1))

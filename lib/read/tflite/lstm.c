@@ -98,7 +98,7 @@ static const Node *gate_products(const Lstm *lstm, const Node *x, int position)
     FixedScale *scales = NEW_ARRAY(ctx, FixedScale, count);
     for (int64_t i = 0; i < count; i++) {
         int weights = (is_input ? INPUT_WEIGHTS : RECURRENT_WEIGHTS) + place_among_inputs[i / lstm->units];
-        float of_sums = source.scale * symmetric_scale(operation, weights);
+        double of_sums = (double)source.scale * symmetric_scale(operation, weights);
         scales[i] = checked_scale(ctx, ldexp(of_sums, GATE_INPUT_BITS));
     }
     QuantizedProduct product = {x, zero_point_constant(operation, source, is_input ? "input_zero" : "hidden_zero")};
