@@ -13,6 +13,7 @@
 #include "lower/overlap_plan.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
+#include "schedule/layer_schedule.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -92,12 +93,25 @@ typedef struct Fitter {
     const Module *lowered; /* with those; NULL until some fit */
 } Fitter;
 
+/* --schedule names the uncut model's layers, and those that are cut go by other names. */
+static const Options *with_optional_schedules(Context *ctx, const Options *options)
+{
+    if (!options->schedules)
+        return options;
+    LayerSchedules *schedules = arena_copy(ctx, options->schedules, 1, sizeof *schedules);
+    schedules->may_be_unused = true;
+    Options *copy = options_copy(ctx, options);
+    copy->schedules = schedules;
+    return copy;
+}
+
 static const Module *lower_with_cuts(const Fitter *fitter, const Options *options, Cuts cuts)
 {
     Context *ctx = fitter->ctx;
     const Module *module = fitter->graphs;
     if (cuts.count > 0) {
         const Pass *slices_of_weights = &fold_constants_pass;
+        options = with_optional_schedules(ctx, options);
         module = cut_into_strips(ctx, module, &fitter->lineup, cuts);
         module = run_passes(ctx, &fitter->quiet, module, (PassList){&slices_of_weights, 1, 1});
     }

@@ -387,7 +387,7 @@ LayerSchedules choose_schedules(Context *ctx, const Options *options, const Modu
         PUSH(ctx, layers, (LayerSchedule){kernel->name, kernel->origin, kernel, planner.packings, planner.steps});
     }
     const Origin *origin = ctx->origin;
-    for (int i = 0; options->schedules && i < options->schedules->count; i++) {
+    for (int i = 0; options->schedules && !options->schedules->may_be_unused && i < options->schedules->count; i++) {
         ctx->origin = options->schedules->at[i].origin;
         require_layer(ctx, &layers, options->schedules->at[i].name);
     }

@@ -17,6 +17,7 @@ typedef struct LayerSchedule {
 typedef struct LayerSchedules {
     LayerSchedule *at;
     int count, capacity;
+    bool may_be_unused; /* it is no error if the model lacks some of these layers */
 } LayerSchedules;
 
 /* For each kernel of stages: what --schedule says, or else its own steps, or else an automatic schedule. */

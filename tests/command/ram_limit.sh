@@ -28,10 +28,28 @@ grep -q FASHION_INPUT_0_OFFSET strips/fashion.h || fail "the input is not in the
 grep -q "ram-limit $least" strips/fashion.c || fail "the banner does not record the limit"
 ! grep -qE 'NOINLINE void (slice|concat|strips)' strips/fashion.c || fail "strips are copied"
 
+# A file of schedules names the uncut layers.
+exits 0 tenon schedule "$example" --target c -o schedules.tn
+exits 0 tenon compile "$example" --ram-limit "$least" --schedule schedules.tn -o scheduled
+
+# A state counts, and strips may read it.
+cat >stream.tn <<'END'
+state past: i32[40, 1] = 3;
+
+fn stream(x: i32[40, 1], gain: i32[64], past: i32[40, 1]) -> (i32[38], i32[40, 1]) {
+    let wide = window(broadcast(x - past, shape = [40, 1, 64], axes = [0, 1]) * gain, combiner = max, sizes = [3, 1, 1]);
+    (reduce(wide, combiner = min, axes = [1, 2]), x)
+}
+END
+least=$(least_limit stream.tn --target c)
+says "160 of state"
+[ "$least" -lt $((40 * 64 * 4 / 2)) ] || fail "the wide tensors are not cut"
+exits 0 tenon verify stream.tn --target c --ram-limit "$least"
+
 # Only the two pointers that overlap lose restrict, and on a host only under a limit.
 cat >pool.tn <<'END'
 fn pool(x: i8[64, 16], gain: i8[16]) -> i8[62, 16] {
-    window(x, combiner = max, sizes = [3, 1], strides = [1, 1], dilations = [1, 1], pad_low = [0, 0], pad_high = [0, 0]) * gain
+    window(x, combiner = max, sizes = [3, 1]) * gain
 }
 END
 exits 0 tenon compile pool.tn --io-in-workspace -o apart

@@ -31,8 +31,6 @@ const Node *random_constant(Builder *b, DType dtype, Ints shape, double low, dou
 const Node *random_input(Builder *b, DType dtype, Ints shape, double low, double high);
 const Node *random_operand(Builder *b, DType dtype, Ints shape, double low, double high); /* one or the other */
 
-const Module *module_with_results(Builder *b, Nodes results);
-
 int64_t random_channels(Builder *b);
 Ints random_permutation(Builder *b, int count);
 
