@@ -7,15 +7,17 @@ root=$PWD
 jobs=$(getconf _NPROCESSORS_ONLN)
 passed=0 failed=0 skipped=0
 
-install_tools() {
-    local packages=(check pkg-config g++ clang libclang-rt-dev clang-format clang-tidy shellcheck tcc
-        gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user python3-venv patch dataset-fashion-mnist
-        ocl-icd-opencl-dev opencl-headers pocl-opencl-icd oclgrind libclblast-dev
+install_build_tools() {
+    build-aux/install-packages.sh check pkg-config clang libclang-rt-dev ocl-icd-opencl-dev opencl-headers python3-venv
+}
+
+install_test_tools() {
+    local packages=(g++ clang-format clang-tidy shellcheck tcc gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user
+        patch dataset-fashion-mnist pocl-opencl-icd oclgrind libclblast-dev
         gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc)
     [[ $(uname -m) == aarch64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
     [[ $(uname -m) == x86_64 ]] || packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
     build-aux/install-packages.sh "${packages[@]}"
-    tests/make-venv.sh .venv
 }
 
 # Usage: record PASS|SKIP|FAIL NAME LOG
@@ -98,8 +100,9 @@ run_tests() {
 # The output must not depend on which compiler built tenon.
 check_same_output() {
     local model target
-    for model in examples/fashion/fashion.onnx ${TENON_MODELS:+"$TENON_MODELS/ultraface/model.onnx"}; do
-        for target in c avx2 opencl-gpu opencl-cpu256; do
+    for model in examples/fashion/fashion.onnx examples/firmware/fashion_int8.tflite \
+        ${TENON_MODELS:+"$TENON_MODELS/ultraface/model.onnx"}; do
+        for target in c avx2 cortex-m4 cortex-m55 opencl-gpu opencl-cpu256; do
             build/gcc/tenon compile "$model" --target $target -o build/same/gcc &&
                 build/sanitized/tenon compile "$model" --target $target -o build/same/clang &&
                 diff -r build/same/gcc build/same/clang || return 1
@@ -107,7 +110,7 @@ check_same_output() {
     done
 }
 
-install_tools
+install_build_tools
 export TENON_PYTHON=$root/.venv/bin/python
 if [[ -z ${TENON_MODELS:-} && -d ../shared/models ]]; then
     export TENON_MODELS=$root/../shared/models
@@ -118,15 +121,29 @@ if [[ -f config.status ]]; then
 fi
 mkdir -p build/logs
 
+# Installing mostly waits for the disk, so the builds run meanwhile.
+install_test_tools >build/logs/packages.log 2>&1 &
+packages_job=$!
+tests/make-venv.sh .venv >build/logs/python.log 2>&1 &
+python_job=$!
+has_gcc=true has_sanitized=true
+step build-gcc build gcc gcc '-O2 -g' || has_gcc=false
+step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' ||
+    has_sanitized=false
+wait $packages_job || record FAIL "installing packages" build/logs/packages.log
+wait $python_job || record FAIL "installing Python packages" build/logs/python.log
+
 step clang-format check_format || true
 step ruff check_python || true
 step shellcheck check_shell || true
-if step build-gcc build gcc gcc '-O2 -g'; then
-    run_tests gcc
+# Both builds write the same code, so most tests run only on the stricter one. See tests/sources.am.
+if $has_gcc; then
+    # shellcheck disable=SC2016
+    run_tests gcc 'TESTS=$(output_tests) $(twice_tests)'
     step clang-tidy check_tidy || true
 fi
-if step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'; then
-    run_tests sanitized output_tests= # same-output stands in for those
+if $has_sanitized; then
+    run_tests sanitized output_tests=
     step same-output check_same_output || true
 fi
 step quickstart examples/quickstart.sh || true
