@@ -67,6 +67,16 @@ def check_untidy_metadata():
     passes("untidy", pack(model), graph.samples(), run_micro(pack(model), [graph.samples()])[0])
 
 
+def check_declared_shapes():
+    case = Case("declared")
+    x = case.input(F32, [2, 3, 4])
+    inputs = [x, draw_weights(case, "float", [5, 4], 0), None]
+    x = case.step("FULLY_CONNECTED", inputs, x.like([2, 3, 5]), "FullyConnectedOptions", keep_num_dims=False)
+    x = case.step("RESHAPE", [x], x.like([-1, 10]))
+    case.finish("RELU", [x], x.like([3, 10]))
+    passes("declared", serialize(case.graph), case.graph.samples(), case.expected())
+
+
 def check_buffers_by_offset():
     graph, start = classifier(), 1 << 13
     model, tail = model_table(graph), b""
@@ -158,14 +168,27 @@ def check_generated_code():
         assert name in sources[0], name
 
 
+def check_weights_stay_small():
+    for kind in "hybrid", "dequantized":
+        case = Case(kind)
+        x, options = case.input(F32, [1, 4, 4, 16]), UNIT_STRIDES | {"padding": SAME}
+        case.graph.outputs.append(convolve(case, kind, x, [3, 3], options, [4, 4], 16))
+        Path("net.tflite").write_bytes(serialize(case.graph))
+        for target in "native", "cortex-m4":
+            assert tenon("compile", "net.tflite", "--target", target, "-o", kind).returncode == 0
+            assert re.search(r"const int8_t net_\w+_weights\[2304\]", Path(kind, "net.c").read_text()), (kind, target)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         check_untidy_metadata()
+        check_declared_shapes()
         check_buffers_by_offset()
         check_resizing()
         check_refusals()
         check_damage()
         check_generated_code()
+        check_weights_stay_small()
 
 
 if __name__ == "__main__":

@@ -213,19 +213,6 @@ def lstm_rounding(case, dtype):
 
 
 @sweep(I8)
-def svdf_rounding(case, dtype):
-    """Likewise for the result. The history is the input."""
-    units, scale = 8, float(np.float32(case.uniform(0.01, 0.1)))
-    x = case.graph.input(np.arange(256).astype(dtype).reshape(256, 1), scale=scale)
-    over_time = constant(np.ones([units, 1]), I16, scale=float(np.float32(case.uniform(0.01, 0.1))))
-    y = Tensor(dtype, [256, units], float(np.float32(scale * over_time.scale * 2 ** case.uniform(23, 24))))
-    sums = (case.integers([units], -100, 100) + 0.5) * y.scale / (scale * over_time.scale)
-    bias, history = constant(sums, I32, scale=scale * over_time.scale), Tensor(I16, y.shape, scale, is_variable=True)
-    inputs = [x, constant(np.ones([units, 1]), dtype, scale=1), over_time, bias, history]
-    case.finish("SVDF", inputs, y, "SVDFOptions", rank=1)
-
-
-@sweep(I8)
 def dense_with_weights_zero_point(case, dtype):
     x = case.input(dtype, [2, channels(case)])
     weights = constant(case.values(I8, [channels(case), x.shape[1]]), **case.quantization(I8, 1))

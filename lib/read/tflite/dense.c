@@ -1,6 +1,17 @@
 /* Dense layers and matrix products. */
 #include "read/tflite/product.h"
 
+/* TFLite Micro takes the rows from the result's declared shape, which may keep axes though the option does not. */
+static const Node *with_declared_rows(const Operation *operation, const Node *y)
+{
+    Context *ctx = operation->ctx;
+    const TfliteTensor *declared = result_tensor(operation, 0);
+    bool holds = !operation->scope->importer->is_resized && !declared->may_be_resized &&
+                 LAST(declared->shape) == size_along(ctx, y, -1) &&
+                 shape_elements(ctx, declared->shape) == type_elements(ctx, y->type);
+    return holds ? reshape_to(ctx, y, declared->shape) : y;
+}
+
 /* The weights are [out, in], and the input is cut into rows of that length whatever its shape. */
 const Node *tflite_fully_connected(Operation *operation)
 {
@@ -21,7 +32,7 @@ const Node *tflite_fully_connected(Operation *operation)
     product.is_asymmetric = flat_flag(operation->options, IS_ASYMMETRIC);
     const Node *y = product_result(operation, &product);
     if (!flat_flag(operation->options, KEEPS_AXES))
-        return y;
+        return with_declared_rows(operation, y);
     return graph_reshape(ctx, y, nodes_replace(ctx, shape_of(x), rank_of(x) - 1, shape_of(weights).at[0]));
 }
 

@@ -78,7 +78,8 @@ static TfliteTensor decode_tensor(const Decoder *decoder, FlatTable table)
     TfliteTensor tensor = {.name = flat_string(table, TENSOR_NAME)};
     tensor.type = (int)flat_integer(table, TENSOR_TYPE, DTYPE_U8);
     tensor.shape = flat_ints(table, TENSOR_SHAPE);
-    tensor.may_be_resized = tensor.shape.count == 0 || ints_find(flat_ints(table, TENSOR_SHAPE_SIGNATURE), -1) >= 0;
+    tensor.may_be_resized = tensor.shape.count == 0 || ints_find(tensor.shape, -1) >= 0 ||
+                            ints_find(flat_ints(table, TENSOR_SHAPE_SIGNATURE), -1) >= 0;
     tensor.is_variable = flat_flag(table, TENSOR_IS_VARIABLE);
     tensor.refusal = tensor_refusal(table, quantization);
     tensor.data = buffer_data(decoder, flat_integer(table, TENSOR_BUFFER, DTYPE_U32));
