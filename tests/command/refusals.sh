@@ -16,6 +16,14 @@ for size in 1 100 5000 100000; do
     exits 1 tenon compile cut.onnx -o out
     says cut.onnx truncated
 done
+for size in 8 100 5000; do
+    head -c $size "$root/examples/firmware/fashion_int8.tflite" >cut.tflite
+    exits 1 tenon compile cut.tflite -o out
+    says cut.tflite truncated
+done
+cat "$example" >other.tflite
+exits 1 tenon compile other.tflite -o out
+says other.tflite "not a TFLite model"
 sed 's/Softmax/Hardmix/; s/MaxPool/MixPool/g' "$example" >strange.onnx
 exits 1 tenon compile strange.onnx -o out
 says strange.onnx Hardmix MixPool
