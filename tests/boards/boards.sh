@@ -12,7 +12,7 @@ need_boards() {
 choose_board() {
     if [ "$1" = rv32 ]; then
         tools=riscv64-unknown-elf machine="-march=rv32imac -mabi=ilp32"
-        gcc_flags="$machine --specs=picolibc.specs" link_flags=-nostartfiles
+        gcc_flags="$machine --specs=picolibc.specs" link_flags="-nostartfiles -Wl,--defsym=__flash_size=4M"
         clang_flags="--target=riscv32-unknown-elf $machine"
     else
         tools=arm-none-eabi machine="-mcpu=$1 -mthumb"
