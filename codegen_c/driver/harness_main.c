@@ -30,7 +30,7 @@ static void add_preparation(Text *text, const char *name, const Function *entry,
 static void add_state(Text *text, const char *name, StateUse use)
 {
     text_printf(text, "static %s_state *state;\n\nstatic int prepare(void *const *tensors)\n{\n", name);
-    text_add(text, use == STATE_CARRIED ? "    if (state)\n        return 0;\n" : "    tenon_rt_release(state);\n");
+    text_add(text, use == STATE_CARRIED ? "    if (state)\n        return 0;\n" : "    tenon_rt_deallocate(state);\n");
     text_printf(text, "    state = tenon_rt_allocate(sizeof *state, _Alignof(%s_state));\n", name);
     text_printf(text,
                 "    if (!state)\n        return -1;\n    %s_reset(state);\n    (void)tensors;\n    return 0;\n}\n\n",

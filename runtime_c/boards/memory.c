@@ -75,7 +75,7 @@ static void check_guards(void)
     }
 }
 
-void tenon_rt_release(void *memory)
+void tenon_rt_deallocate(void *memory)
 {
     check_guards();
     for (Allocation **link = &allocations; *link; link = &(*link)->next) {

@@ -43,10 +43,10 @@ static bool allocate_call(Call *call)
 static void free_call(Call *call)
 {
     for (int k = 0; call->own && k < tensor_count(call->harness); k++)
-        tenon_rt_release(call->own[k]);
+        tenon_rt_deallocate(call->own[k]);
     free(call->own);
     free(call->arguments);
-    tenon_rt_release(call->workspace);
+    tenon_rt_deallocate(call->workspace);
 }
 
 /* Inputs in the workspace may be overwritten, so they are put there before every call. */

@@ -40,7 +40,7 @@ void *tenon_rt_allocate(size_t size, size_t alignment)
     return memset(memory, 0xff, size);
 }
 
-void tenon_rt_release(void *memory)
+void tenon_rt_deallocate(void *memory)
 {
     free(memory);
 }

@@ -15,7 +15,7 @@ extern "C" {
  * too.
  */
 void *tenon_rt_allocate(size_t size, size_t alignment);
-void tenon_rt_release(void *memory);
+void tenon_rt_deallocate(void *memory);
 
 /* A file of exactly `size` raw bytes. False on any failure. */
 bool tenon_rt_read_raw(const char *path, void *data, size_t size);
