@@ -46,6 +46,21 @@ static int64_t local_bytes(Context *ctx, const Module *module, const Node *state
     return declared + inner;
 }
 
+/* A compiler keeps the addresses that every strip passes in the entry's frame: those of weights, and of some tensors.
+ */
+static int64_t kept_address_bytes(Context *ctx, const Function *entry)
+{
+    enum { BYTES_PER_CONSTANT = 8 };
+    Nodes invokes = calls_in(ctx, entry);
+    Map uses = {0};
+    int64_t repeated = 0;
+    for (int i = 0; i < invokes.count; i++)
+        for (int j = 0; j < invokes.at[i]->in.count; j++)
+            repeated +=
+                invokes.at[i]->in.at[j]->op == OP_CONSTANT && ++*map_counter(ctx, &uses, invokes.at[i]->in.at[j]) == 2;
+    return repeated * BYTES_PER_CONSTANT;
+}
+
 static bool may_set_errno(const Node *node)
 {
     bool only_rounds = node->op == OP_FLOOR || node->op == OP_CEIL || node->op == OP_RINT;
@@ -73,7 +88,7 @@ RamUse ram_use(Context *ctx, const Options *options, const Module *lowered)
     for (int i = 0; i < lowered->states.count; i++)
         use.other += round_up(type_bytes(ctx, lowered->states.at[i].variable->type), sizeof(int64_t));
     use.library = options->target->is_microcontroller && needs_errno(ctx, lowered) ? ERRNO_BYTES : 0;
-    use.stack = FRAME_BYTES + local_bytes(ctx, lowered, entry->body, &(Map){0});
+    use.stack = FRAME_BYTES + kept_address_bytes(ctx, entry) + local_bytes(ctx, lowered, entry->body, &(Map){0});
     return use;
 }
 
