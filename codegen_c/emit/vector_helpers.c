@@ -149,6 +149,17 @@ const Helper vector_helpers[] = {
      "{\n"
      "    return ~@eq(a, b);\n"
      "}\n"},
+    /* gcc 12 splits an operator's comparison of floats into scalars on Helium, and can then lose lanes. */
+    {"below", FOR_HELIUM,
+     "static inline @mask $F($T x, $E limit)\n"
+     "{\n"
+     "    return @lt(x, @splat(limit));\n"
+     "}\n"},
+    {"below", FOR_VECTORS,
+     "static inline @mask $F($T x, $E limit)\n"
+     "{\n"
+     "    return x < limit;\n"
+     "}\n"},
     {"add_product", FOR_HELIUM,
      "/* gcc does not fuse the operators on Helium. */\n"
      "static inline $T $F($T sum, $T a, $T b)\n"
@@ -294,7 +305,8 @@ const Helper vector_helpers[] = {
      "    $T series = square * (62.0f / 2835) - 17.0f / 315;\n"
      "    series = series * square + 2.0f / 15;\n"
      "    series = series * square - 1.0f / 3;\n"
-     "    return @select(square < 0.09f, x * (1.0f + square * series), 1.0f - 2.0f / (@exp(x + x) + 1.0f));\n"
+     "    const @mask is_near = @below(square, 0.09f);\n"
+     "    return @select(is_near, x * (1.0f + square * series), 1.0f - 2.0f / (@exp(x + x) + 1.0f));\n"
      "}\n"},
     {"erf", FOR_VECTORS,
      "/* From the Taylor series near zero, and elsewhere from formula 7.1.26 of Abramowitz and Stegun. */\n"
@@ -312,7 +324,7 @@ const Helper vector_helpers[] = {
      "    tail = tail * t - 0.28449672f;\n"
      "    tail = tail * t + 0.2548296f;\n"
      "    const $T far = 1.0f - tail * t * @exp(-square);\n"
-     "    return @select(square < 0.25f, near, @select(x < 0.0f, -far, far));\n"
+     "    return @select(@below(square, 0.25f), near, @select(@below(x, 0.0f), -far, far));\n"
      "}\n"},
     {"add_across", FOR_PAIRS,
      "static inline $E $F($T x)\n"
