@@ -44,18 +44,19 @@ static const Node *folded_value(Context *ctx, Folder *folder, const Node *node)
 
 /*
  * Plans the replacement of a tensor that the running program needs. Broadcasts and iotas are cheaper to compute, and
- * narrow integers are cheaper to widen than to store wide.
+ * narrow integers are cheaper to widen than to store wide, unless `is_reread`.
  */
-static void fold_if_known(Rewriter *rewriter, Folder *folder, const Node *node)
+static void fold_if_known(Rewriter *rewriter, Folder *folder, const Node *node, bool is_reread)
 {
     Context *ctx = rewriter->ctx;
-    while (node->op == OP_BROADCAST || (node->op == OP_CONVERT && is_tensor(node) && is_widened(node)))
+    while (node->op == OP_BROADCAST || (!is_reread && node->op == OP_CONVERT && is_tensor(node) && is_widened(node)))
         node = node->in.at[0];
     if (!is_tensor(node) || node->in.count == 0 || map_get(&rewriter->done, node) || !is_known(&folder->known, node))
         return;
-    for (int i = 0; i < node->in.count && expands_bytes(node); i++)
-        fold_if_known(rewriter, folder, node->in.at[i]);
-    if (expands_bytes(node))
+    bool stays_narrow = !is_reread && expands_bytes(node);
+    for (int i = 0; i < node->in.count && stays_narrow; i++)
+        fold_if_known(rewriter, folder, node->in.at[i], false);
+    if (stays_narrow)
         return;
     ctx->origin = node->origin;
     const Node *equal = map_get(&folder->equals, node);
@@ -64,18 +65,25 @@ static void fold_if_known(Rewriter *rewriter, Folder *folder, const Node *node)
     map_put(ctx, &rewriter->done, node, map_get(&rewriter->done, equal));
 }
 
+/* A convolution of floats would convert its weights again for every few pixels, and a large machine can hold them. */
+static bool wants_float_weights(const Options *options, const Node *user)
+{
+    const Target *target = kernel_target(options);
+    return user->op == OP_CONV && dtype_is_float(dtype_of(user)) && target && target->has_vector_types &&
+           !target->is_microcontroller;
+}
+
 static const Function *fold_constants(Context *ctx, const Options *options, const Function *graph)
 {
-    (void)options;
     Folder folder = {{ctx}};
     Rewriter rewriter = {ctx};
     Nodes order = graph_nodes(ctx, graph);
     find_equals(ctx, &folder, order);
     for (int i = 0; i < order.count; i++)
         for (int j = 0; j < order.at[i]->in.count && !is_known(&folder.known, order.at[i]); j++)
-            fold_if_known(&rewriter, &folder, order.at[i]->in.at[j]);
+            fold_if_known(&rewriter, &folder, order.at[i]->in.at[j], wants_float_weights(options, order.at[i]));
     for (int i = 0; i < graph->results.count; i++)
-        fold_if_known(&rewriter, &folder, graph->results.at[i]);
+        fold_if_known(&rewriter, &folder, graph->results.at[i], false);
     return rewrite_graph(&rewriter, graph);
 }
 

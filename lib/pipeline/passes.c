@@ -22,6 +22,8 @@ static const Pass *const standard[] = {
     &fold_scales_pass,
     &simplify_graph_pass,
     &fold_constants_pass,
+    &winograd_pass,
+    &fold_constants_pass, /* for its weights */
     &check_indices_pass,
     &lower_scatter_pass,
     &fuse_pass,

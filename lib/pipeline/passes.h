@@ -31,6 +31,7 @@ extern const Pass constants_to_parameters_pass;
 extern const Pass parameters_to_constants_pass;
 
 /* schedule/ */
+extern const Pass winograd_pass;
 extern const Pass merge_axes_pass;
 extern const Pass tile_integer_layers_pass;
 extern const Pass auto_schedule_pass;

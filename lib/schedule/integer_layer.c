@@ -79,24 +79,6 @@ const Node *weights_by_channel(const IntegerLayer *layer)
     return graph_transpose(ctx, access_buffer(layer->weights), AS_INTS(order));
 }
 
-const Node *add_axis(Context *ctx, StageAxes *axes, const char *name, const Node *size)
-{
-    PUSH(ctx, axes->vars, make_index_var(ctx, name));
-    PUSH(ctx, axes->sizes, size);
-    return LAST(axes->vars);
-}
-
-const Node *add_fixed_axis(Context *ctx, StageAxes *axes, const char *name, int64_t size)
-{
-    return add_axis(ctx, axes, name, make_index(ctx, size));
-}
-
-const Node *stage_over(Context *ctx, const char *name, const StageAxes *axes, const Node *value)
-{
-    const Node *buffer = make_var(ctx, name, tensor_type(ctx, dtype_of(value), AS_NODES(axes->sizes)));
-    return make_stage(ctx, buffer, AS_NODES(axes->vars), value);
-}
-
 const Node *sum_of_products(Context *ctx, const StageAxes *terms, const Node *left, const Node *right)
 {
     const Node *wide = make_convert(ctx, left, DTYPE_I32);

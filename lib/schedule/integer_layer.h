@@ -6,7 +6,7 @@
 #ifndef TENON_SCHEDULE_INTEGER_LAYER_H
 #define TENON_SCHEDULE_INTEGER_LAYER_H
 
-#include "schedule/automatic.h"
+#include "schedule/new_stages.h"
 
 typedef struct IntegerLayer {
     Planner planner;           /* its kernel is the layer as it was */
@@ -45,15 +45,6 @@ Gathered gathered_input(const IntegerLayer *layer, DType dtype);
 
 /* For sums of gathered i8: has the bias take off the zero point, times the sum of each channel's weights. */
 const Node *without_zero_point(IntegerLayer *layer, const Node *sum);
-
-/* A stage in the making. */
-typedef struct StageAxes {
-    NodeVector vars, sizes;
-} StageAxes;
-
-const Node *add_axis(Context *ctx, StageAxes *axes, const char *name, const Node *size); /* gives its variable */
-const Node *add_fixed_axis(Context *ctx, StageAxes *axes, const char *name, int64_t size);
-const Node *stage_over(Context *ctx, const char *name, const StageAxes *axes, const Node *value);
 
 /* The i32 sum of the products of two loads. */
 const Node *sum_of_products(Context *ctx, const StageAxes *terms, const Node *left, const Node *right);

@@ -180,7 +180,8 @@ static const Function *merge_axes(Context *ctx, const Options *options, const Fu
 {
     (void)options;
     Merge merge;
-    while (function_property(kernel, PROPERTY_WANTED_NAME) && find_merge(ctx, kernel, &merge))
+    while (function_property(kernel, PROPERTY_WANTED_NAME) && kernel->schedule.count == 0 &&
+           find_merge(ctx, kernel, &merge))
         kernel = apply_merge(ctx, kernel, &merge);
     return kernel;
 }

@@ -35,6 +35,13 @@ static inline void tenon_products_plain(const int16_t *patches, const int8_t *we
 
 #define TENON_UNROLL _Pragma("GCC unroll 8")
 
+/* Left to itself, gcc does all the multiplications first, and spills the sums to make room. */
+#define TENON_ADD_PRODUCTS(total, pairs, weights)                                                                     \
+    do {                                                                                                              \
+        __m256i products;                                                                                             \
+        __asm__("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0" : "+x"(total), "=&x"(products) : "x"(pairs), "x"(weights)); \
+    } while (0)
+
 __attribute__((always_inline)) static inline void tenon_products(const int16_t *patches, const int8_t *weights,
                                                                  int32_t *sums, ptrdiff_t depth, int blocks, int rows)
 {
@@ -47,8 +54,9 @@ __attribute__((always_inline)) static inline void tenon_products(const int16_t *
             for (int row = 0; row < rows; row++) {
                 int32_t pair;
                 memcpy(&pair, &patches[row * depth + k], sizeof pair);
-                totals[row][0] = _mm256_add_epi32(totals[row][0], _mm256_madd_epi16(_mm256_set1_epi32(pair), low));
-                totals[row][1] = _mm256_add_epi32(totals[row][1], _mm256_madd_epi16(_mm256_set1_epi32(pair), high));
+                const __m256i pairs = _mm256_set1_epi32(pair);
+                TENON_ADD_PRODUCTS(totals[row][0], pairs, low);
+                TENON_ADD_PRODUCTS(totals[row][1], pairs, high);
             }
         }
         TENON_UNROLL
