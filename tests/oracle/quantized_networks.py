@@ -16,7 +16,7 @@ import onnx
 from cases import Case, onnx_runtime
 from draws import Draw
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_dynamic, quantize_static
-from sweep_quantized import Graph
+from sweep_quantized import Graph, any_value
 
 INPUT_SHAPE = [1, 3, 12, 12]
 WIDTH = 32
@@ -76,7 +76,7 @@ def generated_code(tenon, folder):
     return (folder / "code" / "model.c").read_text()
 
 
-def problems(tenon, folder, parameters, targets):
+def problems(tenon, folder, most_bytes, targets):
     def run(*arguments):
         return json.loads(subprocess.run([tenon, *arguments, "--json"], stdout=subprocess.PIPE, check=False).stdout)
 
@@ -85,15 +85,30 @@ def problems(tenon, folder, parameters, targets):
         if verdict["failed"]:
             yield f"on {target}: {verdict['results'][0]['message']}"
     report = run("inspect", folder / "model.onnx", "--target", "cortex-m4")
-    if report["weight_bytes"] > 1.2 * parameters:
-        yield f"{parameters} parameters take {report['weight_bytes']} bytes"
+    if report["weight_bytes"] > most_bytes:
+        yield f"the weights take {report['weight_bytes']} bytes"
+    if not FORMATS.get(folder.name):
+        return
     largest_tensor = WIDTH * INPUT_SHAPE[2] * INPUT_SHAPE[3]
-    if FORMATS[folder.name] and report["workspace_bytes"] >= 4 * largest_tensor:
+    if report["workspace_bytes"] >= 4 * largest_tensor:
         yield f"the workspace has {report['workspace_bytes']} bytes, which is room for floats"
-    if FORMATS[folder.name] and "expf" in generated_code(tenon, folder):
+    if "expf" in generated_code(tenon, folder):
         yield "the activation is not a table"
-    if FORMATS[folder.name] and len(report["layers"]) > 10:
+    if len(report["layers"]) > 10:
         yield f"there are layers to spare: {[layer['name'] for layer in report['layers']]}"
+
+
+def unmatched_weights(draw):
+    """Models in which bytes are dequantised for layers that compute in floats, and the number of those bytes."""
+    for name, shape, attributes in [
+        ("columns", [128], {"axis": 1}),
+        ("rows", [70], {"axis": 0}),
+        ("blocks", [3, 128], {"axis": 0, "block_size": 32}),
+    ]:
+        graph, values = Graph(draw), any_value(draw, [70, 128], np.uint8)
+        parameters = draw.reals(shape, 0.01, 0.1), any_value(draw, shape, np.uint8)
+        weights = graph.add("DequantizeLinear", values, *parameters, **attributes)
+        yield graph.case(name, graph.add("MatMul", graph.input(draw.reals([2, 70])), weights)), values.size
 
 
 def main():
@@ -106,11 +121,17 @@ def main():
     model, parameters = float_network(Draw(0))
     failures = 0
     with tempfile.TemporaryDirectory() as temporary:
+        root, folders = arguments.keep or Path(temporary), {}
         for name, options in FORMATS.items():
-            folder = (arguments.keep or Path(temporary)) / name
+            folder = root / name
             write_case(folder, model, options, Draw(1))
-            for problem in problems(arguments.tenon, folder, parameters, arguments.targets):
-                print(f"FAIL {name}: {problem}")
+            folders[folder] = 1.2 * parameters
+        for case, count in unmatched_weights(Draw(2)):
+            case.write(root / case.name)
+            folders[root / case.name] = 1.7 * count  # with the scales of the blocks, and the padding of the last
+        for folder, most_bytes in folders.items():
+            for problem in problems(arguments.tenon, folder, most_bytes, arguments.targets):
+                print(f"FAIL {folder.name}: {problem}")
                 failures += 1
     sys.exit(1 if failures else 0)
 

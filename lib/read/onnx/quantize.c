@@ -32,14 +32,6 @@ static const Node *apply_parameter(Call *call, Op op, const Node *x, const Node 
     if (block_size == 0)
         return combine_from_axis(ctx, op, x, parameter, axis);
 
-    /* Where the blocks are whole, the parameter stays small: it is broadcast along each. */
-    Nodes blocks = nodes_replace(ctx, shape_of(x), axis, shape_of(parameter).at[axis]);
-    if (shape_equal(ctx, blocks, shape_of(parameter)) &&
-        is_int(shape_of(x).at[axis], fixed_size(ctx, blocks.at[axis]) * block_size)) {
-        Nodes split = nodes_join(ctx, (Nodes){blocks.at, axis + 1}, NODES(make_index(ctx, block_size)));
-        const Node *in_blocks = graph_reshape(ctx, x, nodes_join(ctx, split, nodes_from(blocks, axis + 1)));
-        return graph_reshape(ctx, combine_with_reduced(ctx, op, in_blocks, parameter, INTS(axis + 1)), shape_of(x));
-    }
     Ints counts = ints_replace(ctx, ints_repeat(ctx, 1, rank_of(x)), axis, block_size);
     const Node *repeated = repeat_axes(ctx, parameter, counts, REPEAT_EACH_ELEMENT);
     return make_binary(ctx, op, x, slice_along(ctx, repeated, axis, 0, 1, fixed_size(ctx, shape_of(x).at[axis])));
@@ -215,23 +207,55 @@ const Node *onnx_quantize(Call *call)
     return make_convert(ctx, zero_point ? apply_parameter(call, OP_ADD, steps, zero_point) : steps, quantized);
 }
 
+/* Blocks get an axis of their own, along which the parameters are broadcast, so that weights need not be expanded. */
+static const Node *dequantize_blocks(Context *ctx, Quantized blocks, int64_t block_size, DType wide)
+{
+    int axis = blocks.axis;
+    Nodes shape = shape_of(blocks.values);
+    int64_t size = fixed_size(ctx, shape.at[axis]);
+    block_size = max_int(min_int(block_size, size), 1);
+    Ints none = ints_repeat(ctx, 0, shape.count);
+    const Node *x = graph_pad(ctx, blocks.values, real_filling(ctx, dtype_of(blocks.values), 0), none,
+                              ints_replace(ctx, none, axis, round_up(size, block_size) - size));
+    Nodes split =
+        nodes_join(ctx, (Nodes){shape.at, axis}, shape_from_ints(ctx, INTS(ceil_div(size, block_size), block_size)));
+    x = graph_reshape(ctx, x, nodes_join(ctx, split, nodes_from(shape, axis + 1)));
+    if (blocks.zero)
+        x = combine_with_reduced(ctx, OP_SUB, make_convert(ctx, x, wide), make_convert(ctx, blocks.zero, wide),
+                                 INTS(axis + 1));
+    x = combine_with_reduced(ctx, OP_MUL, make_convert(ctx, x, DTYPE_F32), make_convert(ctx, blocks.scale, DTYPE_F32),
+                             INTS(axis + 1));
+    return slice_along(ctx, merge_axes(ctx, x, axis, axis + 2), axis, 0, 1, size);
+}
+
+/* Whether a parameter has exactly one element for each block. */
+static bool suits_blocks(Context *ctx, const Node *parameter, const Node *x, int axis, int64_t block_size)
+{
+    const Node *count = make_index(ctx, ceil_div(fixed_size(ctx, shape_of(x).at[axis]), block_size));
+    return !parameter || shape_equal(ctx, shape_of(parameter), nodes_replace(ctx, shape_of(x), axis, count));
+}
+
 const Node *onnx_dequantize(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0), *scale = float_input(call, 1), *zero_point = optional_input(call, 2);
     check_quantized_type(call, dtype_of(x), zero_point);
-    const Node *steps = x;
-    if (zero_point)
-        steps = apply_parameter(call, OP_SUB,
-                                make_convert(ctx, x, dtype_bytes(dtype_of(x)) < 4 ? DTYPE_I32 : DTYPE_I64), zero_point);
+    DType wide = dtype_bytes(dtype_of(x)) < 4 ? DTYPE_I32 : DTYPE_I64;
+    const Node *steps = zero_point ? apply_parameter(call, OP_SUB, make_convert(ctx, x, wide), zero_point) : x;
     const Node *floats =
         apply_parameter(call, OP_MUL, make_convert(ctx, steps, real_type_attribute(call, "output_dtype")), scale);
-
-    /* That has checked the parameters. Blocks, and types other than f32, stay in that form. */
-    bool is_whole = is_single(ctx, scale) && is_single(ctx, zero_point);
-    if (dtype_of(floats) != DTYPE_F32 || (!is_whole && int_attribute(call, "block_size", 0) != 0))
+    if (dtype_of(floats) != DTYPE_F32)
         return floats;
+
+    /* That form has checked the parameters; these keep the integers narrow. */
+    bool is_whole = is_single(ctx, scale) && is_single(ctx, zero_point);
     int axis = is_whole ? WHOLE_TENSOR : resolve_axis(call, int_attribute(call, "axis", 1), rank_of(x));
+    int64_t block_size = is_whole ? 0 : int_attribute(call, "block_size", 0);
+    if (block_size > 0) {
+        bool suits = rank_of(x) < MAX_RANK && suits_blocks(ctx, scale, x, axis, block_size) &&
+                     suits_blocks(ctx, zero_point, x, axis, block_size);
+        return suits ? dequantize_blocks(ctx, (Quantized){x, scale, zero_point, axis}, block_size, wide) : floats;
+    }
     return dequantized_input(call, x, make_convert(ctx, at_rank_0_if_single(ctx, scale), DTYPE_F32),
                              at_rank_0_if_single(ctx, zero_point), axis);
 }
