@@ -29,9 +29,9 @@ enum {
 #define REQUANTIZES "/* x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero. */\n"
 #define REQUANTIZES_UPWARDS "/* x * multiplier / 2^31, and then / 2^shift, with ties upwards each time. */\n"
 
-#define SATURATE_LOW(instructions)                                        \
-    "/* The low bits of each lane become the nearest $E. */\n" SIGNATURE( \
-        "$T", "$T x") "{\n    __asm__(\"" instructions "\" : \"+w\"(x));\n    return x;\n}\n"
+#define SATURATES_LOW "/* The low bits of each lane become the nearest $E. */\n"
+#define IN_PLACE(instructions) "{\n    __asm__(\"" instructions "\" : \"+w\"(x));\n    return x;\n}\n"
+#define SATURATE_LOW(instructions) SATURATES_LOW SIGNATURE("$T", "$T x") IN_PLACE(instructions)
 
 #define EACH_LANE(name)                                                        \
     SIGNATURE("$T", "$T a, $T b")                                              \
@@ -121,7 +121,8 @@ const Helper widened_vector_helpers[] = {
      "/* Each lane becomes the nearest $E. */\n" UNARY("@word_min(@word_max(x, @word_splat($L)), @word_splat($H))")},
     /* These need no registers for the limits. With intrinsics, gcc would copy the vector before each instruction. */
     {"saturate_low", FOR_HELIUM, SATURATE_LOW("vqmovnb.s32 %q0, %q0\\n vqmovnb.s16 %q0, %q0"), .dtypes = 1 << DTYPE_I8},
-    {"saturate_low", FOR_HELIUM, SATURATE_LOW("vqmovunb.s32 %q0, %q0\\n vqmovnb.u16 %q0, %q0"), .dtypes = 1 << DTYPE_U8},
+    {"saturate_low", FOR_HELIUM, SATURATE_LOW("vqmovunb.s32 %q0, %q0\\n vqmovnb.u16 %q0, %q0"),
+     .dtypes = 1 << DTYPE_U8},
     {"saturate_low", FOR_HELIUM, SATURATE_LOW("vqmovnb.s32 %q0, %q0"), .dtypes = 1 << DTYPE_I16},
     {NULL},
 };
@@ -214,14 +215,17 @@ const Helper integer_vector_helpers[] = {
     {"shr", FOR_HELIUM | FOR_NEON,
      SHIFT("$T count", "($T)vshlq_s32(($A)x, -($A)vminq_u32((uint32x4_t)count, vdupq_n_u32(31)))"), .dtypes = WORDS},
     {"shr", FOR_AVX2 | FOR_AVX512, SHIFT("$T count", "($T)$I_srav_epi32((__m$Wi)x, (__m$Wi)count)"), .dtypes = WORDS},
-    {"shr", FOR_VECTORS, SHIFT("$T count", "($T)((@mask)x >> (@mask)((count | ($T)(count > 31)) & 31))"), .dtypes = WORDS},
+    {"shr", FOR_VECTORS,
+     SHIFT("$T count", "($T)((@mask)x >> (@mask)((count | ($T)(count > 31)) & 31))"), .dtypes = WORDS},
 
     {"requantize_nonnegative_n", FOR_HELIUM,
      REQUANTIZES_UPWARDS
-     RETURNS("$T", "$T x, $E multiplier, $E shift", "($T)vrshlq_n_s32(vqrdmulhq_n_s32(($A)x, multiplier), -(shift & 31))")},
+     RETURNS("$T", "$T x, $E multiplier, $E shift",
+             "($T)vrshlq_n_s32(vqrdmulhq_n_s32(($A)x, multiplier), -(shift & 31))")},
     {"requantize_nonnegative", FOR_HELIUM | FOR_NEON,
      REQUANTIZES_UPWARDS
-     RETURNS("$T", "$T x, $T multiplier, $T shift", "($T)vrshlq_s32(vqrdmulhq_s32(($A)x, ($A)multiplier), ($A)-shift)")},
+     RETURNS("$T", "$T x, $T multiplier, $T shift",
+             "($T)vrshlq_s32(vqrdmulhq_s32(($A)x, ($A)multiplier), ($A)-shift)")},
     {"requantize_n", FOR_HELIUM,
      REQUANTIZES SIGNATURE("$T", "$T x, $E multiplier, $E shift")
      "{\n"

@@ -193,7 +193,7 @@ const Helper scalar_helpers[] = {
      "    whole = whole < $L ? $L : whole;\n"
      "    return ($T)(whole > $H ? $H : whole);\n"
      "#else\n"
-     "    return @float_to(rintf(x));\n"
+     "    return ($T)(x != x ? 0 : x < $L ? $L : x > $H ? $H : rintf(x));\n"
      "#endif\n"
      "}\n",
      .dtypes = 1 << DTYPE_I16},

@@ -118,31 +118,41 @@ const Helper vector_helpers[] = {
      "{\n"
      "    return (mask & if_true) | (~mask & if_false);\n"
      "}\n"},
+    {"comparand", FOR_HELIUM,
+     "/* If clang sees a scalar or the same vector twice, it compares with \"less\", which on Helium holds for NaN. "
+     "*/\n"
+     "static inline $A $F($T x)\n"
+     "{\n"
+     "#ifdef __clang__\n"
+     "    __asm__(\"\" : \"+w\"(x));\n"
+     "#endif\n"
+     "    return ($A)x;\n"
+     "}\n"},
     /* Helium's "less" holds for NaN, which gcc 12 overlooks, so these ask whether the other operand is greater. */
     {"lt", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
      "{\n"
-     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(($A)b, ($A)a));\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(@comparand(b), @comparand(a)));\n"
      "}\n"},
     {"le", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
      "{\n"
-     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(($A)b, ($A)a));\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(@comparand(b), @comparand(a)));\n"
      "}\n"},
     {"gt", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
      "{\n"
-     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(($A)a, ($A)b));\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgtq_f32(@comparand(a), @comparand(b)));\n"
      "}\n"},
     {"ge", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
      "{\n"
-     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(($A)a, ($A)b));\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpgeq_f32(@comparand(a), @comparand(b)));\n"
      "}\n"},
     {"eq", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
      "{\n"
-     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpeqq_f32(($A)a, ($A)b));\n"
+     "    return (@mask)vdupq_m_n_s32(vdupq_n_s32(0), -1, vcmpeqq_f32(($A)a, @comparand(b)));\n"
      "}\n"},
     {"ne", FOR_HELIUM,
      "static inline @mask $F($T a, $T b)\n"
@@ -176,27 +186,29 @@ const Helper vector_helpers[] = {
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x, $E limit)\n"
      "{\n"
-     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(($A)x, vdupq_n_f32(limit)));\n"
+     "    const $A limits = @comparand(($T)vdupq_n_f32(limit));\n"
+     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(($A)x, limits));\n"
      "}\n"},
     {"at_least", FOR_HELIUM,
      "/* NaN stays NaN. */\n"
      "static inline $T $F($T x, $E limit)\n"
      "{\n"
-     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(vdupq_n_f32(limit), ($A)x));\n"
+     "    const $A limits = @comparand(($T)vdupq_n_f32(limit));\n"
+     "    return ($T)vdupq_m_n_f32(($A)x, limit, vcmpgtq_f32(limits, ($A)x));\n"
      "}\n"},
     {"min", FOR_HELIUM,
      "/* NaN if either is. */\n"
      "static inline $T $F($T a, $T b)\n"
      "{\n"
-     "    const $A x = ($A)a, y = ($A)b;\n"
-     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(y, x) | vcmpneq_f32(x, x));\n"
+     "    const $A x = @comparand(a), y = @comparand(b);\n"
+     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(y, x) | vcmpneq_f32(x, ($A)a));\n"
      "}\n"},
     {"max", FOR_HELIUM,
      "/* NaN if either is. */\n"
      "static inline $T $F($T a, $T b)\n"
      "{\n"
-     "    const $A x = ($A)a, y = ($A)b;\n"
-     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(x, y) | vcmpneq_f32(x, x));\n"
+     "    const $A x = @comparand(a), y = @comparand(b);\n"
+     "    return ($T)vpselq_f32(x, y, vcmpgtq_f32(x, y) | vcmpneq_f32(x, ($A)a));\n"
      "}\n"},
     {"at_most", FOR_AVX2 | FOR_AVX512,
      "/* NaN stays NaN. */\n"

@@ -243,6 +243,18 @@ static Loop without_lets(Context *ctx, Loop loop)
     return loop;
 }
 
+/* No more than were asked for. Helium has no half vectors, and compilers make poor or wrong code for them. */
+static int choose_lanes(Context *ctx, const Target *target, Loop loop)
+{
+    int widest = target->vector_bytes / lane_bytes(ctx, loop.body, loop.var);
+    int words = target->vector_bytes / WORD_BYTES;
+    if (loop.lanes == 0 || loop.lanes >= widest)
+        return widest;
+    if (target->instructions == INSTRUCTIONS_HELIUM)
+        return loop.lanes >= words ? words : 1;
+    return loop.lanes;
+}
+
 static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
@@ -253,9 +265,8 @@ static const Node *vectorize_loop(Rewriter *rewriter, const Node *node)
     Loop plain = without_lets(ctx, loop);
     bool is_possible =
         !vectorizer->is_disabled && !has_vectors(ctx, loop.body) && may_run_in_lanes(ctx, vectorizer->kernel, plain);
-    int widest = is_possible ? vectorizer->target->vector_bytes / lane_bytes(ctx, plain.body, loop.var) : 0;
-    plain.lanes = loop.lanes > 0 && loop.lanes < widest ? loop.lanes : widest;
-    const Node *vectors = is_possible ? vector_loop(ctx, vectorizer, plain) : NULL;
+    plain.lanes = is_possible ? choose_lanes(ctx, vectorizer->target, plain) : 1;
+    const Node *vectors = plain.lanes > 1 ? vector_loop(ctx, vectorizer, plain) : NULL;
     return vectors ? vectors : make_for(ctx, (Loop){loop.var, loop.begin, loop.end, loop.body});
 }
 

@@ -351,7 +351,8 @@ static const Node *pool_integers(Call *call, const Node *node, Quantized x)
         return NULL;
     int64_t count = shape_elements(ctx, fixed_shape(ctx, pooled));
     if (combiner == OP_ADD && (double)count * (double)x.bound <= INT32_MAX)
-        return dequantized_sums(call, pooled_sums(call, node, x, count), x.scale, WHOLE_TENSOR, (double)(count * x.bound));
+        return dequantized_sums(call, pooled_sums(call, node, x, count), x.scale, WHOLE_TENSOR,
+                                (double)(count * x.bound));
     if ((combiner != OP_MAX && combiner != OP_MIN) || !is_ordinary_scale(call, x.scale))
         return NULL;
     x.values = redone_on(ctx, node, x.values);
@@ -404,10 +405,9 @@ const Node *in_integers(Call *call, const char *operator_name, const Node *resul
 {
     /* In the others, such as Softmax, a part that was done in integers would only cut the layer in two. */
     static const char gaining[] =
-        " Add AveragePool Clip Conv ConvTranspose DepthToSpace Flatten Gather Gemm GlobalAveragePool GlobalMaxPool "
-        "MatMul"
-        " MaxPool Pad ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Resize Slice SpaceToDepth Split Squeeze Sub"
-        " Transpose Unsqueeze ";
+        " Add AveragePool Clip Conv ConvTranspose DepthToSpace Flatten Gather Gemm GlobalAveragePool GlobalMaxPool"
+        " MatMul MaxPool Pad ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Resize Slice SpaceToDepth Split"
+        " Squeeze Sub Transpose Unsqueeze ";
     Context *ctx = call->ctx;
     Map done = {0};
     bool has_integers = false;
