@@ -274,7 +274,8 @@ static void plan(Planner *planner, bool is_part)
     const Function *kernel = planner->kernel;
     Nodes stages = statements_of(planner->ctx, kernel->body);
     for (int i = 0; i < stages.count; i++)
-        if (stages.at[i]->op == OP_STAGE && !plan_short_rows(planner, stages.at[i]))
+        if (stages.at[i]->op == OP_STAGE && !plan_short_rows(planner, stages.at[i]) &&
+            !plan_transpose(planner, stages.at[i]))
             plan_elementwise(planner, stages.at[i]);
 }
 

@@ -27,6 +27,9 @@ bool plan_tiles(Planner *planner);
 /* Reductions along rows, and work that uses them: softmax, normalisation, sums over the last axis. */
 bool plan_rows(Planner *planner);
 
+/* A large stage that reads along another axis than it writes along. */
+bool plan_transpose(Planner *planner, const Node *stage);
+
 /* The output's axes that every stage has; they count the rows. */
 Ints row_axes(Context *ctx, Nodes stages);
 
