@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen_c/driver/runtime_sources.h"
+#include "codegen_c/emit/binary_weights.h"
 #include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
@@ -329,6 +330,8 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     add_file(ctx, &files, options, ".h", &header);
     add_file(ctx, &files, options, ".c", &code);
     add_file(ctx, &files, options, "_weights.c", &weights);
+    if (has_binary_weights(&emitter))
+        PUSH(ctx, files, binary_weights_file(&emitter));
     if (has_device_kernels(lowered))
         add_device_files(&emitter, &files);
     for (int i = 0; i < support.count; i++)

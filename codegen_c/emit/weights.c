@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/binary_weights.h"
 #include "codegen_c/generate.h"
+#include "eval/value.h"
 #include "ir/rewrite.h"
 #include "support/number.h"
 
@@ -12,7 +13,8 @@ const char *use_weights(Emitter *emitter, const Node *constant)
 {
     Context *ctx = emitter->ctx;
     const Tensor *tensor = constant->tensor;
-    const uint64_t key[] = {(uintptr_t)tensor->data, (uint64_t)tensor->count, tensor->dtype};
+    const uint64_t key[] = {(uintptr_t)(tensor->recipe ? tensor->recipe : tensor->data), (uint64_t)tensor->count,
+                            tensor->dtype};
     const char *symbol = map_get_bytes(&emitter->weights_by_data, key, sizeof key);
     if (symbol)
         return symbol;
@@ -77,6 +79,10 @@ void print_weight_definitions(Emitter *emitter, Text *out)
     Context *ctx = emitter->ctx;
     const Target *target = emitter->options->target;
     const char *section = emitter->options->weights_section;
+    bool has_binary = has_binary_weights(emitter);
+    int64_t offset = 0;
+    if (has_binary)
+        print_binary_macros(emitter, out);
     if (section)
         text_printf(out, "\n#define IN_SECTION __attribute__((section(\"%s\")))\n", section);
     for (int i = 0; i < emitter->weights.count; i++) {
@@ -86,10 +92,18 @@ void print_weight_definitions(Emitter *emitter, Text *out)
                         string_printf(ctx, "%s%s%s", dimensions_text(ctx, constant), constant->name ? ", from " : "",
                                       constant->name ? c_quote_name(ctx, constant->name) : ""),
                         0);
+        if (has_binary && suits_binary_file(constant->tensor)) {
+            print_binary_definition(emitter->weights.at[i], &offset, out);
+            continue;
+        }
+        report_progress(emitter->options,
+                        string_printf(ctx, "printing weights %d of %d", i + 1, emitter->weights.count));
         if (target->has_vector_types || target->instructions != INSTRUCTIONS_NONE)
             text_printf(out, "_Alignas(%d) ", target->alignment);
         text_printf(out, "%s%s = {", declarator(ctx, emitter->weights.at[i]), section ? " IN_SECTION" : "");
-        print_values(out, constant->tensor);
+        Value *values = constant_value(ctx, constant->tensor);
+        print_values(out, &values->tensor);
+        value_release(ctx, values);
         text_add(out, "};\n");
     }
 }

@@ -1,10 +1,28 @@
 /* The tensor operations that compute. Those that combine many floats do so in double, and round once. */
+#include <string.h>
+
 #include "eval/eval.h"
 #include "eval/scalar.h"
 #include "eval/tensor_ops.h"
 
+/* Scales are folded into millions of weights. A product of floats is exact in double, so this rounds the same. */
+static void multiply_floats(const char *a, const char *b, Tensor *result)
+{
+    float *products = result->data;
+    for (int64_t position = 0; position < result->count; position++) {
+        float left, right;
+        memcpy(&left, a + position * sizeof left, sizeof left);
+        memcpy(&right, b + position * sizeof right, sizeof right);
+        products[position] = left * right;
+    }
+}
+
 void eval_map(const Node *node, const Tensor *const *operands, Tensor *result)
 {
+    if (node->op == OP_MUL && result->dtype == DTYPE_F32) {
+        multiply_floats(operands[0]->data, operands[1]->data, result);
+        return;
+    }
     Scalar values[3];
     for (int64_t position = 0; position < result->count; position++) {
         for (int i = 0; i < node->in.count; i++)

@@ -26,7 +26,7 @@ Cell *cell_of(Frame *frame, const Node *node)
     if (is_tensor(node)) {
         cell->buffer = NEW(ctx, Buffer);
         if (node->op == OP_CONSTANT)
-            *cell->buffer = buffer_of_tensor(ctx, node->tensor);
+            *cell->buffer = buffer_of_tensor(ctx, known_value(&(Known){ctx}, node));
         return cell;
     }
     cell->in = NEW_ARRAY(ctx, Cell *, node->in.count);

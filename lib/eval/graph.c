@@ -123,7 +123,7 @@ static Value *compute_value(Frame *frame, const Node *node, const Value *operand
     Context *ctx = frame->ctx;
     switch (node->op) {
     case OP_CONSTANT:
-        return value_borrowing(ctx, node->tensor->dtype, node->tensor->shape, node->tensor->data);
+        return constant_value(ctx, node->tensor);
     case OP_RESHAPE:
     case OP_STOP_GRADIENT:
     case OP_CHECKPOINT_NAME:

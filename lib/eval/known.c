@@ -86,7 +86,7 @@ static Nodes missing_tensors(Known *known, const Node *root, Frame *frame)
 const Tensor *known_value(Known *known, const Node *tensor)
 {
     Context *ctx = known->ctx;
-    if (tensor->op == OP_CONSTANT)
+    if (tensor->op == OP_CONSTANT && !tensor->tensor->recipe)
         return tensor->tensor;
     if (!is_known(known, tensor) || map_get(&known->values, tensor))
         return map_get(&known->values, tensor);
@@ -104,4 +104,18 @@ const Tensor *known_value(Known *known, const Node *tensor)
     for (int i = 0; i < kept.count; i++)
         map_put(ctx, &known->values, kept.at[i], &slot_of(&frame, kept.at[i])->value->tensor);
     return map_get(&known->values, tensor);
+}
+
+Value *constant_value(Context *ctx, const Tensor *constant)
+{
+    if (!constant->recipe)
+        return value_borrowing(ctx, constant->dtype, constant->shape, constant->data);
+    Frame frame = {.ctx = ctx};
+    Nodes order = missing_tensors(&(Known){ctx}, constant->recipe, &frame);
+    Slot *result = slot_of(&frame, constant->recipe);
+    result->uses++;
+    run_nodes(&frame, order);
+    Value *shaped = value_reshaped(ctx, result->value, constant->shape);
+    value_release(ctx, result->value);
+    return shaped;
 }

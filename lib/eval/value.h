@@ -26,6 +26,9 @@ Value *value_borrowing(Context *ctx, DType dtype, Ints shape, void *data);  /* w
 Value *value_reshaped(Context *ctx, Value *value, Ints shape);
 Value *value_retain(Value *value);
 
+/* The elements of a constant. Those that have a recipe are computed now, and take memory only until released. */
+Value *constant_value(Context *ctx, const Tensor *constant);
+
 void value_release(Context *ctx, Value *value);
 
 #endif

@@ -30,9 +30,32 @@ static void find_equals(Context *ctx, Folder *folder, Nodes order)
     folder->equals = equals.done;
 }
 
+/*
+ * No pass looks at the elements of large float weights, so they are computed only as they are written out, one tensor
+ * at a time. Memory then never holds a second copy of the model. Gives NULL for any other tensor.
+ */
+static const Tensor *deferred_value(Context *ctx, const Node *node)
+{
+    enum { LEAST_DEFERRED_ELEMENTS = 1 << 16 };
+    if (!dtype_is_float(dtype_of(node)) || type_elements(ctx, node->type) < LEAST_DEFERRED_ELEMENTS)
+        return NULL;
+    const Node *recipe = node;
+    while (recipe->op == OP_RESHAPE)
+        recipe = recipe->in.at[0];
+    if (recipe->op == OP_CONSTANT)
+        recipe = recipe->tensor->recipe;
+    if (!recipe)
+        return NULL;
+    Tensor deferred = *tensor_view(ctx, dtype_of(node), fixed_shape(ctx, shape_of(node)), NULL);
+    deferred.recipe = recipe;
+    return arena_copy(ctx, &deferred, 1, sizeof deferred);
+}
+
 static const Node *folded_value(Context *ctx, Folder *folder, const Node *node)
 {
-    const Tensor *value = known_value(&folder->known, node);
+    const Tensor *value = deferred_value(ctx, node);
+    if (!value)
+        value = known_value(&folder->known, node);
     Nodes sources = value->count == 1 ? graph_order(ctx, NODES(node)) : NO_NODES;
     bool is_literal_now = value->count == 1;
     for (int i = 0; i < sources.count; i++)

@@ -12,6 +12,9 @@ typedef struct Tensor {
     Ints shape;
     int64_t count;
     void *data; /* row-major in the host's byte order; perhaps unaligned, since it may lie inside a model file */
+
+    /* Large folded weights have no data, but this graph for their elements; see constant_value in eval/value.h. */
+    const struct TenonNode *recipe;
 } Tensor;
 
 /* The number of elements. Fails if a size is negative, or the rank or the count is past its limit. */

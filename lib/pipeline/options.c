@@ -155,6 +155,13 @@ static void set_workspace_section(Context *ctx, Options *options, const char *va
     options->workspace_section = checked_section(ctx, options, "workspace-section", value);
 }
 
+static void set_binary_weights(Context *ctx, Options *options, const char *value)
+{
+    options->binary_weights = string_equal(value, "never") ? INT64_MAX : parse_size(ctx, "binary-weights", value);
+    options->has_binary_weights = true;
+    record(ctx, options, "binary-weights", value);
+}
+
 /* The inputs and outputs count, and only in the workspace can their memory be used again. */
 static void set_ram_limit(Context *ctx, Options *options, const char *value)
 {
@@ -314,6 +321,8 @@ static const OptionKind option_kinds[] = {
     {"io-in-workspace", NULL, "place inputs and outputs in the workspace, to share its memory", set_io_in_workspace},
     {"ram-limit", "BYTES", "fit in this much RAM, inputs and outputs included; implies --io-in-workspace",
      set_ram_limit},
+    {"binary-weights", "BYTES", "above this size, or \"never\", the weights go into a binary file instead of arrays",
+     set_binary_weights},
     {"weights-section", "S", "put the weights in this linker section", set_weights_section},
     {"workspace-section", "S", "define N_WORKSPACE_SECTION, to put a workspace in this linker section",
      set_workspace_section},

@@ -34,6 +34,8 @@ typedef struct Options {
     StringVector staged_inputs;  /* from --stage */
     bool io_in_workspace;
     const char *weights_section, *workspace_section; /* the linker's names for where they go; or NULL */
+    bool has_binary_weights;
+    int64_t binary_weights; /* more bytes of weights than this go into a binary file */
     bool has_ram_limit;
     int64_t ram_limit; /* in bytes */
     bool packed_api;
@@ -52,6 +54,9 @@ typedef struct Options {
     StringVector print_after, print_diff; /* pass names, or "all" */
     bool time_passes;
     void (*print)(const char *text); /* receives what those three ask for */
+
+    /* Unless NULL, it is told often what is being done. The text is NULL when that is over. */
+    void (*progress)(const char *text);
 
     const char *source_name; /* the model's file name without its folder, for the banner */
     StringVector recorded;   /* the options that shape the output, as typed but without folders, for the banner */
@@ -80,6 +85,12 @@ int64_t config_value(const Options *options, ConfigKey key);
 static inline const char *io_option(const Options *options)
 {
     return options->has_ram_limit ? "--ram-limit" : "--io-in-workspace";
+}
+
+static inline void report_progress(const Options *options, const char *text)
+{
+    if (options->progress)
+        options->progress(text);
 }
 
 /* What --target named. */

@@ -8,6 +8,7 @@
 typedef struct DimSetting {
     const char *name;
     int64_t size;
+    int64_t most; /* if above `size`, the size stays symbolic, from the one to the other */
 } DimSetting;
 
 typedef enum InputUse {

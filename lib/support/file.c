@@ -74,14 +74,34 @@ static void create_folder(Context *ctx, const char *folder)
     }
 }
 
-/* Returns 0, or the number of the error. */
-static int write_new_file(const char *path, Bytes contents)
+typedef struct Writing {
+    FILE *stream;
+    const OutputFile *file;
+    int error;
+} Writing;
+
+static void write_stream(Context *ctx, void *argument)
 {
-    FILE *stream = fopen(path, "wbx");
-    if (!stream)
+    Writing *writing = argument;
+    const OutputFile *file = writing->file;
+    Bytes piece = file->contents;
+    do {
+        if (piece.size > 0 && fwrite(piece.at, 1, piece.size, writing->stream) != piece.size)
+            writing->error = errno;
+        piece = file->next_piece && !writing->error ? file->next_piece(ctx, file->source) : (Bytes){0};
+    } while (piece.at);
+}
+
+enum { PIECE_FAILED = -1 };
+
+/* Returns 0, the number of the error, or PIECE_FAILED with the cause in the context. */
+static int write_new_file(Context *ctx, const char *path, const OutputFile *file)
+{
+    Writing writing = {fopen(path, "wbx"), file};
+    if (!writing.stream)
         return errno;
-    int error = contents.size == 0 || fwrite(contents.at, 1, contents.size, stream) == contents.size ? 0 : errno;
-    if (fclose(stream) != 0 && !error)
+    int error = protect(ctx, write_stream, &writing) == TENON_OK ? writing.error : PIECE_FAILED;
+    if (fclose(writing.stream) != 0 && !error)
         error = errno;
     return error;
 }
@@ -90,6 +110,8 @@ static _Noreturn void discard_drafts(Context *ctx, StringVector drafts, const ch
 {
     for (int i = 0; i < drafts.count; i++)
         unlink(drafts.at[i]);
+    if (error == PIECE_FAILED)
+        fail_again(ctx);
     fail(ctx, TENON_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(error));
 }
 
@@ -105,7 +127,7 @@ void write_files(Context *ctx, const char *folder, const FileSet *files)
             fail(ctx, TENON_SYSTEM_ERROR, "cannot write %s: it exists, and is not an ordinary file", LAST(paths));
     }
     for (int i = 0; i < files->count; i++) {
-        int error = write_new_file(drafts.at[i], files->at[i].contents);
+        int error = write_new_file(ctx, drafts.at[i], &files->at[i]);
         if (error)
             discard_drafts(ctx, drafts, paths.at[i], error);
     }

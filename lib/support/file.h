@@ -12,6 +12,10 @@ typedef struct Bytes {
 typedef struct OutputFile {
     const char *name; /* within the folder */
     Bytes contents;
+
+    /* For a file too large to hold: gives what follows the contents, a piece at a time, and then one at NULL. */
+    Bytes (*next_piece)(Context *ctx, void *source);
+    void *source;
 } OutputFile;
 
 typedef VECTOR(OutputFile) FileSet;

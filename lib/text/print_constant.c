@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "eval/eval.h"
 #include "support/number.h"
 #include "text/base64.h"
 #include "text/printer.h"
@@ -79,7 +80,7 @@ void print_constant(Printer *printer, const Node *constant)
     start_line(printer);
     put(printer, "const ");
     print_declaration(printer, constant);
-    print_tensor_value(printer, constant->tensor);
+    print_tensor_value(printer, known_value(&(Known){printer->ctx}, constant));
     end_statement(printer, constant);
 }
 
