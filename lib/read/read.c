@@ -37,7 +37,8 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
     else if (string_equal(extension, ".tn"))
         module = specialize_module(ctx, parse_module_with(ctx, path, file, options->imported), options);
     else
-        fail(ctx, TENON_UNSUPPORTED, "this model format is not supported; a model's name ends in .onnx, .tflite, .jaxpr or .tn");
+        fail(ctx, TENON_UNSUPPORTED,
+             "this model format is not supported; a model's name ends in .onnx, .tflite, .jaxpr or .tn");
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;
@@ -52,7 +53,7 @@ const Tensor *read_tensor(Context *ctx, const char *path)
     if (string_equal(extension, ".npy"))
         tensor = decode_npy(ctx, file);
     else if (string_equal(extension, ".pb"))
-        tensor = onnx_decode_tensor(ctx, file);
+        tensor = onnx_decode_tensor_file(ctx, file);
     else
         fail(ctx, TENON_UNSUPPORTED, "this tensor format is not supported; a tensor's name ends in .npy or .pb");
     ctx->origin = outer;

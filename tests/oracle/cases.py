@@ -18,12 +18,21 @@ class Case:
     outputs: list[np.ndarray]
     refusal: str | None = None  # if tenon must refuse the case, a part of the message; "|" separates alternatives
     steps_off: int = 0  # how many requantised results may be one step from the expected ones
+    may_pass: bool = False  # the refusal is allowed, not required
+    folder: Path | None = None  # where its files are already, in place of `inputs` and `outputs`
 
     def accepts(self, message: str | None) -> bool:
         """Whether tenon did right to give this error, or none."""
         if self.refusal is None or message is None:
-            return self.refusal is None and message is None
+            return message is None and (self.refusal is None or self.may_pass)
         return any(part in message for part in self.refusal.split("|"))
+
+    def place(self, root: Path) -> Path:
+        """The folder with its files, which are written under `root` if need be."""
+        if self.folder:
+            return self.folder
+        self.write(root / self.name)
+        return root / self.name
 
     def write(self, folder: Path) -> None:
         data = folder / "test_data_set_0"
@@ -54,6 +63,7 @@ def onnx_runtime(model, inputs):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    onnxruntime.set_default_logger_severity(4)
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
     return session.run(None, feeds(model, inputs))
 

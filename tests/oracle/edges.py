@@ -56,7 +56,6 @@ def halves():
     yield one_node("MatMul", 13, large, Known(weights), oracle=product)
     yield one_node("Split", 13, large, outputs=2, oracle=giving(large[:1], large[1:]))
     yield one_node("Where", 16, x > 0, large, -large, oracle=giving(abs(large)))
-    yield one_node("DequantizeLinear", 19, x.astype(np.int8), np.float16(2), refusal="quantisation in float16")
 
 
 def extreme_values():
@@ -107,7 +106,7 @@ def refusals():
     yield one_node("Slice", 13, x, ints([0]), ints([1]), ints([0]), ints([0]), refusal="a step cannot be 0")
     yield one_node("Range", 11, ints(0), ints(1), ints(0), refusal="does not end")
     yield one_node("Resize", 13, x, None, floats([1, 1, np.nan, 1]), refusal="a scale must be positive")
-    yield one_node("Cast", 13, x, to=16, refusal="the element type bfloat16 is not supported")
+    yield one_node("Cast", 13, x, to=14, refusal="the element type complex64 is not supported")
 
     # These fail when they run. The last two indices would otherwise land in another row.
     at_run_time = "is out of range|refused the values of its inputs"

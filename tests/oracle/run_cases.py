@@ -10,10 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import sweep_dense
 import sweep_quantized
 import sweep_tensors
 import sweep_windows
-from backend import backend_cases, claimed_operators, documented_operators
+from backend import backend_cases, claimed_operators, documented_operators, used_operators
 from draws import Draw
 from edges import edge_cases
 from verdicts import results
@@ -34,7 +35,9 @@ def parse_arguments():
 
 
 def swept_cases(seed, rounds):
-    for position, sweep in enumerate(sweep_windows.SWEEPS + sweep_tensors.SWEEPS + sweep_quantized.SWEEPS):
+    for position, sweep in enumerate(
+        sweep_windows.SWEEPS + sweep_tensors.SWEEPS + sweep_quantized.SWEEPS + sweep_dense.SWEEPS
+    ):
         for number in range(position * rounds, (position + 1) * rounds):
             case = sweep(Draw(f"{seed} {number}"))
             case.name = f"sweep_{number}_{case.name}"
@@ -46,10 +49,8 @@ def swept_cases(seed, rounds):
 
 
 def count_failures(command, cases, root):
-    for case in cases:
-        case.write(root / case.name)
     failures = 0
-    for case, verdict in zip(cases, results(command, [root / case.name for case in cases]), strict=True):
+    for case, verdict in zip(cases, results(command, [case.place(root) for case in cases]), strict=True):
         message = verdict.get("message")
         if verdict.get("one_step_off", 0) > case.steps_off:
             message = f"{verdict['one_step_off']} results are one step off"
@@ -63,12 +64,17 @@ def count_failures(command, cases, root):
 
 def main():
     arguments = parse_arguments()
-    cases = [*backend_cases(), *edge_cases(), *swept_cases(arguments.seed, arguments.rounds)]
-    tested = {node.op_type for case in cases if not case.refusal for node in case.model.graph.node}
-    if untested := claimed_operators() - tested:
+    cases = [
+        *backend_cases(),
+        *edge_cases(),
+        *sweep_dense.single_cases(),
+        *swept_cases(arguments.seed, arguments.rounds),
+    ]
+    tested = {name for case in cases if not case.refusal for name in used_operators(case.model.graph)}
+    if not arguments.only and (untested := claimed_operators() - tested):
         sys.exit(f"no case tests {sorted(untested)}")
-    if differing := claimed_operators() ^ documented_operators():
-        sys.exit(f"operators.def and docs/models.md differ in {sorted(differing)}")
+    if not arguments.only and (differing := claimed_operators() ^ documented_operators()):
+        sys.exit(f"operators.def and docs/conformance.md differ in {sorted(differing)}; run make conformance")
 
     cases = [case for case in cases if re.search(arguments.only, case.name)]
     if arguments.sample is not None:
@@ -79,7 +85,7 @@ def main():
         batches = [cases[first : first + CASES_PER_COMMAND] for first in range(0, len(cases), CASES_PER_COMMAND)]
         failures = sum(count_failures(command, batch, arguments.keep or Path(temporary)) for batch in batches)
     refused = sum(case.refusal is not None for case in cases)
-    print(f"{len(cases)} cases, of which {refused} must be refused: {failures} failed")
+    print(f"{len(cases)} cases, of which {refused} are refusals: {failures} failed")
     sys.exit(1 if failures or not cases else 0)
 
 

@@ -6,12 +6,22 @@
 
 #define OP_NONE OP_COUNT
 
+static const Node *refuse_random(Call *call)
+{
+    fail(call->ctx, TENON_UNSUPPORTED,
+         "random numbers are not supported, since generated code is deterministic; pass them as an input");
+}
+
 static const Operator operators[] = {
 #define OPERATOR(name, builder, op) {#name, onnx_##builder, OP_##op},
 #define MICROSOFT(name, builder, op) {#name, onnx_##builder, OP_##op, "com.microsoft"},
+#define TRAINING(name, builder, op) {#name, onnx_##builder, OP_##op, "ai.onnx.preview.training"},
 #include "read/onnx/operators.def"
+#undef TRAINING
 #undef MICROSOFT
 #undef OPERATOR
+    {"Bernoulli", refuse_random},        {"Multinomial", refuse_random},   {"RandomNormal", refuse_random},
+    {"RandomNormalLike", refuse_random}, {"RandomUniform", refuse_random}, {"RandomUniformLike", refuse_random},
 };
 
 const Operator *onnx_find_operator(const OnnxNode *node)
@@ -50,7 +60,7 @@ static void refuse_leftovers(const Call *call)
 static bool is_half(Nodes tensors, int position)
 {
     return position >= 0 && position < tensors.count && tensors.at[position] &&
-           dtype_of(tensors.at[position]) == DTYPE_F16;
+           dtype_is_small_float(dtype_of(tensors.at[position]));
 }
 
 /* The position of the input whose element type a floating-point output has, or -1. */
@@ -74,7 +84,7 @@ static bool takes_halves(const char *operator_name)
     return false;
 }
 
-/* An operator works on float16 in f32 and rounds once, since the steps of a decomposition could overflow it. */
+/* An operator works on 16-bit floats in f32 and rounds once, since the steps of a decomposition could overflow them. */
 static void build_outputs(Call *call, const Operator *entry)
 {
     Context *ctx = call->ctx;
@@ -86,10 +96,11 @@ static void build_outputs(Call *call, const Operator *entry)
     for (int i = 0; i < call->node->outputs.count; i++)
         if (call->outputs[i])
             call->outputs[i] = in_integers(call, entry->name, call->outputs[i]);
-    for (int i = 0; i < call->node->outputs.count; i++)
-        if (call->outputs[i] && dtype_of(call->outputs[i]) == DTYPE_F32 &&
-            is_half(given, input_typed_like(entry->name, i)))
-            call->outputs[i] = make_convert(ctx, call->outputs[i], DTYPE_F16);
+    for (int i = 0; i < call->node->outputs.count; i++) {
+        int model = input_typed_like(entry->name, i);
+        if (call->outputs[i] && dtype_of(call->outputs[i]) == DTYPE_F32 && is_half(given, model))
+            call->outputs[i] = make_convert(ctx, call->outputs[i], dtype_of(given.at[model]));
+    }
 }
 
 Nodes onnx_build_call(Call *call)

@@ -43,7 +43,9 @@ typedef struct Operator {
 
 #define OPERATOR(name, builder, op) const Node *onnx_##builder(Call *call);
 #define MICROSOFT OPERATOR
+#define TRAINING OPERATOR
 #include "read/onnx/operators.def"
+#undef TRAINING
 #undef MICROSOFT
 #undef OPERATOR
 

@@ -62,6 +62,7 @@ bool onnx_is_standard_domain(const char *domain);
 
 /* The tensor may point into `message`. */
 const Tensor *onnx_decode_tensor(Context *ctx, Bytes message);
+const Tensor *onnx_decode_tensor_file(Context *ctx, Bytes message); /* refuses the other kinds of value clearly */
 const char *onnx_tensor_name(Context *ctx, Bytes message);
 
 /* An element type, by its code or its name in TensorProto.DataType. These fail on one that tenon does not have. */

@@ -52,8 +52,6 @@ static DType real_type_attribute(Call *call, const char *name)
     DType dtype = dtype_attribute(call, name, dtype_of(float_input(call, 1)));
     if (!dtype_is_float(dtype))
         fail(call->ctx, TENON_INVALID_INPUT, "\"%s\" must be a floating-point type", name);
-    if (dtype == DTYPE_F16)
-        fail(call->ctx, TENON_UNSUPPORTED, "quantisation in float16 is not supported; use float scales and a Cast");
     return dtype;
 }
 
@@ -204,6 +202,8 @@ const Node *onnx_quantize(Call *call)
     }
     if (zero_point && dtype_bytes(quantized) == 4) /* A float cannot hold every such sum. */
         steps = make_convert(ctx, steps, DTYPE_F64);
+    else if (dtype_is_small_float(dtype_of(steps)))
+        steps = make_convert(ctx, steps, DTYPE_F32);
     return make_convert(ctx, zero_point ? apply_parameter(call, OP_ADD, steps, zero_point) : steps, quantized);
 }
 
@@ -242,8 +242,9 @@ const Node *onnx_dequantize(Call *call)
     check_quantized_type(call, dtype_of(x), zero_point);
     DType wide = dtype_bytes(dtype_of(x)) < 4 ? DTYPE_I32 : DTYPE_I64;
     const Node *steps = zero_point ? apply_parameter(call, OP_SUB, make_convert(ctx, x, wide), zero_point) : x;
-    const Node *floats =
-        apply_parameter(call, OP_MUL, make_convert(ctx, steps, real_type_attribute(call, "output_dtype")), scale);
+    DType real = real_type_attribute(call, "output_dtype");
+    steps = make_convert(ctx, steps, dtype_is_small_float(real) ? DTYPE_F32 : real); /* They could overflow it. */
+    const Node *floats = make_convert(ctx, apply_parameter(call, OP_MUL, steps, scale), real);
     if (dtype_of(floats) != DTYPE_F32)
         return floats;
 

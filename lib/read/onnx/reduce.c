@@ -1,7 +1,7 @@
 /* Reductions, and the softmax family. */
-#include <math.h>
+#include "read/onnx/reduce.h"
 
-#include "read/onnx/call.h"
+#include <math.h>
 
 /* The increasing axes of a Reduce operator. */
 static Ints reduced_axes(Call *call)
@@ -120,21 +120,27 @@ static const Node *less_maximum(Context *ctx, const Node *x, Ints axes)
     return combine_with_reduced(ctx, OP_SUB, x, graph_reduce(ctx, OP_MAX, x, axes), axes);
 }
 
+const Node *softmax_over(Context *ctx, const Node *x, Ints axes)
+{
+    const Node *powers = make_unary(ctx, OP_EXP, less_maximum(ctx, x, axes));
+    return combine_with_reduced(ctx, OP_DIV, powers, graph_reduce(ctx, OP_ADD, powers, axes), axes);
+}
+
+const Node *log_softmax_over(Context *ctx, const Node *x, Ints axes)
+{
+    const Node *shifted = less_maximum(ctx, x, axes);
+    const Node *sum = graph_reduce(ctx, OP_ADD, make_unary(ctx, OP_EXP, shifted), axes);
+    return combine_with_reduced(ctx, OP_SUB, shifted, make_unary(ctx, OP_LOG, sum), axes);
+}
+
 const Node *onnx_softmax(Call *call)
 {
-    Context *ctx = call->ctx;
-    Ints axes = softmax_axes(call);
-    const Node *powers = make_unary(ctx, OP_EXP, less_maximum(ctx, required_input(call, 0), axes));
-    return combine_with_reduced(ctx, OP_DIV, powers, graph_reduce(ctx, OP_ADD, powers, axes), axes);
+    return softmax_over(call->ctx, required_input(call, 0), softmax_axes(call));
 }
 
 const Node *onnx_log_softmax(Call *call)
 {
-    Context *ctx = call->ctx;
-    Ints axes = softmax_axes(call);
-    const Node *shifted = less_maximum(ctx, required_input(call, 0), axes);
-    const Node *sum = graph_reduce(ctx, OP_ADD, make_unary(ctx, OP_EXP, shifted), axes);
-    return combine_with_reduced(ctx, OP_SUB, shifted, make_unary(ctx, OP_LOG, sum), axes);
+    return log_softmax_over(call->ctx, required_input(call, 0), softmax_axes(call));
 }
 
 const Node *onnx_hardmax(Call *call)

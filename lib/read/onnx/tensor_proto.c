@@ -30,7 +30,7 @@ static const struct {
     {"float", DTYPE_F32},       {"uint8", DTYPE_U8},          {"int8", DTYPE_I8},       {"uint16", DTYPE_U16},
     {"int16", DTYPE_I16},       {"int32", DTYPE_I32},         {"int64", DTYPE_I64},     {"string", NO_DTYPE},
     {"bool", DTYPE_BOOL},       {"float16", DTYPE_F16},       {"double", DTYPE_F64},    {"uint32", DTYPE_U32},
-    {"uint64", DTYPE_U64},      {"complex64", NO_DTYPE},      {"complex128", NO_DTYPE}, {"bfloat16", NO_DTYPE},
+    {"uint64", DTYPE_U64},      {"complex64", NO_DTYPE},      {"complex128", NO_DTYPE}, {"bfloat16", DTYPE_BF16},
     {"float8e4m3fn", NO_DTYPE}, {"float8e4m3fnuz", NO_DTYPE}, {"float8e5m2", NO_DTYPE}, {"float8e5m2fnuz", NO_DTYPE},
     {"uint4", NO_DTYPE},        {"int4", NO_DTYPE},           {"float4e2m1", NO_DTYPE}, {"float8e8m0", NO_DTYPE},
     {"uint2", NO_DTYPE},        {"int2", NO_DTYPE},
@@ -43,7 +43,9 @@ DType onnx_dtype_named(Context *ctx, const char *name)
         if (string_equal(element_types[i].name, name) && element_types[i].dtype != NO_DTYPE)
             return element_types[i].dtype;
     fail(ctx, TENON_UNSUPPORTED,
-         "the element type %.40s is not supported; use float16, float, double, bool or integers of 8 to 64 bits", name);
+         "the element type %.40s is not supported; use float16, bfloat16, float, double, bool or integers of 8 to 64 "
+         "bits",
+         name);
 }
 
 DType onnx_dtype(Context *ctx, int64_t code)
@@ -63,7 +65,7 @@ const Tensor *onnx_tensor_of_bits(Context *ctx, DType dtype, Ints shape, Ints nu
              numbers.count < count ? "truncated" : "too long", ints_join(ctx, shape, ", "), count, numbers.count);
 
     /* Floats are stored as integers of their width, which keeps every bit of a NaN. */
-    DType bits = dtype == DTYPE_F16 ? DTYPE_U16 : dtype == DTYPE_F32 ? DTYPE_U32 : DTYPE_U64;
+    DType bits = dtype_bytes(dtype) == 2 ? DTYPE_U16 : dtype == DTYPE_F32 ? DTYPE_U32 : DTYPE_U64;
     Tensor *tensor = tensor_new(ctx, dtype_is_float(dtype) ? bits : dtype, shape);
     for (int i = 0; i < numbers.count; i++)
         tensor_set(tensor, i, (Scalar){.integer = numbers.at[i]});
@@ -121,4 +123,37 @@ const Tensor *onnx_decode_tensor(Context *ctx, Bytes message)
     if (raw.size > 0)
         return raw_tensor(ctx, dtype, AS_INTS(shape), raw, LOW_BYTE_FIRST);
     return onnx_tensor_of_bits(ctx, dtype, AS_INTS(shape), listed_elements(ctx, message, dtype));
+}
+
+/* A file does not say which message it holds. A sequence or an optional value has a name where a tensor has sizes. */
+static bool is_container(Context *ctx, Bytes message)
+{
+    enum { LAST_CONTAINER_FIELD = 7 };
+    Wire wire = {ctx, message, "a tensor"};
+    bool seems_so = wire_next(&wire) && wire.field == TENSOR_DIMS && wire.type == WIRE_BYTES && wire.bytes.size > 0 &&
+                    is_letter((char)wire.bytes.at[0]);
+    while (seems_so && wire_next(&wire))
+        seems_so = wire.field <= LAST_CONTAINER_FIELD;
+    return seems_so;
+}
+
+typedef struct TensorFile {
+    Bytes message;
+    const Tensor *tensor;
+} TensorFile;
+
+static void decode_file(Context *ctx, void *argument)
+{
+    TensorFile *file = argument;
+    file->tensor = onnx_decode_tensor(ctx, file->message);
+}
+
+const Tensor *onnx_decode_tensor_file(Context *ctx, Bytes message)
+{
+    TensorFile file = {message};
+    if (protect(ctx, decode_file, &file) == TENON_OK)
+        return file.tensor;
+    if (is_container(ctx, message))
+        fail(ctx, TENON_UNSUPPORTED, "sequences, maps and optional values are not supported; pass plain tensors");
+    fail_again(ctx);
 }

@@ -16,19 +16,25 @@ static Ints checked_list(Call *call, const char *name, Ints absent, int count, i
     return list;
 }
 
-Window stated_window(Call *call, Ints sizes)
+Window window_of_sizes(Call *call, Ints sizes)
 {
     Context *ctx = call->ctx;
-    int count = rank_of(input_of_rank(call, 0, FIRST_SPACE_AXIS + 1, MAX_RANK)) - FIRST_SPACE_AXIS;
-    Window window;
-    window.sizes = checked_list(call, "kernel_shape", sizes, count, 1);
+    int count = sizes.count;
+    Window window = {sizes};
     window.strides = checked_list(call, "strides", ints_repeat(ctx, 1, count), count, 1);
     window.dilations = checked_list(call, "dilations", ints_repeat(ctx, 1, count), count, 1);
     Ints pads = checked_list(call, "pads", ints_repeat(ctx, 0, 2 * count), 2 * count, 0);
-    if (auto_pad_attribute(call) != AUTO_PAD_NOTSET && !ints_all(pads, 0))
-        fail(ctx, TENON_INVALID_INPUT, "\"pads\" and \"auto_pad\" cannot both be given");
     window.pad_low = (Ints){pads.at, count};
     window.pad_high = (Ints){pads.at + count, count};
+    return window;
+}
+
+Window stated_window(Call *call, Ints sizes)
+{
+    int count = rank_of(input_of_rank(call, 0, FIRST_SPACE_AXIS + 1, MAX_RANK)) - FIRST_SPACE_AXIS;
+    Window window = window_of_sizes(call, checked_list(call, "kernel_shape", sizes, count, 1));
+    if (auto_pad_attribute(call) != AUTO_PAD_NOTSET && !(ints_all(window.pad_low, 0) && ints_all(window.pad_high, 0)))
+        fail(call->ctx, TENON_INVALID_INPUT, "\"pads\" and \"auto_pad\" cannot both be given");
     return window;
 }
 

@@ -11,6 +11,9 @@ typedef enum AutoPad { AUTO_PAD_NOTSET, AUTO_PAD_VALID, AUTO_PAD_SAME_UPPER, AUT
 
 AutoPad auto_pad_attribute(Call *call);
 
+/* A window of these sizes, with the strides, dilations and padding of the attributes. */
+Window window_of_sizes(Call *call, Ints sizes);
+
 /* The window as its attributes state it, over the first input. `sizes` stands in for an absent "kernel_shape". */
 Window stated_window(Call *call, Ints sizes);
 
