@@ -11,6 +11,7 @@
 #include "support/number.h"
 
 enum {
+    CACHE_LINE_BYTES = 64,
     MAX_UNROLLED_TAPS = 7,
     MAX_HELD_LITERALS = 2,
     MAX_UNROLLED_TILES = 3 /* with so few along a row, most touch an edge, and one unrolled copy reads best */
@@ -224,7 +225,9 @@ static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoo
     const Target *target = tiler->planner->target;
     bool reuses_weights =
         column_tiles.name && tiler->problem.element_loads == 0 && tiler->column_load_bytes > target->l1_bytes / 2;
-    int64_t bytes = tiler->row_load_bytes + typical_bytes(ctx, access_buffer(tiler->output));
+    /* The output need not stay if a tile writes whole cache lines of it. */
+    bool fills_lines = !target->device && tiler->tile.columns * tiler->problem.element_bytes % CACHE_LINE_BYTES == 0;
+    int64_t bytes = tiler->row_load_bytes + (fills_lines ? 0 : typical_bytes(ctx, access_buffer(tiler->output)));
     OuterLoops order = {0};
     for (int i = 0; i < row_loops.count; i++) {
         OuterLoop loop = row_loops.at[i];

@@ -23,6 +23,7 @@ import onnxruntime
 ALIGNMENT = 64
 TOLERANCE = 1e-4
 TURN_SECONDS = 0.05
+LEAST_CALLS = 3
 COMPILER = [*shlex.split(os.environ.get("CC") or "cc"), "-O2", "-march=native"]
 
 Call = Callable[[], object]
@@ -85,10 +86,10 @@ def blank_like(tensors: Tensors) -> Tensors:
     return {name: aligned(np.zeros_like(value)) for name, value in tensors.items()}
 
 
-def peer_call(model: Path, graph: onnx.GraphProto, inputs: Tensors, outputs: Tensors) -> Call:
+def peer_call(model: Path, graph: onnx.GraphProto, inputs: Tensors, outputs: Tensors, threads: int = 1) -> Call:
     """ONNX Runtime at its best: every optimisation, sizes known ahead as they are to tenon, and bound tensors."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.log_severity_level = 3
     for declared in graph.input:
@@ -123,11 +124,11 @@ def take_turn(call: Call) -> list[float]:
     """The seconds of each call in one turn. The first tenth, which refills the caches, is left out."""
     durations = []
     stop = time.perf_counter() + TURN_SECONDS
-    while len(durations) < 10 or time.perf_counter() < stop:
+    while len(durations) < LEAST_CALLS or time.perf_counter() < stop:
         start = time.perf_counter()
         call()
         durations.append(time.perf_counter() - start)
-    return durations[len(durations) // 10 :]
+    return durations[max(1, len(durations) // 10) :]
 
 
 def time_in_turns(calls: list[Call], rounds: int, pause_seconds: float = 0) -> list[float]:
@@ -203,7 +204,7 @@ def measure_peak(scratch: Path) -> float:
 
 
 def print_row(name: str, *cells: str) -> None:
-    print(f"{name:<16}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+    print(f"{name:<22}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
 
 
 def print_result(result: Result, peak: float) -> None:
@@ -226,12 +227,12 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
     parser.add_argument("--tenon", required=True, help="the command")
     parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
     parser.add_argument("models", type=Path, help="a folder of folders in ONNX's test layout")
-    parser.add_argument("names", nargs="*", help="the folders to use (default: all)")
+    parser.add_argument("names", nargs="*", help="the folders to use, by name or absolute path (default: all)")
     arguments = parser.parse_args()
     found = sorted(path.parent.name for path in arguments.models.glob("*/model.onnx"))
     found = [name for name in found if (arguments.models / name / "test_data_set_0").is_dir()]
-    missing = [name for name in arguments.names if name not in found]
-    if missing or not found:
+    missing = [name for name in arguments.names if not (arguments.models / name / "test_data_set_0").is_dir()]
+    if missing or not (found or arguments.names):
         parser.error(
             f"{arguments.models} has no {(missing or ['NAME'])[0]}/model.onnx with a test_data_set_0 beside it"
         )

@@ -40,7 +40,9 @@ class Net:
         self.value, self.channels = value, channels
         return self
 
-    def conv(self, out: int, size: int, stride: int = 1, groups: int = 1, dilation: int = 1, gain: float = 1.4) -> "Net":
+    def conv(
+        self, out: int, size: int, stride: int = 1, groups: int = 1, dilation: int = 1, gain: float = 1.4
+    ) -> "Net":
         space, depth = len(self.shape) - 2, self.channels // groups
         weights = self.normal([out, depth, *[size] * space], gain / np.sqrt(depth * size**space))
         self.channels = out
@@ -71,7 +73,9 @@ class Net:
         outputs = [helper.make_tensor_value_info(self.value, onnx.TensorProto.FLOAT, None)]
         graph = helper.make_graph(self.nodes, folder.name, inputs, outputs, self.weights)
         folder.mkdir(parents=True, exist_ok=True)
-        onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), folder / "model.onnx")
+        onnx.save(
+            helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), folder / "model.onnx"
+        )
         write_data(folder, {"input": self.random.standard_normal(self.shape, np.float32)})
 
 

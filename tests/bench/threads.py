@@ -1,4 +1,4 @@
-"""Times models built with --threads 2 beside the same with one thread, taking turns on two cores."""
+"""Times models built with --threads 2 beside one thread and ONNX Runtime on two, taking turns on two cores."""
 
 import argparse
 import ctypes
@@ -14,6 +14,7 @@ from bench import (
     check_outputs,
     model_call,
     model_options,
+    peer_call,
     read_data,
     run_tenon,
     time_in_turns,
@@ -21,6 +22,7 @@ from bench import (
 )
 
 THREADS = 2
+PAUSE_SECONDS = 0.2  # lets the last side's idle threads stop spinning
 
 
 def threaded_call(tenon: str, model: Path, threads: int, inputs: Tensors, outputs: Tensors, scratch: Path) -> Call:
@@ -32,14 +34,16 @@ def threaded_call(tenon: str, model: Path, threads: int, inputs: Tensors, output
 
 
 def measure(tenon: str, folder: Path, rounds: int) -> list[float]:
-    _, inputs, expected = read_data(folder)
+    graph, inputs, expected = read_data(folder)
     outputs = {threads: blank_like(expected) for threads in (1, THREADS)}
     with tempfile.TemporaryDirectory() as scratch:
         calls = [
             threaded_call(tenon, folder / "model.onnx", threads, inputs, own, Path(scratch))
             for threads, own in outputs.items()
         ]
-        seconds = time_in_turns(calls, rounds)
+        peer_outputs = blank_like(expected)
+        calls.append(peer_call(folder / "model.onnx", graph, inputs, peer_outputs, THREADS))
+        seconds = time_in_turns(calls, rounds, PAUSE_SECONDS)
     check_outputs("one thread", outputs[1], expected)
     if any(outputs[1][name].tobytes() != outputs[THREADS][name].tobytes() for name in expected):
         raise Failed("the results depend on the number of threads")
@@ -58,13 +62,14 @@ def main() -> int:
             print(f"Threads are not timed on {folder}, which has no model.onnx")
             continue
         try:
-            one, several = measure(arguments.tenon, folder, arguments.rounds)
+            one, several, peer = measure(arguments.tenon, folder, arguments.rounds)
         except Failed as failure:
             print(f"{folder.name} FAILED: {failure}")
             return 1
         print(
             f"{folder.name}: {1e6 * one:.1f} us on one thread, {1e6 * several:.1f} us on {THREADS};"
-            f" {one / several:.2f} times as fast, with identical results"
+            f" {one / several:.2f} times as fast, with identical results;"
+            f" ONNX Runtime on {THREADS} takes {1e6 * peer:.1f} us, a ratio of {several / peer:.2f}"
         )
     return 0
 
