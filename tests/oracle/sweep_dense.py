@@ -106,6 +106,22 @@ def regions(draw):
     return one_node("RoiAlign", opset, x, boxes, images, output_height=height, output_width=width, **attributes)
 
 
+def ngrams(draw):
+    shortest = draw.randint(1, 3)
+    attributes = {
+        "pool_int64s": [2, 0, 0, 1, 1, 1, 2, 0, 0, 1, 2, 1, 1, 0],
+        "ngram_counts": [0, 2, 8],
+        "ngram_indexes": draw.sample(range(7), 7),
+        "weights": draw.maybe(draw.reals([7]).tolist()),
+        "mode": draw.choice(["TF", "IDF", "TFIDF"]),
+        "min_gram_length": shortest,
+        "max_gram_length": draw.randint(shortest, 3),
+        "max_skip_count": draw.randint(0, 3),
+    }
+    texts = draw.integers([*draw.shape(0, 1), draw.randint(1, 12)], 0, 2, np.int32)
+    return one_node("TfIdfVectorizer", 9, texts, **attributes)
+
+
 def retired_operators(x):
     bias = np.array([1, 2, 3], np.float32)
     yield one_node("Affine", 1, x, alpha=2.0, beta=0.5, oracle=giving(2 * x + 0.5))
@@ -116,7 +132,14 @@ def retired_operators(x):
     yield one_node("Crop", 1, x, border=[1, 0, 0, 0], scale=[2, 3], oracle=giving(x[..., :2, 1:4]))
 
 
-def small_floats(x):
+def other_types(x):
+    whole = (x * 9).astype(np.int32)
+    yield one_node("Shrink", 9, whole, bias=1.5, lambd=2.5)
+    middle = np.zeros([2, 1, 1, 2], np.float32)
+    yield one_node(
+        "GridSample", 20, whole, middle, oracle=giving(whole[..., 1:3, 2:3].mean(2, keepdims=True).astype("i"))
+    )
+    yield one_node("Attention", 23, x, x, x.astype(np.float64), oracle=onnx_reference)
     rounded = x.astype(BFLOAT16)
     yield one_node("Exp", 13, rounded, oracle=giving(np.exp(rounded.astype(np.float32)).astype(BFLOAT16)))
     halves, scale = (x * 99).astype(np.float16), np.float16(0.3)
@@ -146,9 +169,9 @@ def single_cases():
     transforms = [fourier_case(draw, [2048], 0, 2048, "rfft"), stft_case(draw, 400, 160, 800), stft_case(draw, 1, 2, 5)]
     singular = one_node("Det", 11, np.ones([3, 3], np.float32), oracle=giving(np.float32(0)))
     cases = [*transforms, singular, deform_conv(draw, 2, 1), deform_conv(draw, 1, 2)]
-    for number, case in enumerate([*cases, *retired_operators(x), *small_floats(x), *refusals(x)]):
+    for number, case in enumerate([*cases, *retired_operators(x), *other_types(x), *refusals(x)]):
         case.name = f"dense_{number}_{case.name}"
         yield case
 
 
-SWEEPS = [attention, einsum, dft, determinant, grid_sample, regions]
+SWEEPS = [attention, einsum, dft, determinant, grid_sample, regions, ngrams]

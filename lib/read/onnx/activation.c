@@ -107,11 +107,13 @@ const Node *onnx_selu(Call *call)
 const Node *onnx_shrink(Call *call)
 {
     Context *ctx = call->ctx;
-    const Node *x = float_input(call, 0);
+    DType dtype = dtype_of(required_input(call, 0));
+    const Node *x = make_convert(ctx, required_input(call, 0), dtype_is_float(dtype) ? dtype : DTYPE_F64);
     double bias = float_attribute(call, "bias", 0), threshold = float_attribute(call, "lambd", 0.5f);
     const Node *upper = select_where(ctx, with_number(ctx, OP_GT, x, threshold), with_number(ctx, OP_SUB, x, bias),
                                      graph_fill_like(ctx, x, 0));
-    return select_where(ctx, with_number(ctx, OP_LT, x, -threshold), with_number(ctx, OP_ADD, x, bias), upper);
+    const Node *lower = with_number(ctx, OP_ADD, x, bias);
+    return make_convert(ctx, select_where(ctx, with_number(ctx, OP_LT, x, -threshold), lower, upper), dtype);
 }
 
 const Node *onnx_sigmoid(Call *call)

@@ -148,7 +148,7 @@ const Node *onnx_attention(Call *call)
     give_output(call, 1, keys);
     give_output(call, 2, values);
     give_output(call, 3, scores[shown_stage]);
-    return in_input_layout(call, dot_by_heads(call, scores[WEIGHTS], values));
+    return in_input_layout(call, dot_by_heads(call, scores[WEIGHTS], make_convert(ctx, values, dtype_of(queries))));
 }
 
 /* The cosines or the sines, spread over the heads. */

@@ -70,6 +70,10 @@ static int input_typed_like(const char *operator_name, int output)
         return -1;
     if (string_equal(operator_name, "BatchNormalization") && output > 0)
         return 3;
+    if (string_equal(operator_name, "Attention") && output == 2)
+        return 2;
+    if (string_equal(operator_name, "MelWeightMatrix"))
+        return -1;
     return string_equal(operator_name, "RMSNormalization") ? 1 : 0;
 }
 

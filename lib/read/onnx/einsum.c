@@ -22,7 +22,7 @@ static Ints parse_labels(Context *ctx, const char *term, int ellipsis_rank)
                 PUSH(ctx, labels, label);
             c += strlen("..");
         } else if (is_letter(*c)) {
-            PUSH(ctx, labels, *c);
+            PUSH(ctx, labels, (unsigned char)*c);
         } else if (*c != ' ') {
             fail(ctx, TENON_INVALID_INPUT, "the term \"%.60s\" may have only letters and one ellipsis", term);
         }

@@ -26,7 +26,9 @@ static Sampler grid_sampler(Call *call, bool aligns_corners)
     Surround surround = (Surround)choice_attribute(call, "padding_mode", surrounds);
     if (surround == SURROUND_MIRROR_AT_EDGE && aligns_corners)
         surround = SURROUND_MIRROR_AT_PIXEL;
-    const Node *x = mode == SAMPLE_NEAREST ? required_input(call, 0) : float_input(call, 0);
+    const Node *x = required_input(call, 0);
+    if (mode != SAMPLE_NEAREST && !dtype_is_float(dtype_of(x)))
+        x = make_convert(call->ctx, x, DTYPE_F64);
     return (Sampler){channels_last(call->ctx, x), mode, surround, OP_ADD};
 }
 
@@ -53,7 +55,8 @@ const Node *onnx_grid_sample(Call *call)
         PUSH(ctx, coordinates, in_pixels(ctx, along, (double)space_size(call, axis), aligns_corners));
     }
     Sampler sampler = grid_sampler(call, aligns_corners);
-    return channels_second(ctx, sample_at(ctx, sampler, graph_iota(ctx, DTYPE_I64, points, 0), AS_NODES(coordinates)));
+    const Node *y = sample_at(ctx, sampler, graph_iota(ctx, DTYPE_I64, points, 0), AS_NODES(coordinates));
+    return make_convert(ctx, channels_second(ctx, y), dtype_of(x));
 }
 
 /* The inverse of in_pixels(), at each pixel. A lone one is in the middle. */
