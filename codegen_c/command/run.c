@@ -7,6 +7,7 @@
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
+#include "codegen_c/command/trim.h"
 #include "codegen_c/lower_model.h"
 #include "ir/state.h"
 #include "support/number.h"
@@ -115,9 +116,11 @@ static RunResult run_one_call(Context *ctx, Arguments *arguments, const char *pa
     const Function *entry = entry_without_state(ctx, model);
     TensorVector inputs = sample_inputs(ctx, options, entry);
     *declared = entry->outputs;
-    return arguments->flags & FLAG_INTERPRET
+    RunResult result = arguments->flags & FLAG_INTERPRET
                ? interpret(ctx, options, model, inputs)
                : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
+    result.outputs.at[0] = trim_outputs(ctx, entry, result.outputs.at[0]);
+    return result;
 }
 
 static int run(Context *ctx, Arguments *arguments)

@@ -6,6 +6,7 @@
 #include "codegen_c/command/compare.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
+#include "codegen_c/command/trim.h"
 #include "codegen_c/lower_model.h"
 #include "ir/state.h"
 #include "lower/buffer_binding.h"
@@ -124,6 +125,7 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
     TensorSets outputs = compute(ctx, verification, first->options, module, inputs);
     for (int i = 0; i < outputs.count; i++) {
         ctx->origin = &first[i].origin;
+        outputs.at[i] = trim_outputs(ctx, module_entry(model), outputs.at[i]);
         verification->steps_off +=
             forgive_steps(ctx, entry_without_state(ctx, model), &outputs.at[i], first[i].expected);
         check_set(ctx, verification, model, outputs.at[i], first[i].expected);
@@ -174,7 +176,7 @@ static void verify_model(Context *ctx, Verification *verification)
     TensorVector inputs = seeded_inputs(ctx, module_entry(model));
     TensorVector expected = interpret_module(ctx, options, model, inputs);
     TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
-    check_set(ctx, verification, model, outputs.at[0], expected);
+    check_set(ctx, verification, model, trim_outputs(ctx, module_entry(model), outputs.at[0]), trim_outputs(ctx, module_entry(model), expected));
 }
 
 static void verify_path(Context *ctx, void *argument)

@@ -8,6 +8,7 @@
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "ir/scales.h"
+#include "ir/true_sizes.h"
 #include "lower/buffer_binding.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
@@ -123,6 +124,17 @@ static void describe_layout_scalar(Emitter *emitter, Text *manual, LayoutScalar 
                     binding.broadcast ? "0 broadcasts it" : "not negative");
 }
 
+static void describe_true_sizes(Emitter *emitter, Text *manual, int output)
+{
+    Nodes outputs = emitter->entry->outputs;
+    for (int axis = 0; axis < rank_of(outputs.at[output]); axis++) {
+        int size = true_size_output(emitter->ctx, emitter->entry, output, axis);
+        if (size >= 0)
+            text_printf(manual, "; on axis %d only the first *%s positions are results, and the rest mean nothing", axis,
+                        (const char *)map_get(&emitter->names, outputs.at[size]));
+    }
+}
+
 static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, const char *role)
 {
     Context *ctx = emitter->ctx;
@@ -136,6 +148,8 @@ static void describe_tensors(Emitter *emitter, Text *manual, Nodes tensors, cons
         describe_binding(manual, buffer_binding(ctx, emitter->entry, tensor));
         if (find_tensor_scale(ctx, emitter->entry, tensor, &(TensorScale){0}))
             text_add(manual, "; q stands for _SCALE * (q - _ZERO_POINT)");
+        if (string_equal(role, "output"))
+            describe_true_sizes(emitter, manual, i);
         text_add(manual, "\n");
     }
 }

@@ -80,7 +80,7 @@ static int input_typed_like(const char *operator_name, int output)
 /* These do no arithmetic, or say for themselves which type it is done in. */
 static bool takes_halves(const char *operator_name)
 {
-    static const char *const names[] = {"Cast",  "CastLike",       "EyeLike",         "OneHot",
+    static const char *const names[] = {"BitCast", "Cast",  "CastLike",       "EyeLike",         "OneHot",
                                         "Where", "QuantizeLinear", "DequantizeLinear"};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (string_equal(operator_name, names[i]))

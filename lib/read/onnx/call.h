@@ -10,6 +10,7 @@
 #include "eval/eval.h"
 #include "ir/graph_build.h"
 #include "read/compose.h"
+#include "read/data_sizes.h"
 #include "read/onnx/model.h"
 #include "support/number.h"
 #include "support/text.h"
@@ -28,6 +29,8 @@ typedef struct Call {
     Known *known;
     const Node **needed; /* where known_input() reports a tensor that is not known, before it fails */
     Quantization *quantization;
+    Kernels *kernels;
+    DataSizes *data_sizes;
 
     Op op; /* from the table, for a builder that serves several operators */
     const Node **outputs;

@@ -21,6 +21,8 @@ typedef struct Importer {
     NodeVector input_nodes;
     Known known;
     Quantization quantization;
+    Kernels kernels;
+    DataSizes data_sizes;
     const Node *needed; /* a tensor that had to be known and was not */
     const Function *graph;
 } Importer;
@@ -142,7 +144,7 @@ static void import_node(Importer *importer, const OnnxNode *node, int position)
                  AS_NODES(inputs),
                  &importer->known,
                  &importer->needed,
-                 &importer->quantization};
+                 &importer->quantization, &importer->kernels, &importer->data_sizes};
     Nodes outputs = onnx_build_call(&call);
     for (int i = 0; i < outputs.count; i++)
         if (*node->outputs.at[i])
@@ -158,6 +160,8 @@ static void import_graph(Context *ctx, void *argument)
     importer->input_nodes = (NodeVector){0};
     importer->known = (Known){ctx};
     importer->quantization = (Quantization){0};
+    importer->kernels = (Kernels){ctx, &importer->known};
+    importer->data_sizes = (DataSizes){0};
     importer->needed = NULL;
 
     NodeVector inputs = {0}, results = {0};
@@ -177,7 +181,7 @@ static void import_graph(Context *ctx, void *argument)
     }
     Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
     describe_quantized_ends(ctx, &importer->quantization, entry);
-    importer->graph = entry;
+    importer->graph = with_bounded_sizes(ctx, &importer->data_sizes, entry);
 }
 
 const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
@@ -200,5 +204,5 @@ const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
     while (protect(ctx, import_graph, &importer) != TENON_OK)
         if (!bind_needed_samples(ctx, &importer.signature, AS_NODES(importer.input_nodes), importer.needed))
             fail_again(ctx);
-    return module_of(ctx, importer.graph);
+    return module_with_kernels(&importer.kernels, importer.graph);
 }
