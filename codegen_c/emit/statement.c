@@ -295,7 +295,8 @@ static const CExpression *emit_view(Emitter *emitter, const Node *view)
     const Node *base = view->in.at[1];
     bool is_in_pool =
         space_of(emitter, base) == SPACE_LOCAL && dtype_of(base) == DTYPE_U8 && !map_get(&emitter->arrays, base);
-    if ((dtype_of(buffer) != dtype_of(base) && !is_in_pool) || buffer->type->lanes > 1 || base->type->lanes > 1)
+    bool may_alias = dtype_of(buffer) == dtype_of(base) || dtype_of(buffer) == DTYPE_U8 || is_in_pool;
+    if (!may_alias || buffer->type->lanes > 1 || base->type->lanes > 1)
         fail(ctx, TENON_UNSUPPORTED, "C cannot safely view %s as %s; keep to one scalar element type",
              type_text(ctx, base->type), type_text(ctx, buffer->type));
     const CExpression *start = emit_pointer(emitter, base);
