@@ -10,7 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import sweep_classic
 import sweep_dense
+import sweep_indices
 import sweep_quantized
 import sweep_tensors
 import sweep_windows
@@ -36,7 +38,12 @@ def parse_arguments():
 
 def swept_cases(seed, rounds):
     for position, sweep in enumerate(
-        sweep_windows.SWEEPS + sweep_tensors.SWEEPS + sweep_quantized.SWEEPS + sweep_dense.SWEEPS
+        sweep_windows.SWEEPS
+        + sweep_tensors.SWEEPS
+        + sweep_quantized.SWEEPS
+        + sweep_dense.SWEEPS
+        + sweep_indices.SWEEPS
+        + sweep_classic.SWEEPS
     ):
         for number in range(position * rounds, (position + 1) * rounds):
             case = sweep(Draw(f"{seed} {number}"))

@@ -16,7 +16,9 @@ static const Operator operators[] = {
 #define OPERATOR(name, builder, op) {#name, onnx_##builder, OP_##op},
 #define MICROSOFT(name, builder, op) {#name, onnx_##builder, OP_##op, "com.microsoft"},
 #define TRAINING(name, builder, op) {#name, onnx_##builder, OP_##op, "ai.onnx.preview.training"},
+#define CLASSIC(name, builder, op) {#name, onnx_##builder, OP_##op, "ai.onnx.ml"},
 #include "read/onnx/operators.def"
+#undef CLASSIC
 #undef TRAINING
 #undef MICROSOFT
 #undef OPERATOR
@@ -80,8 +82,8 @@ static int input_typed_like(const char *operator_name, int output)
 /* These do no arithmetic, or say for themselves which type it is done in. */
 static bool takes_halves(const char *operator_name)
 {
-    static const char *const names[] = {"BitCast", "Cast",  "CastLike",       "EyeLike",         "OneHot",
-                                        "Where", "QuantizeLinear", "DequantizeLinear"};
+    static const char *const names[] = {"BitCast", "Cast",  "CastLike",       "EyeLike",
+                                        "OneHot",  "Where", "QuantizeLinear", "DequantizeLinear"};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (string_equal(operator_name, names[i]))
             return true;
@@ -264,9 +266,13 @@ void skip_attribute(Call *call, const char *name)
 
 static const OnnxAttribute *take_attribute(Call *call, const char *name, OnnxAttributeType type)
 {
-    static const char *const type_names[] = {
-        [ONNX_FLOAT] = "a float",   [ONNX_INT] = "an integer",          [ONNX_STRING] = "a string",
-        [ONNX_TENSOR] = "a tensor", [ONNX_FLOATS] = "a list of floats", [ONNX_INTS] = "a list of integers"};
+    static const char *const type_names[] = {[ONNX_FLOAT] = "a float",
+                                             [ONNX_INT] = "an integer",
+                                             [ONNX_STRING] = "a string",
+                                             [ONNX_TENSOR] = "a tensor",
+                                             [ONNX_FLOATS] = "a list of floats",
+                                             [ONNX_INTS] = "a list of integers",
+                                             [ONNX_STRINGS] = "a list of strings"};
     int position = find_attribute(call, name);
     if (position < 0)
         return NULL;
@@ -313,6 +319,12 @@ const char *string_attribute(Call *call, const char *name, const char *absent)
 {
     const OnnxAttribute *attribute = take_attribute(call, name, ONNX_STRING);
     return attribute ? string_copy(call->ctx, (const char *)attribute->bytes.at, attribute->bytes.size) : absent;
+}
+
+StringVector strings_attribute(Call *call, const char *name)
+{
+    const OnnxAttribute *attribute = take_attribute(call, name, ONNX_STRINGS);
+    return attribute ? attribute->strings : (StringVector){0};
 }
 
 DType dtype_attribute(Call *call, const char *name, DType absent)

@@ -47,7 +47,9 @@ typedef struct Operator {
 #define OPERATOR(name, builder, op) const Node *onnx_##builder(Call *call);
 #define MICROSOFT OPERATOR
 #define TRAINING OPERATOR
+#define CLASSIC OPERATOR
 #include "read/onnx/operators.def"
+#undef CLASSIC
 #undef TRAINING
 #undef MICROSOFT
 #undef OPERATOR
@@ -88,6 +90,7 @@ bool flag_attribute(Call *call, const char *name, bool absent);
 double float_attribute(Call *call, const char *name, float absent);
 Ints ints_attribute(Call *call, const char *name, Ints absent);
 const char *string_attribute(Call *call, const char *name, const char *absent);
+StringVector strings_attribute(Call *call, const char *name); /* empty if absent */
 DType dtype_attribute(Call *call, const char *name, DType absent);
 
 /* A required attribute from 1 to MAX_SETTING, such as a block size. */

@@ -29,6 +29,8 @@ static void decode_attribute_value(const Wire *wire, OnnxAttribute *attribute, O
         wire_numbers(wire, WIRE_FIXED32, &attribute->numbers);
     else if (type == ONNX_INT || type == ONNX_INTS)
         wire_numbers(wire, WIRE_VARINT, &attribute->numbers);
+    else if (type == ONNX_STRINGS)
+        PUSH(wire->ctx, attribute->strings, wire_string(wire));
     else
         attribute->bytes = wire_bytes(wire);
 }
@@ -43,7 +45,7 @@ static OnnxAttribute decode_attribute(Context *ctx, Bytes message)
             attribute.name = wire_string(&wire);
         else if (wire.field == ATTRIBUTE_TYPE)
             declared_type = wire_integer(&wire);
-        else if (value_type >= ONNX_FLOAT && value_type <= ONNX_INTS)
+        else if (value_type >= ONNX_FLOAT && value_type <= ONNX_STRINGS)
             decode_attribute_value(&wire, &attribute, (OnnxAttributeType)value_type);
     }
     /* The oldest files declare no type, and a writer may leave out a value that is zero. */

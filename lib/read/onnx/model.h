@@ -12,7 +12,8 @@ typedef enum OnnxAttributeType {
     ONNX_TENSOR = 4,
     ONNX_GRAPH = 5,
     ONNX_FLOATS = 6,
-    ONNX_INTS = 7
+    ONNX_INTS = 7,
+    ONNX_STRINGS = 8
 } OnnxAttributeType;
 
 typedef struct OnnxAttribute {
@@ -20,6 +21,7 @@ typedef struct OnnxAttribute {
     int64_t type;      /* an OnnxAttributeType, or one that no supported operator has */
     IntVector numbers; /* integers, or the bits of floats */
     Bytes bytes;       /* a string, a tensor or a graph */
+    StringVector strings;
 } OnnxAttribute;
 
 typedef struct OnnxNode {
