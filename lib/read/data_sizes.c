@@ -18,7 +18,7 @@ const Node *first_rows(Kernels *kernels, DataSizes *sizes, const Node *buffer, c
     if (known)
         return slice_along(ctx, buffer, 0, 0, 1, tensor_get(known, 0).integer);
     if (nodes_find(AS_NODES(sizes->counts), count) < 0) {
-        PUSH(ctx, sizes->symbols, make_index_var(ctx, string_printf(ctx, "found_%d", sizes->counts.count)));
+        PUSH(ctx, sizes->symbols, make_index_var(ctx, string_printf(ctx, DATA_SIZE_PREFIX "%d", sizes->counts.count)));
         PUSH(ctx, sizes->bounds, shape_of(buffer).at[0]);
         PUSH(ctx, sizes->counts, count);
     }
@@ -220,7 +220,8 @@ static const Node *bounded_node(Bounder *bounder, const Node *node)
     if (node->op == OP_REDUCE) {
         Op combiner = (Op)node_int(node, ATTR_COMBINER);
         Ints axes = node_ints(node, ATTR_AXES);
-        const Node *terms = masked(bounder, operands.at[0], shape_of(node->in.at[0]), axes, identity_of(ctx, combiner, dtype_of(node)));
+        const Node *terms =
+            masked(bounder, operands.at[0], shape_of(node->in.at[0]), axes, identity_of(ctx, combiner, dtype_of(node)));
         return graph_reduce(ctx, combiner, terms, axes);
     }
     if (!ignores_padding(bounder, node) || dtype_of(node) == DTYPE_INDEX)

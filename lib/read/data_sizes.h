@@ -1,13 +1,16 @@
 /*
  * Sizes that depend on data, such as how many elements are not zero.
  *
- * While a model is read, such a size is a symbol like any other, so operators need not know of it. Afterwards each tensor
- * grows to its bound, with its valid elements first along that axis, and what the rest could disturb is masked or refused.
+ * While a model is read, such a size is a symbol like any other, so operators need not know of it. Afterwards each
+ * tensor grows to its bound, with its valid elements first along that axis, and what the rest could disturb is masked
+ * or refused.
  */
 #ifndef TENON_READ_DATA_SIZES_H
 #define TENON_READ_DATA_SIZES_H
 
 #include "read/kernels.h"
+
+#define DATA_SIZE_PREFIX "found_" /* starts each symbol's name */
 
 typedef struct DataSizes {
     NodeVector symbols, bounds, counts; /* a count is an i64 tensor of rank 0 */

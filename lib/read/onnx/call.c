@@ -1,6 +1,7 @@
 #include "read/onnx/call.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "read/onnx/integers.h"
 
@@ -109,6 +110,34 @@ static void build_outputs(Call *call, const Operator *entry)
     }
 }
 
+static bool takes_data_size(const Call *call)
+{
+    for (int i = 0; i < call->inputs.count; i++)
+        if (call->inputs.at[i] && has_data_size(call->ctx, call->data_sizes, call->inputs.at[i]))
+            return true;
+    return false;
+}
+
+static void try_building(Context *ctx, void *argument)
+{
+    (void)ctx;
+    Call *call = argument;
+    build_outputs(call, onnx_find_operator(call->node));
+}
+
+/* A builder that needs a fixed size advises --dim, which cannot fix a size that depends on data. */
+static void build_on_data_size(Call *call)
+{
+    Context *ctx = call->ctx;
+    const Origin *origin = ctx->origin;
+    if (protect(ctx, try_building, call) == TENON_OK)
+        return;
+    ctx->origin = origin;
+    if (strstr(ctx->error, "--dim " DATA_SIZE_PREFIX) || strstr(ctx->error, "--dim NAME"))
+        refuse_data_size(ctx);
+    fail_again(ctx);
+}
+
 Nodes onnx_build_call(Call *call)
 {
     const Operator *operator= onnx_find_operator(call->node);
@@ -118,7 +147,10 @@ Nodes onnx_build_call(Call *call)
     call->attribute_taken = NEW_ARRAY(call->ctx, bool, call->node->attributes.count);
     if (call->opset < 6)
         skip_attribute(call, "consumed_inputs"); /* a hint about reusing memory */
-    build_outputs(call, operator);
+    if (takes_data_size(call))
+        build_on_data_size(call);
+    else
+        build_outputs(call, operator);
     refuse_leftovers(call);
     return (Nodes){call->outputs, call->node->outputs.count};
 }
