@@ -13,6 +13,7 @@ static const Pass *const standard[] = {
     &inline_calls_pass,
     &prune_operations_pass,
     &fold_control_flow_pass,
+    &fuse_attention_pass,
     &lambda_lift_pass,
     &dead_code_pass,
     &propagate_constants_pass,

@@ -18,6 +18,7 @@ extern const Pass fold_control_flow_pass;
 extern const Pass check_indices_pass;
 extern const Pass lower_scatter_pass;
 extern const Pass propagate_constants_pass;
+extern const Pass fuse_attention_pass;
 extern const Pass fuse_pass;
 extern const Pass lower_control_flow_pass;
 extern const Pass share_functions_pass;

@@ -268,6 +268,22 @@ static void spread_columns(Tiler *tiler, const Node *stage, const char *column)
         ADD_STEP(tiler->planner, stage, STEP_UNROLL, 0, column);
 }
 
+/* Large weights come from memory. While several tiles of rows use one block of them, there is time to fetch the next.
+ */
+static void prefetch_weights(Tiler *tiler, OuterLoops outer, const char *column_tiles)
+{
+    enum { LEAST_BLOCK_BYTES = 8192 };
+    Planner *planner = tiler->planner;
+    const Target *target = planner->target;
+    if (!target->has_vector_types || target->device || target->is_microcontroller || planner->packings.count != 1 ||
+        !column_tiles || LAST(outer).name == column_tiles || tiler->column_load_bytes < target->l2_bytes / 2 ||
+        tiler->problem.steps * tiler->tile.columns * tiler->problem.element_bytes < LEAST_BLOCK_BYTES ||
+        !shape_is_fixed(tiler->sizes))
+        return;
+    const Node *weights = planner->kernel->inputs.at[planner->packings.at[0].input];
+    ADD_STEP(planner, tiler->output, STEP_PREFETCH, 1, weights->name, column_tiles);
+}
+
 /* Returns the innermost loop outside the tile, or NULL if there is only one tile. */
 static const char *schedule_output(Tiler *tiler)
 {
@@ -304,6 +320,7 @@ static const char *schedule_output(Tiler *tiler)
         tiler->panel_loop = column_tiles.name;
     }
     share_among_threads(planner, stage, shared, vectors * min_int(tiler->problem.steps, INT32_MAX));
+    prefetch_weights(tiler, outer, column_tiles.name);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
     spread_columns(tiler, stage, column);
     return outer.count > 0 ? LAST(outer).name : NULL;
