@@ -2,19 +2,20 @@
 
 #include "support/text.h"
 
-static const char *key_of(Context *ctx, int output, int axis)
+static const char *key_of(Context *ctx, const Function *entry, int output, int axis)
 {
-    return string_printf(ctx, "output_%d.size_%d", output, axis);
+    const char *name = entry->outputs.at[output]->name;
+    return string_printf(ctx, "%s.size_%d", name ? name : "", axis);
 }
 
 void set_true_size(Context *ctx, Function *entry, int output, int axis, int count_output)
 {
-    function_set_property(ctx, entry, (Property){key_of(ctx, output, axis), .number = count_output});
+    function_set_property(ctx, entry, (Property){key_of(ctx, entry, output, axis), .number = count_output});
 }
 
 int true_size_output(Context *ctx, const Function *entry, int output, int axis)
 {
-    const Property *property = function_property(entry, key_of(ctx, output, axis));
+    const Property *property = function_property(entry, key_of(ctx, entry, output, axis));
     if (!property)
         return -1;
     int64_t position = property->number;

@@ -1,6 +1,6 @@
 /*
  * An output of the entry whose size depends on data has the shape of its bound. One of the entry's last outputs, an i64
- * of rank 0, says how many positions along that axis are valid. The property "output_K.size_AXIS" is its position.
+ * of rank 0, says how many positions along that axis are valid. The property "NAME.size_AXIS" is its position.
  */
 #ifndef TENON_IR_TRUE_SIZES_H
 #define TENON_IR_TRUE_SIZES_H

@@ -87,7 +87,7 @@ static DType working_type(const Forest *forest, const Node *x)
 
 static const char walk_text[] =
     "(x: $T[samples, width], roots: i32[trees], features: i32[branches], thresholds: $T[branches],\n"
-    " outcomes: u8[branches], links: i32[branches, 2], first_votes: i32[leaves], targets: i32[votes],\n"
+    " outcomes: u8[branches], links: i32[sides], first_votes: i32[leaves], targets: i32[votes],\n"
     " weights: $T[votes], columns: index) -> scores: $T[samples, columns] loops {\n"
     "  allocate link: i32[];\n"
     "  for sample in 0..samples {\n"
@@ -98,7 +98,7 @@ static const char walk_text[] =
     "        let at = index(link[]);\n"
     "        let value = x[sample, index(features[at])];\n"
     "        let outcome = i32(value == thresholds[at]) + 2 * i32(value > thresholds[at]) + 3 * i32(value != value);\n"
-    "        link[] = links[at, index((i32(outcomes[at]) >> outcome) & 1)];\n"
+    "        link[] = links[2 * at + index((i32(outcomes[at]) >> outcome) & 1)];\n"
     "      }\n"
     "      let leaf = -1 - index(link[]);\n"
     "      for vote in index(first_votes[leaf])..index(first_votes[leaf + 1]) {\n"
@@ -125,12 +125,11 @@ static const Node *forest_scores(Call *call, const Forest *forest, int64_t colum
                          "Walks each tree from its root to a leaf, and combines the leaves' votes",
                          walk_text,
                          {starts[aggregate], combiners[aggregate]}};
-    const Node *links = integer_table(ctx, "tree_links", DTYPE_I32, forest->links);
     Nodes arguments = NODES(make_convert(ctx, x, dtype), integer_table(ctx, "tree_roots", DTYPE_I32, forest->roots),
                             integer_table(ctx, "tree_features", DTYPE_I32, forest->features),
                             real_table(ctx, "tree_thresholds", dtype, forest->thresholds),
                             integer_table(ctx, "tree_outcomes", DTYPE_U8, forest->outcomes),
-                            reshape_to(ctx, links, INTS(forest->features.count, 2)),
+                            integer_table(ctx, "tree_links", DTYPE_I32, forest->links),
                             integer_table(ctx, "tree_first_votes", DTYPE_I32, forest->first_votes),
                             integer_table(ctx, "tree_targets", DTYPE_I32, forest->targets),
                             real_table(ctx, "tree_weights", dtype, forest->weights), make_index(ctx, columns));
