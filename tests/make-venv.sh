@@ -1,8 +1,8 @@
 #!/bin/sh
-# Usage: make-venv.sh FOLDER
+# Usage: make-venv.sh FOLDER [REQUIREMENTS]
 # Makes a Python environment with the packages of requirements.txt, unless the folder already is one.
 set -eu
-requirements=$(dirname "$0")/requirements.txt
+requirements=${2:-$(dirname "$0")/requirements.txt}
 cmp -s "$requirements" "$1/requirements.txt" && exit 0
 
 echo "Installing the Python packages of $requirements into $1"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen_c/command/command.h"
+#include "codegen_c/command/progress.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
@@ -98,7 +99,7 @@ static void print_to_stderr(const char *text)
 
 Arguments parse_arguments(Context *ctx, const Command *command, StringVector words)
 {
-    Arguments arguments = {.options.print = print_to_stderr};
+    Arguments arguments = {.options.print = print_to_stderr, .options.progress = show_progress};
     bool only_paths = false;
     for (int i = 0; i < words.count && !(arguments.flags & FLAG_HELP); i++) {
         const char *word = words.at[i];

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "codegen_c/command/command.h"
+#include "codegen_c/command/progress.h"
 #include "codegen_c/command/report.h"
 #include "support/suggest.h"
 #include "support/text.h"
@@ -88,6 +89,7 @@ int main(int argc, char **argv)
     }
     Invocation invocation = {argc, argv};
     TenonStatus status = protect(ctx, dispatch, &invocation);
+    show_progress(NULL);
     if (tenon_warning(ctx))
         print_message("tenon: warning: ", tenon_warning(ctx));
     if (status != TENON_OK) {

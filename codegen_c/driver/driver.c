@@ -104,7 +104,9 @@ static const char *compile_and_link(Context *ctx, const Workshop *workshop, Job 
     add_words(ctx, &command, job->uses_device ? "-lOpenCL -lm -o" : "-lm -o");
     PUSH(ctx, command, product);
     const char *compiler = string_printf(ctx, "the C compiler \"%s\" (set CC to use another)", command.at[0]);
+    report_progress(job->options, "running the C compiler");
     check_outcome(ctx, job, workshop_run(ctx, workshop, command), compiler);
+    report_progress(job->options, NULL);
     if (!path_exists(product))
         fail(ctx, TENON_TOOL_FAILED, "%s wrote no program", compiler);
     return product;
@@ -128,8 +130,8 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
 static FileSet harness_sources(Context *ctx, const Job *job)
 {
     FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->state, job->uses_device, &job->sizes,
-                                         job->inputs.count, job->milliseconds);
+    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->state, job->uses_device,
+                                         &job->sizes, job->inputs.count, job->milliseconds);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     return harness;
 }

@@ -130,9 +130,11 @@ Firmware compile_firmware(Context *ctx, const Workshop *workshop, const Options 
                            board->flash, BOARD_FLASH_BYTES, board->ram, BOARD_RAM_BYTES, board->vectors,
                            BOARD_STACK_BYTES, board_file_text(ctx, "image.ld")));
     const char *stem = path_join(ctx, workshop_folder(workshop), options->name);
+    report_progress(options, "running the C compiler");
     const char *assembly = compile_file(&firmware, "-S", string_printf(ctx, "%s.c", stem), "code.s");
     compile_file(&firmware, "-c", assembly, "code.o");
     compile_file(&firmware, "-c", string_printf(ctx, "%s_weights.c", stem), "weights.o");
+    report_progress(options, NULL);
     return firmware;
 }
 

@@ -6,6 +6,7 @@
 #include "codegen_c/emit/prepared.h"
 #include "codegen_c/emit/state.h"
 #include "codegen_c/generate.h"
+#include "ir/bounds.h"
 #include "ir/rewrite.h"
 #include "ir/scales.h"
 #include "ir/true_sizes.h"
@@ -19,8 +20,10 @@ static void print_scale_macros(Emitter *emitter, Text *out, const Node *tensor, 
     TensorScale scale;
     if (!find_tensor_scale(emitter->ctx, emitter->entry, tensor, &scale))
         return;
-    text_printf(out, "#define %s_SCALE %s\n", stem, literal_text(emitter->ctx, DTYPE_F32, (Scalar){.real = scale.scale}));
-    text_printf(out, scale.zero_point < 0 ? "#define %s_ZERO_POINT (%" PRId64 ")\n" : "#define %s_ZERO_POINT %" PRId64 "\n",
+    text_printf(out, "#define %s_SCALE %s\n", stem,
+                literal_text(emitter->ctx, DTYPE_F32, (Scalar){.real = scale.scale}));
+    text_printf(out,
+                scale.zero_point < 0 ? "#define %s_ZERO_POINT (%" PRId64 ")\n" : "#define %s_ZERO_POINT %" PRId64 "\n",
                 stem, scale.zero_point);
 }
 
@@ -130,8 +133,8 @@ static void describe_true_sizes(Emitter *emitter, Text *manual, int output)
     for (int axis = 0; axis < rank_of(outputs.at[output]); axis++) {
         int size = true_size_output(emitter->ctx, emitter->entry, output, axis);
         if (size >= 0)
-            text_printf(manual, "; on axis %d only the first *%s positions are results, and the rest mean nothing", axis,
-                        (const char *)map_get(&emitter->names, outputs.at[size]));
+            text_printf(manual, "; on axis %d only the first *%s positions are results, and the rest mean nothing",
+                        axis, (const char *)map_get(&emitter->names, outputs.at[size]));
     }
 }
 
@@ -177,9 +180,12 @@ static const char *manual_text(Emitter *emitter)
     for (int i = 0; i < layout.count; i++)
         describe_layout_scalar(emitter, &manual, layout.at[i]);
     Nodes sizes = implicit_sizes(ctx, entry);
-    for (int i = 0; i < sizes.count; i++)
-        text_printf(&manual, "  %s: the size %s in these shapes\n", (const char *)map_get(&emitter->names, sizes.at[i]),
-                    c_quote_name(ctx, size_text(ctx, sizes.at[i])));
+    for (int i = 0; i < sizes.count; i++) {
+        const char *bounds = bounds_text(ctx, size_bounds(ctx, entry, sizes.at[i]));
+        text_printf(&manual, "  %s: the size %s in these shapes%s%s\n",
+                    (const char *)map_get(&emitter->names, sizes.at[i]), c_quote_name(ctx, size_text(ctx, sizes.at[i])),
+                    *bounds ? "; " : "", bounds);
+    }
     describe_tensors(emitter, &manual, entry->outputs, "output");
     if (has_state(emitter))
         text_printf(&manual, "  state: as %s_reset or the last call left it; the call updates it%s\n", name,

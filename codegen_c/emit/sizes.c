@@ -1,7 +1,9 @@
 /* Sizes that the caller gives at run time: their limit, and the workspace that they need. */
 #include "codegen_c/emit/emit.h"
+#include "ir/bounds.h"
 #include "ir/call.h"
 #include "lower/simplify.h"
+#include "support/number.h"
 
 Nodes entry_parameters(Context *ctx, const Function *entry)
 {
@@ -22,7 +24,8 @@ static bool buffers_fit(Context *ctx, const Function *entry, int64_t most, int b
     const Facts *facts = NULL;
     Nodes sizes = size_variables(ctx, entry);
     for (int i = 0; i < sizes.count; i++)
-        facts = assume_range(ctx, facts, sizes.at[i], (Range){0, most});
+        facts =
+            assume_range(ctx, facts, sizes.at[i], (Range){0, min_int(most, size_bounds(ctx, entry, sizes.at[i]).most)});
     Nodes buffers = function_parameters(ctx, entry);
     for (int i = 0; i < buffers.count; i++) {
         const Node *bytes =
@@ -42,17 +45,31 @@ int64_t largest_safe_size(Context *ctx, const Function *entry, int pointer_bits)
     return most;
 }
 
+static const CExpression *either(Context *ctx, const CExpression *first_if_any, const CExpression *second)
+{
+    return first_if_any ? c_binary(ctx, first_if_any, "||", second) : second;
+}
+
 const CExpression *emit_bad_sizes(Emitter *emitter)
 {
     Context *ctx = emitter->ctx;
     const CExpression *limit =
         c_atom(ctx, string_printf(ctx, "%s_MAX_SIZE", string_upper(ctx, emitter->options->name)));
-    CExpressions sizes = emit_sizes(emitter, size_variables(ctx, emitter->entry));
+    int64_t safe_anywhere = largest_safe_size(ctx, emitter->entry, 32);
+    Nodes sizes = size_variables(ctx, emitter->entry);
     const CExpression *is_bad = NULL;
     for (int i = 0; i < sizes.count; i++) {
-        const CExpression *is_negative = c_binary(ctx, sizes.at[i], "<", c_integer(ctx, 0));
-        is_bad = c_binary(ctx, is_bad ? c_binary(ctx, is_bad, "||", is_negative) : is_negative, "||",
-                          c_binary(ctx, sizes.at[i], ">", limit));
+        const CExpression *size = emit_value(emitter, sizes.at[i]);
+        SizeBounds bounds = size_bounds(ctx, emitter->entry, sizes.at[i]);
+        is_bad = either(ctx, is_bad, c_binary(ctx, size, "<", c_integer(ctx, bounds.least)));
+        if (bounds.most < MAX_TENSOR_ELEMENTS)
+            is_bad = either(ctx, is_bad, c_binary(ctx, size, ">", c_integer(ctx, bounds.most)));
+        if (bounds.most > safe_anywhere)
+            is_bad = either(ctx, is_bad, c_binary(ctx, size, ">", limit));
+        if (bounds.multiple > 1) {
+            const CExpression *remainder = c_binary(ctx, size, "%", c_integer(ctx, bounds.multiple));
+            is_bad = either(ctx, is_bad, c_binary(ctx, remainder, "!=", c_integer(ctx, 0)));
+        }
     }
     return is_bad;
 }

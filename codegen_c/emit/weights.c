@@ -104,6 +104,7 @@ void print_weight_definitions(Emitter *emitter, Text *out)
         Value *values = constant_value(ctx, constant->tensor);
         print_values(out, &values->tensor);
         value_release(ctx, values);
+        report_progress(emitter->options, NULL);
         text_add(out, "};\n");
     }
 }

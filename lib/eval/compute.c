@@ -9,7 +9,7 @@
 static void multiply_floats(const char *a, const char *b, Tensor *result)
 {
     float *products = result->data;
-    for (int64_t position = 0; position < result->count; position++) {
+    for (size_t position = 0; position < (size_t)result->count; position++) {
         float left, right;
         memcpy(&left, a + (size_t)position * sizeof left, sizeof left);
         memcpy(&right, b + (size_t)position * sizeof right, sizeof right);

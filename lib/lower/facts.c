@@ -1,4 +1,5 @@
 /* Rewriting while keeping track of loop bounds and enclosing conditions. */
+#include "ir/bounds.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 
@@ -16,8 +17,10 @@ const Facts *size_facts(Context *ctx, const Function *entry)
 {
     const Facts *facts = NULL;
     Nodes sizes = size_variables(ctx, entry);
-    for (int i = 0; i < sizes.count; i++)
-        facts = assume_range(ctx, facts, sizes.at[i], (Range){0, MAX_TENSOR_ELEMENTS});
+    for (int i = 0; i < sizes.count; i++) {
+        SizeBounds bounds = size_bounds(ctx, entry, sizes.at[i]);
+        facts = assume_range(ctx, facts, sizes.at[i], (Range){bounds.least, bounds.most});
+    }
     return facts;
 }
 

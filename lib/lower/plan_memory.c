@@ -7,6 +7,7 @@
  * Every other graph is planned likewise, as a kernel whose scratch is alive only while it runs.
  */
 #include "graph/results.h"
+#include "ir/bounds.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "lower/buffer_binding.h"
@@ -371,7 +372,9 @@ static void place_parameters(Planner *planner, const Function *function)
 static WorkspaceSize lay_out_entry(Planner *planner, const Function *entry, const Facts *facts)
 {
     Context *ctx = planner->ctx;
-    WorkspaceSize size = lay_out_workspace(ctx, facts, planner->placed, planner->options);
+    bool is_bounded = function_property(entry, PROPERTY_BOUNDED_WORKSPACE) != NULL;
+    WorkspaceSize size =
+        (is_bounded ? lay_out_largest : lay_out_workspace)(ctx, facts, planner->placed, planner->options);
     if (planner->may_overlap && size.live_bytes > 0)
         size = overlap_tenants(ctx, planner->options, planner->module, entry, planner->placed, planner->steps, size);
     return config_value(planner->options, CONFIG_BOUND_CHECKS) ? make_room_for_message(ctx, planner->placed, size)
@@ -403,6 +406,7 @@ static const Function *plan_entry(Planner *planner, const Function *source)
     for (int i = 0; i < entry->outputs.count; i++)
         storage_of(planner, entry->outputs.at[i])->tenant.lifetime.last = planner->now;
 
+    copy_size_bounds(ctx, entry, source);
     const Facts *facts = size_facts(ctx, entry);
     WorkspaceSize size = lay_out_entry(planner, entry, facts);
     const Node *workspace = make_var(ctx, "workspace", tensor_type(ctx, DTYPE_U8, NODES(size.bytes)));

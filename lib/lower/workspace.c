@@ -32,28 +32,55 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
     return (WorkspaceSize){end};
 }
 
+/* Each tenant has its bytes set. */
+static Lifetimes lifetimes_of(Context *ctx, Tenants tenants, const Options *options)
+{
+    Lifetimes lifetimes = {0};
+    for (int i = 0; i < tenants.count; i++) {
+        Tenant *tenant = tenants.at[i];
+        tenant->lifetime.dtype = dtype_of(tenant->buffer);
+        /* Each thread takes the same share of equal buffers, so it never has to claim cache lines from another. */
+        tenant->lifetime.group = options->threads > 1 ? tenant->lifetime.bytes : 0;
+        PUSH(ctx, lifetimes, &tenant->lifetime);
+    }
+    return lifetimes;
+}
+
+static const Node *place_tenants(Context *ctx, Tenants tenants, Lifetimes lifetimes, int alignment)
+{
+    int64_t bytes = place_buffers(ctx, lifetimes, alignment);
+    for (int i = 0; i < tenants.count; i++)
+        tenants.at[i]->offset = make_index(ctx, tenants.at[i]->lifetime.offset);
+    return make_index(ctx, bytes);
+}
+
 WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
 {
     int alignment = options->target->alignment;
     bool is_fixed = true;
     for (int i = 0; i < tenants.count; i++)
         is_fixed &= shape_is_fixed(shape_of(tenants.at[i]->buffer));
-    Lifetimes lifetimes = {0};
-    for (int i = 0; i < tenants.count; i++) {
-        Tenant *tenant = tenants.at[i];
-        tenant->lifetime.bytes = is_fixed ? type_bytes(ctx, tenant->buffer->type) : 1;
-        tenant->lifetime.dtype = dtype_of(tenant->buffer);
-        /* Each thread takes the same share of equal buffers, so it never has to claim cache lines from another. */
-        tenant->lifetime.group = options->threads > 1 ? tenant->lifetime.bytes : 0;
-        PUSH(ctx, lifetimes, &tenant->lifetime);
-    }
+    for (int i = 0; i < tenants.count; i++)
+        tenants.at[i]->lifetime.bytes = is_fixed ? type_bytes(ctx, tenants.at[i]->buffer->type) : 1;
+    Lifetimes lifetimes = lifetimes_of(ctx, tenants, options);
     if (!is_fixed)
         return lay_out_slots(ctx, facts, tenants, lifetimes, alignment);
+    const Node *bytes = place_tenants(ctx, tenants, lifetimes, alignment);
+    return (WorkspaceSize){bytes, peak_live_bytes(ctx, lifetimes)};
+}
 
-    int64_t bytes = place_buffers(ctx, lifetimes, alignment);
-    for (int i = 0; i < tenants.count; i++)
-        tenants.at[i]->offset = make_index(ctx, tenants.at[i]->lifetime.offset);
-    return (WorkspaceSize){make_index(ctx, bytes), peak_live_bytes(ctx, lifetimes)};
+WorkspaceSize lay_out_largest(Context *ctx, const Facts *facts, Tenants tenants, const Options *options)
+{
+    for (int i = 0; i < tenants.count; i++) {
+        const Node *buffer = tenants.at[i]->buffer;
+        int64_t most = range_of(ctx, facts, buffer_bytes(ctx, buffer)).high;
+        if (most > MAX_TENSOR_ELEMENTS)
+            fail(ctx, TENON_UNSUPPORTED, "%s could take more than 2^40 bytes; give --dim a narrower range",
+                 type_text(ctx, buffer->type));
+        tenants.at[i]->lifetime.bytes = most > 0 ? most : 0;
+    }
+    return (WorkspaceSize){
+        place_tenants(ctx, tenants, lifetimes_of(ctx, tenants, options), options->target->alignment)};
 }
 
 WorkspaceSize make_room_for_message(Context *ctx, Tenants tenants, WorkspaceSize size)

@@ -22,6 +22,9 @@ typedef struct WorkspaceSize {
 
 WorkspaceSize lay_out_workspace(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
 
+/* Likewise, at fixed offsets that suit the largest sizes that the facts allow. */
+WorkspaceSize lay_out_largest(Context *ctx, const Facts *facts, Tenants tenants, const Options *options);
+
 /* Moves tenants that are laid out past the MESSAGE_BYTES of lower/plan.h. */
 WorkspaceSize make_room_for_message(Context *ctx, Tenants tenants, WorkspaceSize size);
 

@@ -96,11 +96,15 @@ static void set_entry(Context *ctx, Options *options, const char *value)
 static void set_dim(Context *ctx, Options *options, const char *value)
 {
     Assignment dim = split_assignment(ctx, value, strrchr(value, '='), "--dim NAME=SIZE");
-    int64_t size = parse_size(ctx, "dim", dim.value);
+    const char *dots = strstr(dim.value, "..");
+    int64_t size = parse_size(ctx, "dim", dots ? string_copy(ctx, dim.value, (size_t)(dots - dim.value)) : dim.value);
+    int64_t most = dots ? parse_size(ctx, "dim", dots + 2) : size;
+    if (most < size)
+        fail(ctx, TENON_BAD_USAGE, "--dim %s: the smaller bound comes first", value);
     for (int i = 0; i < options->read.dims.count; i++)
         if (string_equal(options->read.dims.at[i].name, dim.name))
             fail(ctx, TENON_BAD_USAGE, "--dim is given twice for \"%s\"", dim.name);
-    PUSH(ctx, options->read.dims, (DimSetting){dim.name, size});
+    PUSH(ctx, options->read.dims, (DimSetting){dim.name, size, most});
     record(ctx, options, "dim", value);
 }
 
@@ -314,7 +318,7 @@ static const OptionKind option_kinds[] = {
     {"with", "T=FILE.tn", "add the kernels of this file, compiled for the target T, for the model to call", set_with},
     {"name", "N", "the prefix of files and symbols (default: the model file's stem)", set_name},
     {"entry", "F", "the function of a .tn file to use", set_entry},
-    {"dim", "NAME=N", "settle a symbolic size", set_dim},
+    {"dim", "NAME=N", "settle a symbolic size; or with NAME=1..512, bound it", set_dim},
     {"shape", "INPUT=1,576", "settle the whole shape of an input", set_shape},
     {"bind", "INPUT=FILE", "replace an input with the tensor in a .npy or .pb file", set_bind},
     {"stage", "INPUT,...", "take these inputs or weights in N_prepare, which folds and packs them once", set_stage},

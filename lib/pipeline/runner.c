@@ -142,11 +142,13 @@ const Module *run_passes(Context *ctx, const Options *options, const Module *mod
     double total = 0;
     for (int i = 0; i < passes.count; i++) {
         const Module *before = module;
+        report_progress(options, string_printf(ctx, "pass %d of %d, %s", i + 1, passes.count, passes.at[i]->name));
         double start = milliseconds_now();
         module = with_declarations_of(ctx, run_pass(ctx, options, module, passes.at[i]), before);
         double taken = milliseconds_now() - start;
         text_printf(&times, "%10.3f ms  %s\n", taken, passes.at[i]->name);
         total += taken;
+        report_progress(options, NULL);
         if (options->print)
             show_pass(ctx, options, passes.at[i], before, module);
     }

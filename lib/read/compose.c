@@ -51,9 +51,11 @@ const Node *with_unit_axes(Context *ctx, const Node *x, Ints axes)
 
 const Node *mean_over(Context *ctx, const Node *x, Ints axes)
 {
-    int64_t count = shape_elements(ctx, fixed_shape(ctx, nodes_pick(ctx, shape_of(x), axes)));
+    const Node *count = shape_product(ctx, nodes_pick(ctx, shape_of(x), axes));
     const Node *sum = graph_reduce(ctx, OP_ADD, x, axes);
-    return count == 1 ? sum : with_number(ctx, OP_DIV, sum, (double)count);
+    if (!is_literal(count))
+        return graph_binary(ctx, OP_DIV, sum, make_convert(ctx, count, dtype_of(x)));
+    return is_int(count, 1) ? sum : with_number(ctx, OP_DIV, sum, (double)count->value.integer);
 }
 
 const Node *power_of(Context *ctx, const Node *x, double exponent)

@@ -5,6 +5,7 @@
 #include "read/npy.h"
 #include "read/onnx/import.h"
 #include "read/onnx/model.h"
+#include "read/settle.h"
 #include "read/specialize.h"
 #include "read/tflite/import.h"
 #include "support/text.h"
@@ -39,6 +40,7 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
     else
         fail(ctx, TENON_UNSUPPORTED,
              "this model format is not supported; a model's name ends in .onnx, .tflite, .jaxpr or .tn");
+    module = with_asked_bounds(ctx, module, options);
     verify_module(ctx, module, TENON_INVALID_INPUT);
     ctx->origin = outer;
     return module;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ir/arith.h"
+#include "ir/call.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "support/text.h"
@@ -119,6 +120,20 @@ static void assign_values(const Settler *settler)
             fail_input_count(settler);
 }
 
+static const DimSetting *asked_range(const ReadOptions *options, const Node *size)
+{
+    for (int i = 0; i < options->dims.count; i++)
+        if (options->dims.at[i].most > options->dims.at[i].size && string_equal(options->dims.at[i].name, size->name))
+            return &options->dims.at[i];
+    return NULL;
+}
+
+SizeBounds asked_bounds(const ReadOptions *options, const Node *size)
+{
+    const DimSetting *range = asked_range(options, size);
+    return range ? (SizeBounds){range->size, range->most, 1} : ANY_SIZE;
+}
+
 static void apply_dim(const Settler *settler, DimSetting dim)
 {
     Context *ctx = settler->ctx;
@@ -128,6 +143,8 @@ static void apply_dim(const Settler *settler, DimSetting dim)
         text_printf(&names, "%s\"%s\"", i > 0 ? ", " : "", name);
         if (!string_equal(name, dim.name))
             continue;
+        if (dim.most > dim.size)
+            return;
         if (is_literal(settler->sizes[i]) && !is_int(settler->sizes[i], dim.size))
             fail(ctx, TENON_INVALID_INPUT, "the size \"%s\" is given two values", name);
         shape_elements(ctx, INTS(dim.size));
@@ -155,8 +172,11 @@ static void learn_sizes(const Settler *settler, const InputSetting *setting)
     }
     for (int axis = 0; axis < given.count && given.count == input->shape.count; axis++) {
         int symbol = nodes_find(settler->signature->sizes, input->shape.at[axis]);
-        if (symbol >= 0 && !is_literal(settler->sizes[symbol]))
-            settler->sizes[symbol] = make_index(settler->ctx, given.at[axis]);
+        if (symbol < 0 || is_literal(settler->sizes[symbol]))
+            continue;
+        const Node *size = settler->sizes[symbol];
+        check_within_bounds(settler->ctx, size, asked_bounds(settler->options, size), given.at[axis]);
+        settler->sizes[symbol] = make_index(settler->ctx, given.at[axis]);
     }
 }
 
@@ -185,8 +205,26 @@ static void apply_defaults(const Settler *settler)
     for (int i = 0; i < settler->signature->symbols.count; i++) {
         if (is_literal(settler->sizes[i]))
             continue;
-        PUSH(settler->ctx, settler->options->defaulted, settler->sizes[i]->name);
-        settler->sizes[i] = make_index(settler->ctx, 1);
+        const DimSetting *range = asked_range(settler->options, settler->sizes[i]);
+        if (!range)
+            PUSH(settler->ctx, settler->options->defaulted, settler->sizes[i]->name);
+        settler->sizes[i] = make_index(settler->ctx, range ? range->most : 1);
+    }
+}
+
+/* A sample does not settle a size that has a range, so that it runs on the code for the whole range. */
+static void reopen_ranges(const Settler *settler)
+{
+    for (int i = 0; i < settler->signature->symbols.count; i++) {
+        const Node *symbol = settler->signature->symbols.at[i];
+        bool is_open = asked_range(settler->options, symbol) != NULL;
+        for (int k = 0; k < settler->options->inputs.count; k++) {
+            const InputSetting *setting = &settler->options->inputs.at[k];
+            is_open &=
+                setting->use == INPUT_SAMPLE || nodes_find(named_input(settler, setting->name)->shape, symbol) < 0;
+        }
+        if (is_open)
+            settler->sizes[i] = symbol;
     }
 }
 
@@ -217,6 +255,40 @@ void settle_signature(Context *ctx, Signature *signature, ReadOptions *options)
         apply_defaults(&settler);
     for (int i = 0; i < options->inputs.count; i++)
         check_fit(&settler, &options->inputs.at[i]);
+    if (!options->default_sizes)
+        reopen_ranges(&settler);
     for (int i = 0; i < signature->inputs.count; i++)
         settle_input(ctx, signature, &signature->inputs.at[i]);
+}
+
+static void check_sample_sizes(Context *ctx, const Function *entry, const InputSetting *sample)
+{
+    for (int i = 0; i < entry->inputs.count; i++) {
+        Nodes shape = string_equal(entry->inputs.at[i]->name, sample->name) ? shape_of(entry->inputs.at[i]) : NO_NODES;
+        for (int axis = 0; axis < shape.count; axis++)
+            if (shape.at[axis]->op == OP_VAR)
+                check_within_bounds(ctx, shape.at[axis], size_bounds(ctx, entry, shape.at[axis]),
+                                    sample->value->shape.at[axis]);
+    }
+}
+
+const Module *with_asked_bounds(Context *ctx, const Module *module, const ReadOptions *options)
+{
+    Function *entry = function_copy(ctx, module_entry(module));
+    Nodes sizes = scalar_variables(ctx, entry->inputs);
+    int ranges = 0;
+    for (int i = 0; i < sizes.count; i++) {
+        const Node *size = sizes.at[i];
+        ranges += asked_range(options, size) != NULL;
+        set_size_bounds(ctx, entry, size,
+                        meet_bounds(ctx, size, size_bounds(ctx, entry, size), asked_bounds(options, size)));
+    }
+    if (ranges == 0)
+        return module;
+    if (ranges == sizes.count)
+        function_set_property(ctx, entry, (Property){PROPERTY_BOUNDED_WORKSPACE, .number = true});
+    for (int i = 0; i < options->inputs.count; i++)
+        if (options->inputs.at[i].use == INPUT_SAMPLE)
+            check_sample_sizes(ctx, entry, &options->inputs.at[i]);
+    return with_declarations_of(ctx, module_with_entry(ctx, module, entry), module);
 }

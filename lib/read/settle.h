@@ -2,6 +2,7 @@
 #ifndef TENON_READ_SETTLE_H
 #define TENON_READ_SETTLE_H
 
+#include "ir/bounds.h"
 #include "read/read.h"
 
 typedef struct ModelInput {
@@ -24,6 +25,12 @@ typedef struct Signature {
 void signature_add_symbols(Context *ctx, Signature *signature, Nodes shape);
 
 void settle_signature(Context *ctx, Signature *signature, ReadOptions *options);
+
+/* The range that --dim gives a symbolic size, or else ANY_SIZE. */
+SizeBounds asked_bounds(const ReadOptions *options, const Node *size);
+
+/* Adds those ranges to the bounds of the entry, and checks the samples against them all. */
+const Module *with_asked_bounds(Context *ctx, const Module *module, const ReadOptions *options);
 
 /* `shape` with numbers in place of the settled symbols. */
 Nodes settled_shape(Context *ctx, const Signature *signature, Nodes shape);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "read/onnx/integers.h"
+#include "read/onnx/sizes.h"
 
 #define OP_NONE OP_COUNT
 
@@ -152,6 +153,9 @@ Nodes onnx_build_call(Call *call)
     else
         build_outputs(call, operator);
     refuse_leftovers(call);
+    for (int i = 0; i < call->node->outputs.count; i++)
+        if (call->outputs[i])
+            call->outputs[i] = with_sizes_followed(call, call->outputs[i]);
     return (Nodes){call->outputs, call->node->outputs.count};
 }
 
@@ -236,7 +240,7 @@ const Tensor *known_input(Call *call, int position)
     *call->needed = input;
     Nodes sources = graph_order(ctx, NODES(input));
     for (int i = 0; i < sources.count; i++)
-        if (sources.at[i]->op == OP_VAR)
+        if (sources.at[i]->op == OP_VAR && is_tensor(sources.at[i]))
             fail(ctx, TENON_UNSUPPORTED,
                  "\"%s\" must be known at compile time, but depends on the model's input \"%s\"; give that a value "
                  "with --bind %s=FILE",

@@ -29,6 +29,7 @@ typedef struct Call {
     Known *known;
     const Node **needed; /* where known_input() reports a tensor that is not known, before it fails */
     Quantization *quantization;
+    struct Sizes *sizes; /* see sizes.h */
     Kernels *kernels;
     DataSizes *data_sizes;
 

@@ -1,7 +1,7 @@
 /* Operators that make a tensor from attributes, shapes or positions. */
 #include <math.h>
 
-#include "read/onnx/call.h"
+#include "read/onnx/sizes.h"
 
 const Node *onnx_constant(Call *call)
 {
@@ -26,7 +26,7 @@ const Node *onnx_constant_of_shape(Call *call)
     if (value && value->count != 1)
         fail(ctx, TENON_INVALID_INPUT, "\"value\" must have one element, but is %s", tensor_type_text(ctx, value));
     const Node *scalar = value ? make_literal(ctx, value->dtype, tensor_get(value, 0)) : make_number(ctx, DTYPE_F32, 0);
-    return graph_fill(ctx, scalar, shape_from_ints(ctx, known_ints(call, 0)));
+    return graph_fill(ctx, scalar, sizes_input(call, 0));
 }
 
 static int shape_bound(Call *call, const char *name, int absent, int rank)
@@ -40,14 +40,15 @@ const Node *onnx_shape(Call *call)
     Context *ctx = call->ctx;
     Nodes shape = shape_of(required_input(call, 0));
     int start = shape_bound(call, "start", 0, shape.count), end = shape_bound(call, "end", shape.count, shape.count);
-    Ints sizes = fixed_shape(ctx, nodes_pick(ctx, shape, ints_range(ctx, start, end)));
-    return graph_constant(ctx, onnx_tensor_of_bits(ctx, DTYPE_I64, INTS(sizes.count), sizes), NULL);
+    for (int axis = start; axis < end; axis++)
+        assume_size(call->sizes, shape.at[axis]);
+    return tensor_of_sizes(ctx, nodes_pick(ctx, shape, ints_range(ctx, start, end)));
 }
 
 const Node *onnx_size(Call *call)
 {
-    int64_t count = type_elements(call->ctx, required_input(call, 0)->type);
-    return graph_constant(call->ctx, onnx_tensor_of_bits(call->ctx, DTYPE_I64, NO_INTS, INTS(count)), NULL);
+    const Node *count = shape_product(call->ctx, shape_of(required_input(call, 0)));
+    return graph_reshape(call->ctx, tensor_of_sizes(call->ctx, NODES(count)), NO_NODES);
 }
 
 /* The length of a range, as a double since it may be past every limit, or NaN. */
@@ -64,17 +65,48 @@ static double range_length(DType dtype, Scalar start, Scalar limit, Scalar delta
     return (double)length;
 }
 
+/* A start, limit or step of a range over sizes. Floats will do, if they are whole numbers. */
+static const Node *range_term(Call *call, int position)
+{
+    Context *ctx = call->ctx;
+    const Node *input = scalar_input(call, position), *size = size_in(call, input);
+    if (size && !is_literal(size))
+        return size;
+    double value = tensor_get_real(known_element(call, position), 0);
+    if (value != floor(value) || fabs(value) > MAX_SETTING || (position == 2 && value == 0))
+        fail(ctx, TENON_UNSUPPORTED,
+             "a range over a symbolic size needs whole numbers and a step; fix the size with --dim NAME=N");
+    return make_index(ctx, (int64_t)value);
+}
+
+static const Node *range_at_run_time(Call *call, DType dtype)
+{
+    Context *ctx = call->ctx;
+    const Node *start = range_term(call, 0), *limit = range_term(call, 1);
+    int64_t step = fixed_size(ctx, range_term(call, 2));
+    const Node *distance = index_affine(ctx, index_op(ctx, OP_SUB, limit, start), step > 0 ? 1 : -1, 0);
+    const Node *count =
+        limited_size(call->sizes, OP_MAX, index_ceil_div(ctx, distance, step > 0 ? step : -step), make_index(ctx, 0));
+    return make_convert(ctx, counting_from(ctx, start, step, count), dtype);
+}
+
 const Node *onnx_range(Call *call)
 {
     Context *ctx = call->ctx;
     DType dtype = dtype_of(required_input(call, 0));
     Scalar terms[3];
+    bool is_symbolic = false;
     for (int i = 0; i < COUNT_OF(terms); i++) {
         if (dtype_of(required_input(call, i)) != dtype)
             fail(ctx, TENON_INVALID_INPUT, "the start, the limit and the step must have one type");
-        terms[i] = tensor_get(known_element(call, i), 0);
+        const Node *size = size_in(call, scalar_input(call, i));
+        is_symbolic |= size && !is_literal(size);
     }
     skip_attribute(call, "stash_type"); /* It applies only to 16-bit floats. */
+    if (is_symbolic)
+        return range_at_run_time(call, dtype);
+    for (int i = 0; i < COUNT_OF(terms); i++)
+        terms[i] = tensor_get(known_element(call, i), 0);
     double length = range_length(dtype, terms[0], terms[1], terms[2]);
     if (!(length <= (double)MAX_TENSOR_ELEMENTS))
         fail(ctx, TENON_INVALID_INPUT, "the range does not end within the limit of 2^40 elements");

@@ -1,7 +1,7 @@
 /* Arithmetic, logic, comparisons and casts. */
 #include <math.h>
 
-#include "read/onnx/call.h"
+#include "read/onnx/sizes.h"
 
 enum { FIRST_OPSET_WITH_NUMPY_BROADCASTING = 7 };
 
@@ -14,8 +14,10 @@ const Node *onnx_unary(Call *call)
 static const Node *second_input(Call *call)
 {
     const Node *a = required_input(call, 0), *b = required_input(call, 1);
-    if (call->opset >= FIRST_OPSET_WITH_NUMPY_BROADCASTING)
+    if (call->opset >= FIRST_OPSET_WITH_NUMPY_BROADCASTING) {
+        expect_same_sizes(call->sizes, shape_of(a), shape_of(b));
         return b;
+    }
     bool lines_up_at_axis = flag_attribute(call, "broadcast", false) && has_attribute(call, "axis");
     int64_t axis = int_attribute(call, "axis", 0);
     if (!lines_up_at_axis || rank_of(b) == 0)
@@ -33,8 +35,10 @@ const Node *onnx_binary(Call *call)
 const Node *onnx_variadic(Call *call)
 {
     const Node *result = required_input(call, 0);
-    for (int i = 1; i < call->inputs.count; i++)
+    for (int i = 1; i < call->inputs.count; i++) {
+        expect_same_sizes(call->sizes, shape_of(result), shape_of(required_input(call, i)));
         result = graph_binary(call->ctx, call->op, result, required_input(call, i));
+    }
     return result;
 }
 
@@ -166,5 +170,7 @@ const Node *onnx_sign(Call *call)
 const Node *onnx_where(Call *call)
 {
     const Node *condition = required_input(call, 0), *if_true = required_input(call, 1);
+    for (int i = 0; i < 3; i++)
+        expect_same_sizes(call->sizes, shape_of(required_input(call, i)), shape_of(required_input(call, (i + 1) % 3)));
     return select_where(call->ctx, condition, if_true, required_input(call, 2));
 }

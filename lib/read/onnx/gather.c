@@ -1,5 +1,5 @@
 /* Reading elements at indices that come from data. */
-#include "read/onnx/call.h"
+#include "read/onnx/sizes.h"
 
 static const Node *indices_input(Call *call, int least_rank)
 {
@@ -14,10 +14,10 @@ const Node *onnx_gather(Call *call)
     Context *ctx = call->ctx;
     const Node *data = required_input(call, 0), *indices = indices_input(call, 0);
     int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(data));
-    int64_t size = fixed_size(ctx, shape_of(data).at[axis]);
-    if (size > INT32_MAX)
-        indices = make_convert(ctx, indices, DTYPE_I64);
-    return graph_gather(ctx, data, count_from_end(ctx, indices, size), axis);
+    const Node *size = shape_of(data).at[axis];
+    if (is_literal(size) && size->value.integer <= INT32_MAX)
+        return graph_gather(ctx, data, count_from_end(ctx, indices, size->value.integer), axis);
+    return graph_gather(ctx, data, count_from_end_of(ctx, indices, size), axis);
 }
 
 /* A row-major position that is built up an axis at a time. */
@@ -26,18 +26,18 @@ typedef struct Position {
     const Node *inside; /* whether every coordinate is in range; NULL if they are bound to be */
 } Position;
 
-static void append_coordinate(Context *ctx, Position *position, const Node *coordinate, int64_t size)
+static void append_coordinate(Context *ctx, Position *position, const Node *coordinate, const Node *size)
 {
     if (position->flat)
-        coordinate = make_binary(ctx, OP_ADD, with_number(ctx, OP_MUL, position->flat, (double)size), coordinate);
+        coordinate = make_binary(ctx, OP_ADD, with_size(ctx, OP_MUL, position->flat, size), coordinate);
     position->flat = coordinate;
 }
 
-static void append_index(Context *ctx, Position *position, const Node *index, int64_t size)
+static void append_index(Context *ctx, Position *position, const Node *index, const Node *size)
 {
-    index = count_from_end(ctx, make_convert(ctx, index, DTYPE_I64), size);
+    index = count_from_end_of(ctx, index, size);
     const Node *inside =
-        make_binary(ctx, OP_AND, with_number(ctx, OP_GE, index, 0), with_number(ctx, OP_LT, index, (double)size));
+        make_binary(ctx, OP_AND, with_number(ctx, OP_GE, index, 0), with_size(ctx, OP_LT, index, size));
     position->inside = position->inside ? make_binary(ctx, OP_AND, position->inside, inside) : inside;
     append_coordinate(ctx, position, index, size);
 }
@@ -50,19 +50,27 @@ static const Node *gather_at(Context *ctx, const Node *data, int axis_count, Pos
     return graph_gather(ctx, merge_axes(ctx, data, 0, axis_count), checked, 0);
 }
 
+static bool is_no_larger(Call *call, const Node *size, const Node *limit)
+{
+    Context *ctx = call->ctx;
+    expect_same_sizes(call->sizes, NODES(size), NODES(limit));
+    return require_not_negative(call->sizes, index_op(ctx, OP_SUB, limit, size)) ||
+           fixed_size(ctx, size) <= fixed_size(ctx, limit);
+}
+
 const Node *onnx_gather_elements(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *data = required_input(call, 0), *indices = indices_input(call, 0);
     input_of_rank(call, 1, rank_of(data), rank_of(data));
     int gathered = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(data));
-    Ints sizes = fixed_shape(ctx, shape_of(data));
+    Nodes sizes = shape_of(data);
 
     Position position = {0};
     for (int axis = 0; axis < sizes.count; axis++) {
         if (axis == gathered)
             append_index(ctx, &position, indices, sizes.at[axis]);
-        else if (fixed_size(ctx, shape_of(indices).at[axis]) <= sizes.at[axis])
+        else if (is_no_larger(call, shape_of(indices).at[axis], sizes.at[axis]))
             append_coordinate(ctx, &position, graph_iota(ctx, DTYPE_I64, shape_of(indices), axis), sizes.at[axis]);
         else
             fail(ctx, TENON_INVALID_INPUT, "the indices are larger than the data along axis %d", axis);
@@ -83,7 +91,7 @@ const Node *onnx_gather_nd(Call *call)
         fail(ctx, TENON_INVALID_INPUT, "indices of shape %s do not suit data of shape %s",
              shape_text(ctx, shape_of(indices)), shape_text(ctx, shape_of(data)));
 
-    Ints sizes = fixed_shape(ctx, (Nodes){shape_of(data).at, (int)(batch_rank + tuple_size)});
+    Nodes sizes = {shape_of(data).at, (int)(batch_rank + tuple_size)};
     Position position = {0};
     for (int axis = 0; axis < batch_rank; axis++)
         append_coordinate(ctx, &position, graph_iota(ctx, DTYPE_I64, tuples, axis), sizes.at[axis]);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "read/onnx/integers.h"
+#include "read/onnx/sizes.h"
 #include "read/settle.h"
 
 enum { NEWEST_OPSET = 29 };
@@ -15,6 +16,7 @@ typedef struct Importer {
     OnnxModel model;
     Map initializers; /* by name */
     Signature signature;
+    Sizes sizes;
 
     /* Made anew by each attempt. */
     Map values; /* the tensor of each name */
@@ -144,7 +146,10 @@ static void import_node(Importer *importer, const OnnxNode *node, int position)
                  AS_NODES(inputs),
                  &importer->known,
                  &importer->needed,
-                 &importer->quantization, &importer->kernels, &importer->data_sizes};
+                 &importer->quantization,
+                 &importer->sizes,
+                 &importer->kernels,
+                 &importer->data_sizes};
     Nodes outputs = onnx_build_call(&call);
     for (int i = 0; i < outputs.count; i++)
         if (*node->outputs.at[i])
@@ -163,6 +168,7 @@ static void import_graph(Context *ctx, void *argument)
     importer->kernels = (Kernels){ctx, &importer->known};
     importer->data_sizes = (DataSizes){0};
     importer->needed = NULL;
+    restart_sizes(&importer->sizes);
 
     NodeVector inputs = {0}, results = {0};
     StringVector output_names = {0};
@@ -181,6 +187,7 @@ static void import_graph(Context *ctx, void *argument)
     }
     Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
     describe_quantized_ends(ctx, &importer->quantization, entry);
+    record_size_bounds(&importer->sizes, entry);
     importer->graph = with_bounded_sizes(ctx, &importer->data_sizes, entry);
 }
 
@@ -201,8 +208,10 @@ const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
     }
     declare_inputs(&importer);
     settle_signature(ctx, &importer.signature, options);
+    importer.sizes = sizes_of_signature(ctx, &importer.signature, options);
     while (protect(ctx, import_graph, &importer) != TENON_OK)
-        if (!bind_needed_samples(ctx, &importer.signature, AS_NODES(importer.input_nodes), importer.needed))
+        if (!bind_needed_samples(ctx, &importer.signature, AS_NODES(importer.input_nodes), importer.needed) &&
+            !learn_from_failure(&importer.sizes))
             fail_again(ctx);
     return module_with_kernels(&importer.kernels, importer.graph);
 }

@@ -1,7 +1,7 @@
 /* Matrix products. */
 #include <math.h>
 
-#include "read/onnx/call.h"
+#include "read/onnx/sizes.h"
 
 static const Node *swap_last_axes(Context *ctx, const Node *x)
 {
@@ -54,12 +54,14 @@ const Node *onnx_matmul(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *a = input_of_rank(call, 0, 1, MAX_RANK), *b = input_of_rank(call, 1, 1, MAX_RANK);
+    expect_same_sizes(call->sizes, shape_of(a), NODES(shape_of(b).at[max_int(rank_of(b) - 2, 0)]));
     if (rank_of(b) == 1)
         return graph_reshape(ctx, graph_dot(ctx, a, with_unit_axes(ctx, b, INTS(1))), leading_sizes(a, 1));
     if (rank_of(b) == 2)
         return graph_dot(ctx, a, b);
 
     int a_kept = rank_of(a) == 1 ? 1 : 2;
+    expect_same_sizes(call->sizes, leading_sizes(a, a_kept), leading_sizes(b, 2));
     Nodes batch = broadcast_shapes(ctx, leading_sizes(a, a_kept), leading_sizes(b, 2));
     return graph_dot(ctx, with_batch(ctx, a, batch, a_kept), with_batch(ctx, b, batch, 2));
 }

@@ -1,6 +1,6 @@
 /* Operators that rearrange or repeat a whole tensor. */
-#include "ir/arith.h"
-#include "read/onnx/call.h"
+#include "ir/rewrite.h"
+#include "read/onnx/sizes.h"
 
 const Node *onnx_identity(Call *call)
 {
@@ -25,7 +25,7 @@ const Node *onnx_dropout(Call *call)
     return x;
 }
 
-/* The size that leaves `shape` with as many elements as x, where `shape` has 1 for it so far. */
+/* The size that leaves `shape` with as many elements as x, where `shape` has 1 for it so far; or NULL. */
 static const Node *inferred_size(Context *ctx, const Node *x, Nodes shape)
 {
     /* Symbolic sizes on both sides cancel. */
@@ -37,34 +37,57 @@ static const Node *inferred_size(Context *ctx, const Node *x, Nodes shape)
             shape = nodes_replace(ctx, shape, axis, make_index(ctx, 1));
         }
     }
-    int64_t divisor = shape_elements(ctx, fixed_shape(ctx, shape));
-    if (divisor == 0)
+    const Node *total = shape_product(ctx, from), *divisor = shape_product(ctx, shape);
+    if (is_int(divisor, 0))
         fail(ctx, TENON_INVALID_INPUT, "a size of -1 cannot be inferred beside a size of 0");
-    return index_op(ctx, OP_FLOOR_DIV, shape_product(ctx, from), make_index(ctx, divisor));
+    return is_literal(divisor) ? index_op(ctx, OP_FLOOR_DIV, total, divisor) : exact_size_quotient(ctx, total, divisor);
+}
+
+/* A shape with n / 4 in it suits only multiples of 4. Requires that, and gives x with n / 4 * 4 in place of n. */
+static const Node *with_whole_multiples(Call *call, const Node *x, Nodes shape)
+{
+    Context *ctx = call->ctx;
+    Nodes quotients = find_nodes(ctx, shape_product(ctx, shape), OP_FLOOR_DIV);
+    for (int i = 0; i < quotients.count; i++) {
+        const Node *symbol = quotients.at[i]->in.at[0], *divisor = quotients.at[i]->in.at[1];
+        int axis = nodes_find(shape_of(x), symbol);
+        if (axis >= 0 && symbol->op == OP_VAR && is_literal(divisor) &&
+            require_multiple(call->sizes, symbol, divisor->value.integer))
+            x = stretch_along(ctx, x, axis, make_index(ctx, 0), 1, index_op(ctx, OP_MUL, quotients.at[i], divisor));
+    }
+    return x;
+}
+
+static bool has_elements_of(Context *ctx, Nodes shape, const Node *x)
+{
+    return index_equal(ctx, shape_product(ctx, shape), shape_product(ctx, shape_of(x)));
 }
 
 const Node *onnx_reshape(Call *call)
 {
     Context *ctx = call->ctx;
-    const Node *x = required_input(call, 0);
-    Ints sizes = required_ints(call, "shape", 1, 5);
+    const Node *x = required_input(call, 0), *given = x;
+    Nodes sizes = moved_sizes(call, "shape", 1, 5);
     bool zero_copies = !flag_attribute(call, "allowzero", false);
-    int inferred = ints_find(sizes, -1);
+    int inferred = nodes_find(sizes, make_index(ctx, -1));
 
     NodeVector stated = {0};
     for (int axis = 0; axis < sizes.count; axis++) {
-        if (sizes.at[axis] == 0 && zero_copies)
+        if (is_int(sizes.at[axis], 0) && zero_copies)
             PUSH(ctx, stated, shape_of(x).at[resolve_axis(call, axis, rank_of(x))]);
         else
-            PUSH(ctx, stated, make_index(ctx, axis == inferred ? 1 : sizes.at[axis]));
+            PUSH(ctx, stated, axis == inferred ? make_index(ctx, 1) : sizes.at[axis]);
     }
     Nodes shape = tensor_type(ctx, dtype_of(x), AS_NODES(stated))->shape; /* This checks the sizes. */
-    if (inferred >= 0)
-        shape = nodes_replace(ctx, shape, inferred, inferred_size(ctx, x, shape));
-    if (!index_equal(ctx, shape_product(ctx, shape), shape_product(ctx, shape_of(x)))) {
-        fixed_shape(ctx, shape_of(x)); /* If a size is symbolic, fixing it is the way out. */
-        fail(ctx, TENON_INVALID_INPUT, "%s cannot be reshaped to [%s]", type_text(ctx, x->type),
-             ints_join(ctx, sizes, ", "));
+    const Node *missing = inferred >= 0 ? inferred_size(ctx, x, shape) : NULL;
+    if (missing)
+        shape = nodes_replace(ctx, shape, inferred, missing);
+    if (!has_elements_of(ctx, shape, x))
+        x = with_whole_multiples(call, x, shape);
+    if (!has_elements_of(ctx, shape, x)) {
+        fixed_shape(ctx,
+                    nodes_join(ctx, shape_of(given), shape)); /* If a size is symbolic, fixing it is the way out. */
+        fail(ctx, TENON_INVALID_INPUT, "%s cannot be reshaped to %s", type_text(ctx, x->type), shape_text(ctx, sizes));
     }
     return graph_reshape(ctx, x, shape);
 }
@@ -114,7 +137,9 @@ const Node *onnx_expand(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    return graph_broadcast_to(ctx, x, broadcast_shapes(ctx, shape_of(x), shape_from_ints(ctx, known_ints(call, 1))));
+    Nodes shape = sizes_input(call, 1);
+    expect_same_sizes(call->sizes, shape_of(x), shape);
+    return graph_broadcast_to(ctx, x, broadcast_shapes(ctx, shape_of(x), shape));
 }
 
 /* In the first opset, Tile takes one count and one axis, of any type. */
@@ -125,10 +150,25 @@ static Ints legacy_repeats(Call *call, int rank)
     return ints_replace(call->ctx, ints_repeat(call->ctx, 1, rank), axis, count);
 }
 
+static const Node *tile_at_run_time(Context *ctx, const Node *x, int axis, const Node *count)
+{
+    const Node *copies = with_unit_axes(ctx, x, INTS(axis));
+    copies = graph_broadcast_to(ctx, copies, nodes_replace(ctx, shape_of(copies), axis, count));
+    return merge_axes(ctx, copies, axis, axis + 2);
+}
+
 const Node *onnx_tile(Call *call)
 {
+    Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    Ints repeats = call->opset < 6 ? legacy_repeats(call, rank_of(x)) : known_ints(call, 1);
+    Nodes counts = call->opset < 6 ? shape_from_ints(ctx, legacy_repeats(call, rank_of(x))) : sizes_input(call, 1);
+    for (int axis = 0; axis < counts.count && axis < rank_of(x); axis++) {
+        if (!is_literal(counts.at[axis])) {
+            x = tile_at_run_time(ctx, x, axis, counts.at[axis]);
+            counts = nodes_replace(ctx, counts, axis, make_index(ctx, 1));
+        }
+    }
+    Ints repeats = fixed_shape(ctx, counts);
     check_length(call, "repeats", repeats, rank_of(x));
     check_range(call, "repeats", repeats, 0, MAX_SETTING);
     return repeat_axes(call->ctx, x, repeats, REPEAT_WHOLE_AXIS);

@@ -1,7 +1,7 @@
 /* Cutting, joining and padding. */
 #include <inttypes.h>
 
-#include "read/onnx/call.h"
+#include "read/onnx/sizes.h"
 
 const Node *onnx_concat(Call *call)
 {
@@ -10,7 +10,11 @@ const Node *onnx_concat(Call *call)
         input_of_rank(call, i, rank, rank);
     if (call->opset >= 4)
         require_attribute(call, "axis");
-    return graph_concat(call->ctx, call->inputs, resolve_axis(call, int_attribute(call, "axis", 1), rank));
+    int axis = resolve_axis(call, int_attribute(call, "axis", 1), rank);
+    Nodes others = nodes_replace(call->ctx, shape_of(call->inputs.at[0]), axis, make_index(call->ctx, 1));
+    for (int i = 1; i < call->inputs.count; i++)
+        expect_same_sizes(call->sizes, others, shape_of(call->inputs.at[i]));
+    return graph_concat(call->ctx, call->inputs, axis);
 }
 
 /* Equal parts, of which the last may be shorter from opset 18 on. */
@@ -23,16 +27,35 @@ static Ints even_parts(Call *call, int64_t size, int count)
     return AS_INTS(parts);
 }
 
+static const Node *split_at_run_time(Call *call, const Node *x, int axis)
+{
+    Context *ctx = call->ctx;
+    const Node *size = shape_of(x).at[axis], *start = make_index(ctx, 0);
+    int count = call->node->outputs.count;
+    bool has_parts = call->opset >= 13 && optional_input(call, 1);
+    const Node *even = exact_size_quotient(ctx, size, make_index(ctx, count));
+    Nodes parts = has_parts ? sizes_input(call, 1) : NO_NODES;
+    for (int i = 0; i < count && !has_parts && even; i++)
+        parts = nodes_join(ctx, parts, NODES(even));
+    for (int i = 0; i < count && parts.count == count; start = index_op(ctx, OP_ADD, start, parts.at[i++]))
+        call->outputs[i] = stretch_along(ctx, x, axis, start, 1, parts.at[i]);
+    if (!index_equal(ctx, start, size))
+        fixed_size(ctx, size); /* Fixing it is the way out. */
+    return call->outputs[0];
+}
+
 const Node *onnx_split(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
     int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(x));
-    int64_t size = fixed_size(ctx, shape_of(x).at[axis]);
     int count = call->node->outputs.count;
     if (call->opset >= 18)
         check_range(call, "num_outputs", INTS(int_attribute(call, "num_outputs", count)), count, count);
+    if (!is_literal(shape_of(x).at[axis]))
+        return split_at_run_time(call, x, axis);
 
+    int64_t size = fixed_size(ctx, shape_of(x).at[axis]);
     Ints parts = call->opset < 2 && optional_input(call, 1) ? known_ints(call, 1) : moved_ints(call, "split", 1, 13);
     if (parts.count == 0)
         parts = even_parts(call, size, count);
@@ -70,15 +93,63 @@ static Stretch picked_stretch(int64_t start, int64_t end, int64_t step, int64_t 
     return (Stretch){count > 0 ? start : 0, count > 1 ? step : 1, count};
 }
 
+/* Whether a start or an end counts back from the end of its axis. Unless that is certain, a bound makes it so. */
+static bool counts_back(Call *call, const Node *place)
+{
+    Context *ctx = call->ctx;
+    Range range = range_of(ctx, call->sizes->facts, place);
+    bool is_back = range.low < 0 && range.high <= 0;
+    if (!require_not_negative(call->sizes, is_back ? index_affine(ctx, place, -1, -1) : place))
+        fixed_size(ctx, place);
+    return is_back;
+}
+
+/* Exporters write a huge number for "to the end": 10^9, or the limit of some type. */
+static bool is_past_any_end(Call *call, const Node *place, const Node *size)
+{
+    enum { LEAST_HUGE = 1000000000 };
+    if (!is_literal(place) || (place->value.integer > -LEAST_HUGE && place->value.integer < LEAST_HUGE))
+        return false;
+    int64_t reach = place->value.integer < 0 ? -1 - place->value.integer : place->value.integer;
+    return reach >= MAX_TENSOR_ELEMENTS || require_not_negative(call->sizes, index_affine(call->ctx, size, -1, reach));
+}
+
+/* A start or an end as a position, which is limited only on the side that it does not count from. */
+static const Node *position_of(Call *call, const Node *place, const Node *size, const Node *first, const Node *last)
+{
+    if (is_past_any_end(call, place, size))
+        return place->value.integer < 0 ? first : last;
+    if (counts_back(call, place))
+        return limited_size(call->sizes, OP_MAX, index_op(call->ctx, OP_ADD, place, size), first);
+    return limited_size(call->sizes, OP_MIN, place, last);
+}
+
+static const Node *slice_at_run_time(Call *call, const Node *x, int axis, const Node *start, const Node *end,
+                                     int64_t step)
+{
+    Context *ctx = call->ctx;
+    const Node *size = shape_of(x).at[axis], *zero = make_index(ctx, 0);
+    const Node *first = make_index(ctx, step > 0 ? 0 : -1), *last = index_op(ctx, OP_ADD, size, first);
+    check_range(call, "steps", INTS(step), -MAX_SETTING, MAX_SETTING);
+    bool is_plain = step > 0 && is_literal(start) && start->value.integer >= 0 && start->value.integer < MAX_SETTING;
+    if (!is_plain) /* A plain start past the end gives no elements anyway. */
+        start = position_of(call, start, size, zero, last);
+    if (step < 0)
+        start = limited_size(call->sizes, OP_MIN, start, last);
+    const Node *distance = index_op(ctx, OP_SUB, position_of(call, end, size, first, last), start);
+    const Node *count = index_ceil_div(ctx, index_affine(ctx, distance, step > 0 ? 1 : -1, 0), step > 0 ? step : -step);
+    return stretch_along(ctx, x, axis, start, step, limited_size(call->sizes, OP_MAX, count, zero));
+}
+
 const Node *onnx_slice(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    Ints starts = required_ints(call, "starts", 1, 10), ends = required_ints(call, "ends", 2, 10);
+    Nodes starts = moved_sizes(call, "starts", 1, 10), ends = moved_sizes(call, "ends", 2, 10);
     Ints axes = moved_ints(call, "axes", 3, 10);
     Ints steps = call->opset >= 10 && optional_input(call, 4) ? known_ints(call, 4) : ints_repeat(ctx, 1, starts.count);
     axes = resolve_axes(call, axes.count > 0 ? axes : ints_range(ctx, 0, starts.count), rank_of(x));
-    check_length(call, "ends", ends, starts.count);
+    check_length(call, "ends", ints_repeat(ctx, 0, ends.count), starts.count);
     check_length(call, "axes", axes, starts.count);
     check_length(call, "steps", steps, starts.count);
     if (ints_find(steps, 0) >= 0)
@@ -88,9 +159,13 @@ const Node *onnx_slice(Call *call)
     Nodes shape = shape_of(x);
     for (int i = 0; i < axes.count; i++) {
         int axis = (int)axes.at[i];
-        if (starts.at[i] == 0 && steps.at[i] == 1 && ends.at[i] >= MAX_TENSOR_ELEMENTS)
-            continue; /* The whole axis, whose size may be symbolic. */
-        Stretch picked = picked_stretch(starts.at[i], ends.at[i], steps.at[i], fixed_size(ctx, shape.at[axis]));
+        if (!shape_is_fixed(NODES(starts.at[i], ends.at[i], shape.at[axis]))) {
+            x = slice_at_run_time(call, x, axis, starts.at[i], ends.at[i], steps.at[i]);
+            shape = nodes_replace(ctx, shape, axis, shape_of(x).at[axis]);
+            continue;
+        }
+        Stretch picked = picked_stretch(starts.at[i]->value.integer, ends.at[i]->value.integer, steps.at[i],
+                                        shape.at[axis]->value.integer);
         firsts = ints_replace(ctx, firsts, axis, picked.start);
         strides = ints_replace(ctx, strides, axis, picked.stride);
         shape = nodes_replace(ctx, shape, axis, make_index(ctx, picked.count));
