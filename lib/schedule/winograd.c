@@ -3,7 +3,7 @@
  * the input, and the weights, are evaluated at the points 0, 1, -1, 2, -2 and infinity along both axes. At each of
  * those 36 points the convolution is a matrix product, and the products are interpolated to give 4x4 results.
  */
-#include <inttypes.h>
+#include <stdlib.h>
 
 #include "graph/layers.h"
 #include "ir/arith.h"
@@ -43,6 +43,18 @@ typedef struct Winograd {
     const Options *options;
 } Winograd;
 
+/* `sum`, which may be NULL, plus a multiple. Powers of two are exact, so fusing their additions changes nothing. */
+static const Node *add_multiple(Context *ctx, const Node *sum, int factor, const Node *value)
+{
+    for (int power = 1; power <= abs(factor); power *= 2) {
+        int size = !sum && factor < 0 ? -power : power;
+        const Node *term = size == 1 ? value : make_binary(ctx, OP_MUL, make_number(ctx, DTYPE_F32, size), value);
+        if (abs(factor) & power)
+            sum = sum ? make_binary(ctx, factor < 0 ? OP_SUB : OP_ADD, sum, term) : term;
+    }
+    return sum;
+}
+
 /* Row `which` of the factors, times the elements that `load` gives as its index on `axis` runs over the points. */
 static const Node *combination(Context *ctx, const int (*factors)[POINTS], int rows, const Node *which,
                                const Node *buffer, Nodes at, int axis)
@@ -50,13 +62,9 @@ static const Node *combination(Context *ctx, const int (*factors)[POINTS], int r
     const Node *value = NULL;
     for (int row = rows - 1; row >= 0; row--) {
         const Node *sum = NULL;
-        for (int point = POINTS - 1; point >= 0; point--) {
-            int factor = factors[row][point], size = sum && factor < 0 ? -factor : factor;
-            const Node *term = make_load(ctx, buffer, nodes_replace(ctx, at, axis, make_index(ctx, point)));
-            term = size == 1 ? term : make_binary(ctx, OP_MUL, make_number(ctx, DTYPE_F32, size), term);
-            if (factor != 0)
-                sum = sum ? make_binary(ctx, factor < 0 ? OP_SUB : OP_ADD, sum, term) : term;
-        }
+        for (int point = POINTS - 1; point >= 0; point--)
+            sum = add_multiple(ctx, sum, factors[row][point],
+                               make_load(ctx, buffer, nodes_replace(ctx, at, axis, make_index(ctx, point))));
         const Node *is_this_row = make_binary(ctx, OP_EQ, which, make_index(ctx, row));
         value = value ? make_op(ctx, OP_COND, NODES(is_this_row, sum, value)) : sum;
     }
