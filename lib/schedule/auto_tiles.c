@@ -214,6 +214,15 @@ static int64_t block_length(int64_t extent, int64_t limit, int threads)
     return ceil_div(extent, round_up(ceil_div(extent, limit), threads));
 }
 
+/* Where the weights are large and outweigh the input, each thread should read only its own part of them. */
+static bool threads_share_columns(const Tiler *tiler, OuterLoop column_tiles)
+{
+    const Planner *planner = tiler->planner;
+    return planner->threads > 1 && column_tiles.name && tiler->shared_axes == 0 && is_literal(column_tiles.extent) &&
+           column_tiles.extent->value.integer >= 8 * planner->threads && shape_is_fixed(tiler->sizes) &&
+           tiler->column_load_bytes > max_int(tiler->row_load_bytes, planner->target->l2_bytes);
+}
+
 /*
  * Cache blocking: where the loop over column tiles goes among the loops over rows. Small weights stay in the first
  * level, so each row is finished in turn. Otherwise one tile's weights are reused over as many rows as the second
@@ -228,6 +237,7 @@ static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoo
     /* The output need not stay if a tile writes whole cache lines of it. */
     bool fills_lines = !target->device && tiler->tile.columns * tiler->problem.element_bytes % CACHE_LINE_BYTES == 0;
     int64_t bytes = tiler->row_load_bytes + (fills_lines ? 0 : typical_bytes(ctx, access_buffer(tiler->output)));
+    int threads = threads_share_columns(tiler, column_tiles) ? 1 : tiler->planner->threads;
     OuterLoops order = {0};
     for (int i = 0; i < row_loops.count; i++) {
         OuterLoop loop = row_loops.at[i];
@@ -242,9 +252,8 @@ static OuterLoops order_outer_loops(Tiler *tiler, OuterLoops row_loops, OuterLoo
         int64_t rows_kept = target->l2_bytes / 2 / bytes;
         if (reuses_weights && i >= tiler->shared_axes && rows_kept > 1 && loop.extent->op != OP_VAR) {
             /* With threads, each gets rows of its own, which it will find in its own cache in the next layer. */
-            int64_t limit =
-                min_int(rows_kept, is_literal(loop.extent) ? ceil_div(extent, tiler->planner->threads) : rows_kept);
-            int64_t length = is_literal(loop.extent) ? block_length(extent, limit, tiler->planner->threads) : limit;
+            int64_t limit = min_int(rows_kept, is_literal(loop.extent) ? ceil_div(extent, threads) : rows_kept);
+            int64_t length = is_literal(loop.extent) ? block_length(extent, limit, threads) : limit;
             const char *block = split_loop(tiler->planner, tiler->output, loop.name, loop.extent, length, "block");
             if (block)
                 PUSH(ctx, order, (OuterLoop){block, index_ceil_div(ctx, loop.extent, length)});
@@ -314,7 +323,7 @@ static const char *schedule_output(Tiler *tiler)
         contains(ctx, tiler->fold.condition, tiler->row))
         ADD_STEP(planner, stage, STEP_UNROLL, 0, row_tiles.name);
     int64_t vectors = min_int(typical_elements(ctx, tiler->sizes) / tiler->tile.lanes, INT32_MAX);
-    OuterLoops shared = outer;
+    OuterLoops shared = threads_share_columns(tiler, column_tiles) ? (OuterLoops){&column_tiles, 1} : outer;
     if (tiler->panel) {
         shared.count = tiler->shared_axes + 1;
         tiler->panel_loop = column_tiles.name;
