@@ -80,19 +80,27 @@ static const Node *true_value(const Bounder *bounder, const Node *scalar)
     return make_op(ctx, scalar->op, AS_NODES(operands));
 }
 
-/* Whether a size is a product of symbols and other sizes, and so greatest at their bounds. */
-static bool is_product(const Bounder *bounder, const Node *size)
+/* Whether a size never shrinks as the symbols grow, and so is greatest at their bounds. */
+static bool grows_with_symbols(const Bounder *bounder, const Node *size)
 {
     if (size->op == OP_VAR || !varies(bounder, size))
         return true;
-    return size->op == OP_MUL && is_product(bounder, size->in.at[0]) && is_product(bounder, size->in.at[1]);
+    if (size->op != OP_ADD && size->op != OP_SUB && size->op != OP_MUL && size->op != OP_MIN && size->op != OP_MAX)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const Node *operand = size->in.at[i];
+        if (!grows_with_symbols(bounder, operand) ||
+            (size->op == OP_MUL && is_literal(operand) && operand->value.integer < 0))
+            return false;
+    }
+    return size->op != OP_SUB || !varies(bounder, size->in.at[1]);
 }
 
 static Ints varying_axes(const Bounder *bounder, const Node *tensor)
 {
     IntVector axes = {0};
     for (int axis = 0; axis < rank_of(tensor); axis++) {
-        if (!is_product(bounder, shape_of(tensor).at[axis]))
+        if (!grows_with_symbols(bounder, shape_of(tensor).at[axis]))
             refuse_data_size(bounder->ctx);
         if (varies(bounder, shape_of(tensor).at[axis]))
             PUSH(bounder->ctx, axes, axis);
@@ -144,8 +152,7 @@ static bool slice_keeps_padding(const Bounder *bounder, const Node *slice)
     Ints axes = varying_axes(bounder, operand);
     for (int i = 0; i < axes.count; i++) {
         int64_t axis = axes.at[i];
-        if (node_ints(slice, ATTR_STARTS).at[axis] != 0 || node_ints(slice, ATTR_STRIDES).at[axis] != 1 ||
-            !index_equal(bounder->ctx, shape_of(slice).at[axis], shape_of(operand).at[axis]))
+        if (node_ints(slice, ATTR_STRIDES).at[axis] < 0)
             return false;
     }
     return slice->in.count == 1 && ints_equal(axes, varying_axes(bounder, slice));

@@ -35,7 +35,9 @@ def scatter_nd(draw):
 
 def scatter_out_of_range(draw):
     indices = np.array([[0, draw.choice([3, -4, 2**32, 2**63 - 1, -(2**63)])]])
-    return one_node("ScatterND", 18, draw.reals([2, 3]), indices, draw.reals([1]), refusal="out of range|refused the values")
+    return one_node(
+        "ScatterND", 18, draw.reals([2, 3]), indices, draw.reals([1]), refusal="out of range|refused the values"
+    )
 
 
 def top_k(draw):
@@ -101,6 +103,13 @@ TAILS = {
     "flatten": "y = Reshape(kept, all)",
     "sum": "t = Exp(kept) y = ReduceSum(t, zero)",
     "greatest": "y = ReduceMax<axes = [0]>(kept)",
+    "mean": "y = ReduceMean<axes = [0]>(kept)",
+    "first_few": "t = Slice(kept, zero, three, zero) y = Reshape(t, all)",
+    "middle": "y = Slice(kept, one, three, zero)",
+    "all_but_last": "y = Slice(kept, zero, all, zero)",
+    "last": "y = Gather(kept, all)",
+    "shape": "s = Shape(kept) y = Cast<to = 1>(s)",
+    "positions": "found = NonZero(mask) t = Transpose(found) y = GatherND(x, t)",
     "softmax": "y = Softmax<axis = 0>(kept)",
     "product": "t = Transpose(x) y = MatMul(kept, t)",
     "detector": """boxes = Unsqueeze(x, zero) pair = Constant<value_ints = [0, 1]>() scores = Unsqueeze(first, pair)
