@@ -1,5 +1,5 @@
 /* Activation functions. */
-#include "read/onnx/call.h"
+#include "read/onnx/activation.h"
 
 static const Node *scaled(Context *ctx, const Node *x, double factor)
 {
@@ -126,11 +126,14 @@ const Node *onnx_softplus(Call *call)
     return softplus(call->ctx, float_input(call, 0));
 }
 
+static const Node *softsign(Context *ctx, const Node *x)
+{
+    return make_binary(ctx, OP_DIV, x, with_number(ctx, OP_ADD, make_unary(ctx, OP_ABS, x), 1));
+}
+
 const Node *onnx_softsign(Call *call)
 {
-    Context *ctx = call->ctx;
-    const Node *x = float_input(call, 0);
-    return make_binary(ctx, OP_DIV, x, with_number(ctx, OP_ADD, make_unary(ctx, OP_ABS, x), 1));
+    return softsign(call->ctx, float_input(call, 0));
 }
 
 const Node *onnx_swish(Call *call)
@@ -140,10 +143,91 @@ const Node *onnx_swish(Call *call)
     return make_binary(ctx, OP_MUL, x, sigmoid(ctx, scaled(ctx, x, float_attribute(call, "alpha", 1))));
 }
 
+static const Node *thresholded(Context *ctx, const Node *x, double threshold)
+{
+    return select_where(ctx, with_number(ctx, OP_GT, x, threshold), x, graph_fill_like(ctx, x, 0));
+}
+
 const Node *onnx_thresholded_relu(Call *call)
 {
-    Context *ctx = call->ctx;
     const Node *x = float_input(call, 0);
-    const Node *passes = with_number(ctx, OP_GT, x, float_attribute(call, "alpha", 1));
-    return select_where(ctx, passes, x, graph_fill_like(ctx, x, 0));
+    return thresholded(call->ctx, x, float_attribute(call, "alpha", 1));
+}
+
+enum { TANH, SIGMOID, RELU, SOFTSIGN, SOFTPLUS, LEAKY_RELU, THRESHOLDED_RELU, ELU, AFFINE, SCALED_TANH, HARD_SIGMOID };
+
+static const struct {
+    const char *name;
+    int parameters;
+    float alpha, beta; /* the defaults */
+} named_functions[] = {[TANH] = {"tanh"},
+                       [SIGMOID] = {"sigmoid"},
+                       [RELU] = {"relu"},
+                       [SOFTSIGN] = {"softsign"},
+                       [SOFTPLUS] = {"softplus"},
+                       [LEAKY_RELU] = {"leakyrelu", 1, 0.01f},
+                       [THRESHOLDED_RELU] = {"thresholdedrelu", 1, 1},
+                       [ELU] = {"elu", 1, 1},
+                       [AFFINE] = {"affine", 2, 1, 0},
+                       [SCALED_TANH] = {"scaledtanh", 2, 1, 1},
+                       [HARD_SIGMOID] = {"hardsigmoid", 2, 0.2f, 0.5f}};
+
+static Activation named_activation(Context *ctx, const char *name)
+{
+    for (int i = 0; i < COUNT_OF(named_functions); i++)
+        if (string_equal(named_functions[i].name, string_lower(ctx, name)))
+            return (Activation){i, named_functions[i].alpha, named_functions[i].beta};
+    fail(ctx, TENON_UNSUPPORTED, "the activation \"%.100s\" is not supported", name);
+}
+
+const Activation *listed_activations(Call *call, const char *const *defaults, int direction, int directions)
+{
+    int each = 0, alphas_used = 0, betas_used = 0;
+    while (defaults[each])
+        each++;
+    StringVector names = strings_attribute(call, "activations");
+    bool is_rnn_default = each == 1 && names.count == 2; /* which has two, whatever the direction */
+    if (names.count > 0 && names.count != each * directions && !is_rnn_default)
+        fail(call->ctx, TENON_INVALID_INPUT, "there must be %d activations, but are %d", each * directions,
+             names.count);
+    const Tensor *alphas = tensor_attribute(call, "activation_alpha", ONNX_FLOATS);
+    const Tensor *betas = tensor_attribute(call, "activation_beta", ONNX_FLOATS);
+    Activation *all = NEW_ARRAY(call->ctx, Activation, each * directions);
+    for (int i = 0; i < each * directions; i++) {
+        all[i] = named_activation(call->ctx, names.count > 0 ? names.at[i] : defaults[i % each]);
+        int parameters = named_functions[all[i].function].parameters;
+        if (parameters > 0 && alphas && alphas_used < alphas->count)
+            all[i].alpha = tensor_get_real(alphas, alphas_used++);
+        if (parameters > 1 && betas && betas_used < betas->count)
+            all[i].beta = tensor_get_real(betas, betas_used++);
+    }
+    return &all[(ptrdiff_t)direction * each];
+}
+
+const Node *apply_activation(Context *ctx, Activation activation, const Node *x)
+{
+    switch (activation.function) {
+    case TANH:
+        return make_unary(ctx, OP_TANH, x);
+    case SIGMOID:
+        return sigmoid(ctx, x);
+    case RELU:
+        return with_number(ctx, OP_MAX, x, 0);
+    case SOFTSIGN:
+        return softsign(ctx, x);
+    case SOFTPLUS:
+        return softplus(ctx, x);
+    case LEAKY_RELU:
+        return replace_negatives(ctx, x, scaled(ctx, x, activation.alpha));
+    case THRESHOLDED_RELU:
+        return thresholded(ctx, x, activation.alpha);
+    case ELU:
+        return elu(ctx, x, activation.alpha);
+    case AFFINE:
+        return with_number(ctx, OP_ADD, scaled(ctx, x, activation.alpha), activation.beta);
+    case SCALED_TANH:
+        return scaled(ctx, make_unary(ctx, OP_TANH, scaled(ctx, x, activation.beta)), activation.alpha);
+    default:
+        return hard_sigmoid(ctx, x, activation.alpha, activation.beta);
+    }
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "read/onnx/integers.h"
+#include "read/onnx/scope.h"
 #include "read/onnx/sizes.h"
 
 #define OP_NONE OP_COUNT
@@ -96,6 +97,13 @@ static bool takes_halves(const char *operator_name)
 static void build_outputs(Call *call, const Operator *entry)
 {
     Context *ctx = call->ctx;
+    if (hands_values_on(entry->name)) {
+        call->outputs[0] = entry->build(call);
+        return;
+    }
+    for (int i = 0; i < call->inputs.count; i++)
+        if (call->inputs.at[i])
+            require_tensor(ctx, call->inputs.at[i], "inputs of this operator");
     Nodes given = takes_halves(entry->name) ? NO_NODES : call->inputs;
     for (int i = 0; i < given.count; i++)
         if (is_half(given, i))
@@ -277,10 +285,8 @@ int64_t known_whole_number(Call *call, int position)
 
 static int find_attribute(const Call *call, const char *name)
 {
-    for (int i = 0; i < call->node->attributes.count; i++)
-        if (string_equal(call->node->attributes.at[i].name, name))
-            return i;
-    return -1;
+    const OnnxAttribute *attribute = onnx_find_attribute(call->node, name);
+    return attribute ? (int)(attribute - call->node->attributes.at) : -1;
 }
 
 bool has_attribute(const Call *call, const char *name)
@@ -375,7 +381,7 @@ const Tensor *tensor_attribute(Call *call, const char *name, OnnxAttributeType t
     if (!attribute)
         return NULL;
     if (type == ONNX_TENSOR)
-        return onnx_decode_tensor(call->ctx, attribute->bytes);
+        return onnx_decode_tensor(call->ctx, attribute->bytes, call->scope->reading->files);
     Ints numbers = AS_INTS(attribute->numbers);
     DType dtype = type == ONNX_FLOAT || type == ONNX_FLOATS ? DTYPE_F32 : DTYPE_I64;
     bool is_list = type == ONNX_FLOATS || type == ONNX_INTS;

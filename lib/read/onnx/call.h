@@ -32,6 +32,7 @@ typedef struct Call {
     struct Sizes *sizes; /* see sizes.h */
     Kernels *kernels;
     DataSizes *data_sizes;
+    struct Scope *scope; /* see scope.h */
 
     Op op; /* from the table, for a builder that serves several operators */
     const Node **outputs;

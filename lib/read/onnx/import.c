@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "read/onnx/integers.h"
+#include "read/onnx/scope.h"
 #include "read/onnx/sizes.h"
 #include "read/settle.h"
 
@@ -16,10 +17,10 @@ typedef struct Importer {
     OnnxModel model;
     Map initializers; /* by name */
     Signature signature;
+    ExternalFiles files;
     Sizes sizes;
 
     /* Made anew by each attempt. */
-    Map values; /* the tensor of each name */
     NodeVector input_nodes;
     Known known;
     Quantization quantization;
@@ -29,22 +30,34 @@ typedef struct Importer {
     const Function *graph;
 } Importer;
 
-/* Lists every operator that is missing from the table, those inside subgraphs too. */
+static void check_opset(Context *ctx, int64_t opset)
+{
+    if (opset > NEWEST_OPSET)
+        fail(ctx, TENON_UNSUPPORTED, "opset %" PRId64 " is not supported; export the model with opset %d or older",
+             opset, NEWEST_OPSET);
+}
+
+/* Lists every operator that is missing from the table, those inside subgraphs and called functions too. */
 static void check_operators(const Importer *importer)
 {
     Context *ctx = importer->ctx;
     VECTOR(OnnxGraph) graphs = {0};
-    Map listed = {0};
+    Map listed = {0}, called = {0};
     Text list = {ctx};
     PUSH(ctx, graphs, importer->model.graph);
     for (int g = 0; g < graphs.count; g++) {
         for (int n = 0; n < graphs.at[g].nodes.count; n++) {
             const OnnxNode *node = &graphs.at[g].nodes.at[n];
-            if (onnx_find_operator(node))
-                continue;
             for (int a = 0; a < node->attributes.count; a++)
                 if (node->attributes.at[a].type == ONNX_GRAPH)
                     PUSH(ctx, graphs, onnx_decode_graph(ctx, node->attributes.at[a].bytes));
+            const OnnxFunction *function = onnx_find_function(&importer->model, node);
+            if (function && ++*map_counter(ctx, &called, function) == 1) {
+                check_opset(ctx, function->opset);
+                PUSH(ctx, graphs, function->body);
+            }
+            if (function || onnx_find_operator(node))
+                continue;
             const char *name = onnx_is_standard_domain(node->domain)
                                    ? node->op_type
                                    : string_printf(ctx, "%s.%s", node->domain, node->op_type);
@@ -104,64 +117,10 @@ static void declare_inputs(Importer *importer)
     ctx->origin = importer->file;
 }
 
-static void define_value(Importer *importer, const char *name, const Node *value)
-{
-    if (map_get_name(&importer->values, name))
-        fail(importer->ctx, TENON_INVALID_INPUT, "the value \"%s\" is defined twice", name);
-    map_put_name(importer->ctx, &importer->values, name, node_name(value, name));
-}
-
-/* An initialiser is decoded at its first use, so an unused one may have any type. */
-static const Node *find_value(Importer *importer, const char *name)
-{
-    Context *ctx = importer->ctx;
-    if (!map_get_name(&importer->values, name)) {
-        const OnnxInitializer *initializer = map_get_name(&importer->initializers, name);
-        if (!initializer)
-            fail(ctx, TENON_INVALID_INPUT, "\"%s\" is not an input, an initialiser or an earlier node's output", name);
-        const Origin *user = ctx->origin;
-        enter_value(importer, "initialiser", name);
-        const Tensor *tensor = onnx_decode_tensor(ctx, initializer->tensor);
-        ctx->origin = importer->file;
-        define_value(importer, name, graph_constant(ctx, tensor, name));
-        ctx->origin = user;
-    }
-    return map_get_name(&importer->values, name);
-}
-
-static void import_node(Importer *importer, const OnnxNode *node, int position)
-{
-    Context *ctx = importer->ctx;
-    Origin *origin = NEW(ctx, Origin);
-    *origin = (Origin){
-        .file = importer->file->file, .node = onnx_node_label(node), .kind = node->op_type, .position = position};
-    ctx->origin = origin;
-
-    NodeVector inputs = {0};
-    for (int i = 0; i < node->inputs.count; i++)
-        PUSH(ctx, inputs, *node->inputs.at[i] ? find_value(importer, node->inputs.at[i]) : NULL);
-    Call call = {ctx,
-                 node,
-                 (int)importer->model.opset,
-                 AS_NODES(inputs),
-                 &importer->known,
-                 &importer->needed,
-                 &importer->quantization,
-                 &importer->sizes,
-                 &importer->kernels,
-                 &importer->data_sizes};
-    Nodes outputs = onnx_build_call(&call);
-    for (int i = 0; i < outputs.count; i++)
-        if (*node->outputs.at[i])
-            define_value(importer, node->outputs.at[i], outputs.at[i]);
-    ctx->origin = importer->file;
-}
-
 static void import_graph(Context *ctx, void *argument)
 {
     Importer *importer = argument;
     const OnnxGraph *graph = &importer->model.graph;
-    importer->values = (Map){0};
     importer->input_nodes = (NodeVector){0};
     importer->known = (Known){ctx};
     importer->quantization = (Quantization){0};
@@ -170,22 +129,31 @@ static void import_graph(Context *ctx, void *argument)
     importer->needed = NULL;
     restart_sizes(&importer->sizes);
 
-    NodeVector inputs = {0}, results = {0};
+    Call blank_call = {ctx,
+                       .known = &importer->known,
+                       .needed = &importer->needed,
+                       .quantization = &importer->quantization,
+                       .sizes = &importer->sizes,
+                       .kernels = &importer->kernels,
+                       .data_sizes = &importer->data_sizes};
+    Reading reading = {blank_call, &importer->model, &importer->files};
+    Scope *scope = open_scope((Scope){&reading, graph, (int)importer->model.opset});
+
+    NodeVector inputs = {0};
     StringVector output_names = {0};
     for (int i = 0; i < importer->signature.inputs.count; i++) {
         const ModelInput *input = &importer->signature.inputs.at[i];
         PUSH(ctx, importer->input_nodes, model_input_node(ctx, input));
-        define_value(importer, input->name, LAST(importer->input_nodes));
+        define_value(scope, input->name, LAST(importer->input_nodes));
         if (!input->is_bound)
             PUSH(ctx, inputs, LAST(importer->input_nodes));
     }
-    for (int i = 0; i < graph->nodes.count; i++)
-        import_node(importer, &graph->nodes.at[i], i + 1);
+    Nodes results = build_graph(scope);
     for (int i = 0; i < graph->outputs.count; i++) {
-        PUSH(ctx, results, find_value(importer, graph->outputs.at[i].name));
+        require_tensor(ctx, results.at[i], "outputs");
         PUSH(ctx, output_names, graph->outputs.at[i].name);
     }
-    Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), AS_NODES(results), output_names.at);
+    Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), results, output_names.at);
     describe_quantized_ends(ctx, &importer->quantization, entry);
     record_size_bounds(&importer->sizes, entry);
     importer->graph = with_bounded_sizes(ctx, &importer->data_sizes, entry);
@@ -194,9 +162,8 @@ static void import_graph(Context *ctx, void *argument)
 const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
 {
     Importer importer = {ctx, ctx->origin, onnx_decode_model(ctx, file)};
-    if (importer.model.opset > NEWEST_OPSET)
-        fail(ctx, TENON_UNSUPPORTED, "opset %" PRId64 " is not supported; export the model with opset %d or older",
-             importer.model.opset, NEWEST_OPSET);
+    importer.files.model_path = ctx->origin->file;
+    check_opset(ctx, importer.model.opset);
     if (options->entry && !string_equal(options->entry, entry_name))
         fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; an ONNX model has only \"%s\"", options->entry,
              entry_name);

@@ -4,11 +4,29 @@
 #include "read/onnx/wire.h"
 #include "support/text.h"
 
-enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_OPSET_IMPORT = 8 };
+enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_OPSET_IMPORT = 8, MODEL_FUNCTION = 25 };
+enum {
+    FUNCTION_NAME = 1,
+    FUNCTION_INPUT = 4,
+    FUNCTION_OUTPUT = 5,
+    FUNCTION_NODE = 7,
+    FUNCTION_OPSET_IMPORT = 9,
+    FUNCTION_DOMAIN = 10,
+    FUNCTION_DEFAULT = 11,
+    FUNCTION_OVERLOAD = 13
+};
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE_INITIALIZER = 15 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_OP_TYPE = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_TYPE = 20 };
+enum {
+    NODE_INPUT = 1,
+    NODE_OUTPUT = 2,
+    NODE_NAME = 3,
+    NODE_OP_TYPE = 4,
+    NODE_ATTRIBUTE = 5,
+    NODE_DOMAIN = 7,
+    NODE_OVERLOAD = 8
+};
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_TYPE = 20, ATTRIBUTE_REFERENCE = 21 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
 enum { TYPE_TENSOR_TYPE = 1 };
 enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2 };
@@ -43,6 +61,8 @@ static OnnxAttribute decode_attribute(Context *ctx, Bytes message)
         int value_type = wire.field - 1; /* Each type's value is in the field whose number follows its code. */
         if (wire.field == ATTRIBUTE_NAME)
             attribute.name = wire_string(&wire);
+        else if (wire.field == ATTRIBUTE_REFERENCE && wire_bytes(&wire).size > 0)
+            attribute.reference = wire_string(&wire);
         else if (wire.field == ATTRIBUTE_TYPE)
             declared_type = wire_integer(&wire);
         else if (value_type >= ONNX_FLOAT && value_type <= ONNX_STRINGS)
@@ -58,7 +78,7 @@ static OnnxAttribute decode_attribute(Context *ctx, Bytes message)
 
 static OnnxNode decode_node(Context *ctx, Bytes message)
 {
-    OnnxNode node = {.name = "", .op_type = "", .domain = ""};
+    OnnxNode node = {.name = "", .op_type = "", .domain = "", .overload = ""};
     for (Wire wire = {ctx, message, "a node"}; wire_next(&wire);) {
         if (wire.field == NODE_INPUT)
             PUSH(ctx, node.inputs, wire_string(&wire));
@@ -72,6 +92,8 @@ static OnnxNode decode_node(Context *ctx, Bytes message)
             PUSH(ctx, node.attributes, decode_attribute(ctx, wire_bytes(&wire)));
         else if (wire.field == NODE_DOMAIN)
             node.domain = wire_string(&wire);
+        else if (wire.field == NODE_OVERLOAD)
+            node.overload = wire_string(&wire);
     }
     if (!*node.op_type || node.outputs.count == 0)
         fail(ctx, TENON_INVALID_INPUT, "the file is corrupt or not ONNX: a node has no operator or no outputs");
@@ -146,7 +168,7 @@ OnnxGraph onnx_decode_graph(Context *ctx, Bytes message)
     return graph;
 }
 
-static void decode_opset(Context *ctx, Bytes message, OnnxModel *model)
+static void decode_opset(Context *ctx, Bytes message, int64_t *opset)
 {
     const char *domain = "";
     int64_t version = 0;
@@ -157,7 +179,50 @@ static void decode_opset(Context *ctx, Bytes message, OnnxModel *model)
             version = wire_integer(&wire);
     }
     if (onnx_is_standard_domain(domain))
-        model->opset = version;
+        *opset = version;
+}
+
+static OnnxFunction decode_function(Context *ctx, Bytes message)
+{
+    OnnxFunction function = {.name = "", .domain = "", .overload = ""};
+    for (Wire wire = {ctx, message, "a function"}; wire_next(&wire);) {
+        if (wire.field == FUNCTION_NAME)
+            function.name = wire_string(&wire);
+        else if (wire.field == FUNCTION_DOMAIN)
+            function.domain = wire_string(&wire);
+        else if (wire.field == FUNCTION_OVERLOAD)
+            function.overload = wire_string(&wire);
+        else if (wire.field == FUNCTION_INPUT)
+            PUSH(ctx, function.body.inputs, (OnnxValueInfo){wire_string(&wire)});
+        else if (wire.field == FUNCTION_OUTPUT)
+            PUSH(ctx, function.body.outputs, (OnnxValueInfo){wire_string(&wire)});
+        else if (wire.field == FUNCTION_NODE)
+            PUSH(ctx, function.body.nodes, decode_node(ctx, wire_bytes(&wire)));
+        else if (wire.field == FUNCTION_DEFAULT)
+            PUSH(ctx, function.defaults, decode_attribute(ctx, wire_bytes(&wire)));
+        else if (wire.field == FUNCTION_OPSET_IMPORT)
+            decode_opset(ctx, wire_bytes(&wire), &function.opset);
+    }
+    return function;
+}
+
+const OnnxFunction *onnx_find_function(const OnnxModel *model, const OnnxNode *node)
+{
+    for (int i = 0; i < model->functions.count; i++) {
+        const OnnxFunction *function = &model->functions.at[i];
+        if (string_equal(function->name, node->op_type) && string_equal(function->domain, node->domain) &&
+            string_equal(function->overload, node->overload))
+            return function;
+    }
+    return NULL;
+}
+
+const OnnxAttribute *onnx_find_attribute(const OnnxNode *node, const char *name)
+{
+    for (int i = 0; i < node->attributes.count; i++)
+        if (string_equal(node->attributes.at[i].name, name))
+            return &node->attributes.at[i];
+    return NULL;
 }
 
 static bool uses_standard_operators(const OnnxGraph *graph)
@@ -181,7 +246,9 @@ OnnxModel onnx_decode_model(Context *ctx, Bytes message)
         else if (wire.field == MODEL_GRAPH)
             graph = wire_bytes(&wire);
         else if (wire.field == MODEL_OPSET_IMPORT)
-            decode_opset(ctx, wire_bytes(&wire), &model);
+            decode_opset(ctx, wire_bytes(&wire), &model.opset);
+        else if (wire.field == MODEL_FUNCTION)
+            PUSH(ctx, model.functions, decode_function(ctx, wire_bytes(&wire)));
     }
 
     /* A file that was cut between two fields is a well-formed message, so only what it lacks gives it away. */

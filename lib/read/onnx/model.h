@@ -4,6 +4,7 @@
 
 #include "ir/tensor.h"
 #include "support/file.h"
+#include "support/map.h"
 
 typedef enum OnnxAttributeType {
     ONNX_FLOAT = 1,
@@ -22,11 +23,12 @@ typedef struct OnnxAttribute {
     IntVector numbers; /* integers, or the bits of floats */
     Bytes bytes;       /* a string, a tensor or a graph */
     StringVector strings;
+    const char *reference; /* inside a function: the attribute of its call that gives the value; or NULL */
 } OnnxAttribute;
 
 typedef struct OnnxNode {
-    const char *name, *op_type, *domain; /* empty if absent */
-    StringVector inputs, outputs;        /* an empty name leaves out an optional one */
+    const char *name, *op_type, *domain, *overload; /* empty if absent */
+    StringVector inputs, outputs;                   /* an empty name leaves out an optional one */
     VECTOR(OnnxAttribute) attributes;
 } OnnxNode;
 
@@ -53,17 +55,37 @@ typedef struct OnnxGraph {
     VECTOR(OnnxValueInfo) inputs, outputs;
 } OnnxGraph;
 
+typedef struct OnnxFunction {
+    const char *name, *domain, *overload;
+    int64_t opset;
+    OnnxGraph body;
+    VECTOR(OnnxAttribute) defaults;
+} OnnxFunction;
+
 typedef struct OnnxModel {
     int64_t opset; /* the version of the standard operators; 0 if the model uses none */
     OnnxGraph graph;
+    VECTOR(OnnxFunction) functions;
 } OnnxModel;
 
 OnnxModel onnx_decode_model(Context *ctx, Bytes message);
 OnnxGraph onnx_decode_graph(Context *ctx, Bytes message);
 bool onnx_is_standard_domain(const char *domain);
 
-/* The tensor may point into `message`. */
-const Tensor *onnx_decode_tensor(Context *ctx, Bytes message);
+/* These give NULL if there is none. */
+const OnnxFunction *onnx_find_function(const OnnxModel *model, const OnnxNode *node);
+const OnnxAttribute *onnx_find_attribute(const OnnxNode *node, const char *name);
+
+/* The files beside a model that hold its weights. Each is read once. */
+typedef struct ExternalFiles {
+    const char *model_path;
+    Map contents; /* by path */
+} ExternalFiles;
+
+Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint64_t usual_length);
+
+/* The tensor may point into `message`, or into one of the files. Without those, external data is refused. */
+const Tensor *onnx_decode_tensor(Context *ctx, Bytes message, ExternalFiles *files);
 const Tensor *onnx_decode_tensor_file(Context *ctx, Bytes message); /* refuses the other kinds of value clearly */
 const char *onnx_tensor_name(Context *ctx, Bytes message);
 

@@ -102,11 +102,12 @@ static Ints listed_elements(Context *ctx, Bytes message, DType dtype)
     return AS_INTS(numbers);
 }
 
-const Tensor *onnx_decode_tensor(Context *ctx, Bytes message)
+const Tensor *onnx_decode_tensor(Context *ctx, Bytes message, ExternalFiles *files)
 {
     IntVector shape = {0};
     int64_t element_type = 0;
     Bytes raw = {0};
+    bool is_external = false;
     for (Wire wire = {ctx, message, "a tensor"}; wire_next(&wire);) {
         if (wire.field == TENSOR_DIMS)
             wire_numbers(&wire, WIRE_VARINT, &shape);
@@ -116,11 +117,14 @@ const Tensor *onnx_decode_tensor(Context *ctx, Bytes message)
             raw = wire_bytes(&wire);
         else if (wire.field == TENSOR_SEGMENT)
             fail(ctx, TENON_UNSUPPORTED, "tensors stored in segments are not supported; store each one whole");
-        else if (wire.field == TENSOR_DATA_LOCATION && wire_integer(&wire) != 0)
-            fail(ctx, TENON_UNSUPPORTED, "external data is not supported; save the model with its weights inside");
+        else if (wire.field == TENSOR_DATA_LOCATION)
+            is_external = wire_integer(&wire) != 0;
     }
     DType dtype = onnx_dtype(ctx, element_type);
-    if (raw.size > 0)
+    if (is_external)
+        raw = onnx_external_bytes(ctx, files, message,
+                                  (uint64_t)shape_elements(ctx, AS_INTS(shape)) * (uint64_t)dtype_bytes(dtype));
+    if (raw.size > 0 || is_external)
         return raw_tensor(ctx, dtype, AS_INTS(shape), raw, LOW_BYTE_FIRST);
     return onnx_tensor_of_bits(ctx, dtype, AS_INTS(shape), listed_elements(ctx, message, dtype));
 }
@@ -145,7 +149,7 @@ typedef struct TensorFile {
 static void decode_file(Context *ctx, void *argument)
 {
     TensorFile *file = argument;
-    file->tensor = onnx_decode_tensor(ctx, file->message);
+    file->tensor = onnx_decode_tensor(ctx, file->message, NULL);
 }
 
 const Tensor *onnx_decode_tensor_file(Context *ctx, Bytes message)
