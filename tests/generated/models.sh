@@ -7,6 +7,7 @@
 
 need_models
 on_published_models check_outputs
+tenon verify "$TENON_MODELS/dtln1" "$TENON_MODELS/silero_vad"
 on_published_models check_workspace
 on_published_models check_text
 on_published_models check_symbols

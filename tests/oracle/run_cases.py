@@ -12,6 +12,7 @@ from pathlib import Path
 
 import sweep_classic
 import sweep_dense
+import sweep_graphs
 import sweep_indices
 import sweep_quantized
 import sweep_tensors
@@ -44,6 +45,7 @@ def swept_cases(seed, rounds):
         + sweep_dense.SWEEPS
         + sweep_indices.SWEEPS
         + sweep_classic.SWEEPS
+        + sweep_graphs.SWEEPS
     ):
         for number in range(position * rounds, (position + 1) * rounds):
             case = sweep(Draw(f"{seed} {number}"))
@@ -75,6 +77,7 @@ def main():
         *backend_cases(),
         *edge_cases(),
         *sweep_dense.single_cases(),
+        *sweep_graphs.single_cases(),
         *swept_cases(arguments.seed, arguments.rounds),
     ]
     tested = {name for case in cases if not case.refusal for name in used_operators(case.model.graph)}

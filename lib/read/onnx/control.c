@@ -1,6 +1,7 @@
 /* If, Loop and Scan; and Gradient, which likewise makes a function of some nodes. */
 #include "ir/closure.h"
 #include "read/onnx/scope.h"
+#include "read/onnx/sizes.h"
 
 enum { MAX_UNROLLED_STEPS = 1024 };
 
@@ -79,7 +80,8 @@ static bool try_branch(Branch *branch, const Node *condition)
 {
     Call *call = branch->call;
     TenonStatus status = protect(call->ctx, build_branch, branch);
-    if (status == TENON_OK || status == TENON_INVALID_INPUT)
+    bool may_fit_later = call->sizes->same[0] || call->sizes->hopes.count > 0;
+    if (status == TENON_OK || (status == TENON_INVALID_INPUT && !may_fit_later))
         return status == TENON_OK;
     if (!*call->needed)
         *call->needed = condition;
@@ -193,8 +195,8 @@ static const Node *in_direction(Context *ctx, const Node *sequence, int64_t is_b
 {
     if (!is_backward)
         return sequence;
-    int64_t length = fixed_size(ctx, shape_of(sequence).at[0]);
-    return slice_along(ctx, sequence, 0, length - 1, -1, length);
+    const Node *length = shape_of(sequence).at[0];
+    return stretch_along(ctx, sequence, 0, index_affine(ctx, length, 1, -1), -1, length);
 }
 
 static Nodes scan_operands(Call *call, const void *state, Nodes operands)
@@ -254,6 +256,7 @@ typedef struct LoopForm {
     Call *call;
     const OnnxGraph *body;
     const Node *limit, *condition; /* the limit may be NULL */
+    const Node *length;            /* the limit as a size, if it is one */
     Nodes carries, results;
 } LoopForm;
 
@@ -277,8 +280,7 @@ static Nodes counted_step(Call *call, const void *state, Nodes arguments)
 static void loop_as_scan(Context *ctx, void *argument)
 {
     LoopForm *loop = argument;
-    int64_t count = max_int(tensor_get(known_value(loop->call->known, loop->limit), 0).integer, 0);
-    const Node *length = make_index(ctx, shape_elements(ctx, INTS(count)));
+    const Node *length = loop->length;
     const Node *steps = graph_iota(ctx, DTYPE_I64, NODES(length), 0);
     loop->results = build_steps(loop->call, (Steps){length, loop->carries, NODES(steps), false, counted_step, loop});
 }
@@ -341,6 +343,18 @@ static Nodes unrolled_loop(const LoopForm *loop)
     return results;
 }
 
+/* NULL if it depends on data, or is so large that it only stands for "no limit". */
+static const Node *trip_length(Call *call, const Node *limit)
+{
+    const Tensor *value = known_value(call->known, limit);
+    if (!value) {
+        const Node *size = size_in(call, limit);
+        return size && range_of(call->ctx, call->sizes->facts, size).low >= 0 ? size : NULL;
+    }
+    int64_t count = tensor_get(value, 0).integer;
+    return count <= MAX_SETTING ? make_index(call->ctx, max_int(count, 0)) : NULL;
+}
+
 const Node *onnx_loop(Call *call)
 {
     Context *ctx = call->ctx;
@@ -348,12 +362,13 @@ const Node *onnx_loop(Call *call)
     LoopForm loop = {call, graph_attribute(call, "body")};
     loop.limit = limit ? only_element(call, limit, DTYPE_I64, "the trip count") : NULL;
     loop.condition = condition ? as_condition(call, condition) : scalar_tensor(ctx, DTYPE_BOOL, true);
+    loop.length = limit ? trip_length(call, loop.limit) : NULL;
     loop.carries = remaining_inputs(call, 2);
     if (loop.body->outputs.count <= loop.carries.count)
         fail(ctx, TENON_INVALID_INPUT, "the body must give a condition and %d carried values", loop.carries.count);
 
     /* Only building the body shows whether its shapes stay the same. If not, unrolling reports what is wrong. */
-    bool is_counted = limit && known_value(call->known, loop.limit) && is_known_true(call, loop.condition);
+    bool is_counted = loop.length && is_known_true(call, loop.condition);
     bool stacks = call->node->outputs.count > loop.carries.count;
     bool is_rolled = (is_counted && protect(ctx, loop_as_scan, &loop) == TENON_OK) ||
                      (!stacks && protect(ctx, loop_as_while, &loop) == TENON_OK);

@@ -2,6 +2,7 @@
 #include "ir/arith.h"
 #include "read/onnx/activation.h"
 #include "read/onnx/scope.h"
+#include "read/onnx/sizes.h"
 
 enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, INITIAL_STATES, PEEPHOLES = 7 };
 
@@ -117,8 +118,10 @@ static void check_shape(Call *call, int position, Nodes shape)
     const Node *input = optional_input(call, position);
     if (!input || shape_equal(call->ctx, shape_of(input), shape))
         return;
-    if (rank_of(input) == shape.count) /* If a size is symbolic, that gets its own advice. */
+    if (rank_of(input) == shape.count) { /* Symbolic sizes may be made one, or else get their own advice. */
+        expect_same_sizes(call->sizes, shape_of(input), shape);
         fixed_shape(call->ctx, nodes_join(call->ctx, shape_of(input), shape));
+    }
     fail(call->ctx, TENON_INVALID_INPUT, "input %d (\"%s\") must have the shape %s, but is %s", position,
          call->node->inputs.at[position], shape_text(call->ctx, shape), type_text(call->ctx, input->type));
 }
