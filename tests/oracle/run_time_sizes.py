@@ -58,6 +58,20 @@ CASES = [
         sizes=((1, 1), (3, 5)),
         options=("--dim=n=1..3", "--dim=m=0..5"),
     ),
+    Case(
+        "recurrent",
+        """steps = Unsqueeze(x, two) w = Constant<value=float[1, 3, 1] {0.5, -0.3, 0.8}>()
+        all, y = GRU<hidden_size=1, direction="reverse">(steps, w, w)""",
+        "float all, float y",
+    ),
+    Case(
+        "loops",
+        """y, rows = Loop(sn, "", x) <body = b (int64 i, bool c, float[n, m] v) => (bool d, float[n, m] w, float[m] r) {
+            d = Identity(c) r = Gather(x, i) w = Sub(r, v) }>
+        back = Scan(x) <num_scan_inputs=1, scan_input_directions=[1], body = s (float[m] e) => (float[m] f) {
+            f = Neg(e) }>""",
+        "float y, float rows, float back",
+    ),
     Case("clamped", "y = Slice(table, zero, m)", sizes=((1, 0), (1, 4), (1, 9))),
     Case(
         "last",

@@ -4,6 +4,7 @@ import numpy as np
 import onnx.parser
 from cases import Case, Known, giving, one_node, onnx_runtime
 from draws import Draw
+from onnx import helper, numpy_helper
 
 # The gates, states and activations of each direction.
 CELLS = {"RNN": (1, 1, 1), "GRU": (3, 1, 2), "LSTM": (4, 2, 3)}
@@ -104,6 +105,11 @@ MODELS = {
         {LOCAL} f (x) => (y) {{ y = Neg (x) }}""",
 }
 
+ONE_BRANCH_FITS = """(float[3, 4] y) {
+    sum = ReduceSum <keepdims = 0> (x)  zero = Constant <value_float = 0.0> ()  c = Less (sum, zero)
+    y = If (c) <then_branch = a () => (float t) { t = MatMul (x, x) },
+                else_branch = b () => (float e) { e = Neg (x) }> }"""
+
 REFUSED = {
     "recursion": f"(float y) {{ y = local.f (x) }} {LOCAL} f (x) => (y) {{ y = local.f (x) }}",
     "Unheard": f"(float y) {{ y = local.f (x) }} {LOCAL} f (x) => (y) {{ y = Unheard (x) }}",
@@ -115,6 +121,15 @@ def parsed(text):
     return onnx.parser.parse_model(f"{HEADER} main (float[3, 4] x) => {text}")
 
 
+def sparse_case(name, x, indices, refusal=None):
+    model = parsed("(float[3, 4] y) { y = Add (x, w) }")
+    values = numpy_helper.from_array(np.float32([5, 7]), "w")
+    indices = numpy_helper.from_array(np.int64(indices))
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [3, 4]))
+    dense = np.float32([[0, 5, 0, 0], [0, 0, 0, 0], [0, 0, 0, 7]])
+    return Case(f"graph_sparse_{name}", model, [x], [x + dense], refusal)
+
+
 def single_cases():
     x = Draw("graphs").reals([3, 4])
     for name, text in MODELS.items():
@@ -124,6 +139,12 @@ def single_cases():
         yield Case(f"graph_{name}", model, [x], outputs)
     model = parsed(MODELS["switch"])
     yield Case("graph_switch_back", model, [-x], onnx_runtime(model, [-x]))
+    model = parsed(ONE_BRANCH_FITS)
+    yield Case("graph_branch_fits", model, [abs(x)], [-abs(x)])
+    yield Case("graph_branch_does_not_fit", model, [-abs(x)], [abs(x)], "out of range")
+    yield sparse_case("flat", x, [1, 11])
+    yield sparse_case("by_axis", x, [[0, 1], [2, 3]])
+    yield sparse_case("outside", x, [[0, 1], [1, 4]], "out of range")
     for refusal, text in REFUSED.items():
         yield Case(f"graph_refuses_{refusal}", parsed(text), [x], [], refusal)
 

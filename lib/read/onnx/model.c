@@ -163,7 +163,8 @@ OnnxGraph onnx_decode_graph(Context *ctx, Bytes message)
         else if (wire.field == GRAPH_OUTPUT)
             PUSH(ctx, graph.outputs, decode_value_info(ctx, wire_bytes(&wire)));
         else if (wire.field == GRAPH_SPARSE_INITIALIZER)
-            fail(ctx, TENON_UNSUPPORTED, "sparse initialisers are not supported; export the weights as dense tensors");
+            PUSH(ctx, graph.initializers,
+                 (OnnxInitializer){onnx_sparse_tensor_name(ctx, wire_bytes(&wire)), wire.bytes, true});
     }
     return graph;
 }

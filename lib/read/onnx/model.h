@@ -47,6 +47,7 @@ typedef struct OnnxValueInfo {
 typedef struct OnnxInitializer {
     const char *name;
     Bytes tensor;
+    bool is_sparse;
 } OnnxInitializer;
 
 typedef struct OnnxGraph {
@@ -88,6 +89,10 @@ Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint
 const Tensor *onnx_decode_tensor(Context *ctx, Bytes message, ExternalFiles *files);
 const Tensor *onnx_decode_tensor_file(Context *ctx, Bytes message); /* refuses the other kinds of value clearly */
 const char *onnx_tensor_name(Context *ctx, Bytes message);
+
+/* The same for a SparseTensorProto, which becomes dense. */
+const Tensor *onnx_decode_sparse_tensor(Context *ctx, Bytes message, ExternalFiles *files);
+const char *onnx_sparse_tensor_name(Context *ctx, Bytes message);
 
 /* An element type, by its code or its name in TensorProto.DataType. These fail on one that tenon does not have. */
 DType onnx_dtype(Context *ctx, int64_t code);

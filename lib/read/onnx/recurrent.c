@@ -186,9 +186,9 @@ static Nodes run_direction(Call *call, Cell cell, const Node *x, int direction, 
     NodeVector states = {0}, sequences = {0};
     for (int i = 0; i < cell.kind->states; i++) {
         const Node *initial = directed_input(call, INITIAL_STATES + i, is_batch_first, direction);
-        PUSH(ctx, states, initial ? initial : zeros);
+        PUSH(ctx, states, node_name(initial ? initial : graph_fill_like(ctx, zeros, 0), i == 0 ? "hidden" : "cell"));
     }
-    PUSH(ctx, sequences, prepare_direction(call, &cell, x, direction));
+    PUSH(ctx, sequences, node_name(prepare_direction(call, &cell, x, direction), "gates"));
     if (lengths) {
         lengths = with_unit_axes(ctx, lengths, INTS(1));
         const Node *steps = graph_iota(ctx, dtype_of(lengths), NODES(length, batch, make_index(ctx, 1)), 0);

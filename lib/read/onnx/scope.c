@@ -47,7 +47,9 @@ static const Node *initializer_value(Reading *reading, const OnnxInitializer *in
         *origin = (Origin){.file = user->file, .node = initializer->name, .kind = "initialiser"};
         file->file = user->file;
         ctx->origin = origin;
-        const Tensor *tensor = onnx_decode_tensor(ctx, initializer->tensor, reading->files);
+        const Tensor *tensor = initializer->is_sparse
+                                   ? onnx_decode_sparse_tensor(ctx, initializer->tensor, reading->files)
+                                   : onnx_decode_tensor(ctx, initializer->tensor, reading->files);
         ctx->origin = file;
         map_put(ctx, &reading->constants, initializer, graph_constant(ctx, tensor, initializer->name));
         ctx->origin = user;

@@ -20,6 +20,8 @@ enum {
     TENSOR_DATA_LOCATION = 14
 };
 
+enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2, SPARSE_DIMS = 3 };
+
 #define NO_DTYPE DTYPE_COUNT
 
 /* In the order of their codes, from 1. */
@@ -127,6 +129,46 @@ const Tensor *onnx_decode_tensor(Context *ctx, Bytes message, ExternalFiles *fil
     if (raw.size > 0 || is_external)
         return raw_tensor(ctx, dtype, AS_INTS(shape), raw, LOW_BYTE_FIRST);
     return onnx_tensor_of_bits(ctx, dtype, AS_INTS(shape), listed_elements(ctx, message, dtype));
+}
+
+static Bytes sparse_part(Context *ctx, Bytes message, int field)
+{
+    for (Wire wire = {ctx, message, "a sparse tensor"}; wire_next(&wire);)
+        if (wire.field == field)
+            return wire_bytes(&wire);
+    fail(ctx, TENON_INVALID_INPUT, "a sparse tensor has no values or no indices");
+}
+
+const char *onnx_sparse_tensor_name(Context *ctx, Bytes message)
+{
+    return onnx_tensor_name(ctx, sparse_part(ctx, message, SPARSE_VALUES));
+}
+
+const Tensor *onnx_decode_sparse_tensor(Context *ctx, Bytes message, ExternalFiles *files)
+{
+    IntVector shape = {0};
+    for (Wire wire = {ctx, message, "a sparse tensor"}; wire_next(&wire);)
+        if (wire.field == SPARSE_DIMS)
+            wire_numbers(&wire, WIRE_VARINT, &shape);
+    const Tensor *values = onnx_decode_tensor(ctx, sparse_part(ctx, message, SPARSE_VALUES), files);
+    const Tensor *indices = onnx_decode_tensor(ctx, sparse_part(ctx, message, SPARSE_INDICES), files);
+    Tensor *dense = tensor_new(ctx, values->dtype, AS_INTS(shape));
+
+    /* Each value has an index for every axis, or one into the flattened tensor. */
+    Ints sizes = indices->shape.count == 2 ? dense->shape : (Ints){&dense->count, 1};
+    if (indices->dtype != DTYPE_I64 || indices->count != values->count * sizes.count)
+        fail(ctx, TENON_INVALID_INPUT, "the indices of a sparse tensor do not fit its values");
+    for (int64_t i = 0; i < values->count; i++) {
+        int64_t position = 0;
+        for (int axis = 0; axis < sizes.count; axis++) {
+            int64_t index = tensor_get(indices, i * sizes.count + axis).integer;
+            if (index < 0 || index >= sizes.at[axis])
+                fail(ctx, TENON_INVALID_INPUT, "the index %" PRId64 " of a sparse tensor is out of range", index);
+            position = position * sizes.at[axis] + index;
+        }
+        tensor_set(dense, position, tensor_get(values, i));
+    }
+    return dense;
 }
 
 /* A file does not say which message it holds. A sequence or an optional value has a name where a tensor has sizes. */
