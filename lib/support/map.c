@@ -8,6 +8,12 @@
 #define uthash_fatal(message) fail(ctx, TENON_SYSTEM_ERROR, "%s", message)
 #include <uthash.h>
 
+/* Passes make maps by the hundred thousand, nearly all of them tiny. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 2U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 1U
+
 typedef struct MapEntry {
     const void *value;
     UT_hash_handle hh;
