@@ -1,5 +1,6 @@
 #include "lower/workspace.h"
 
+#include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "support/text.h"
 
@@ -7,6 +8,14 @@ static const Node *buffer_bytes(Context *ctx, const Node *buffer)
 {
     return index_affine(ctx, shape_product(ctx, shape_of(buffer)),
                         (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer)), 0);
+}
+
+/* At least the larger of two sizes. Simplifying takes time exponential in how deep maxima nest, so then it adds. */
+static const Node *room_for_both(Context *ctx, const Facts *facts, const Node *size, const Node *bytes)
+{
+    enum { MOST_MAXIMA = 5 };
+    bool is_deep = find_nodes(ctx, size, OP_MAX).count >= MOST_MAXIMA;
+    return simplify_index(ctx, facts, make_binary(ctx, is_deep ? OP_ADD : OP_MAX, size, bytes));
 }
 
 /* Placing every buffer as if it were one byte numbers the slots that they share. A slot is as large as its largest. */
@@ -24,7 +33,7 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
             tenants.at[i]->offset = end;
             const Node *bytes = buffer_bytes(ctx, tenants.at[i]->buffer);
             if (nodes_find(AS_NODES(seen), bytes) < 0)
-                size = simplify_index(ctx, facts, make_binary(ctx, OP_MAX, size, bytes));
+                size = room_for_both(ctx, facts, size, bytes);
             PUSH(ctx, seen, bytes);
         }
         end = index_op(ctx, OP_ADD, end, index_affine(ctx, index_ceil_div(ctx, size, alignment), alignment, 0));

@@ -42,9 +42,15 @@ def slices():
     for step in ("one", "two", "minus"):
         # Going backwards, ONNX Runtime takes the largest end for "to the beginning", which ONNX does not.
         pairs = [pair for pair in itertools.product(places, places) if (step, pair[1]) != ("minus", "end")]
-        cuts = " ".join(f"c{i} = Slice(x, {start}, {end}, one, {step})" for i, (start, end) in enumerate(pairs))
-        outputs = ", ".join(f"float c{i}" for i in range(len(pairs)))
-        yield Case(f"slices_by_{step}", f"{nodes} {cuts}", outputs, sizes=((1, 1), (2, 2), (2, 7), (5, 3)))
+        yield from (slice_case(nodes, step, [pair for pair in pairs if pair[0] == start]) for start in places)
+
+
+def slice_case(nodes, step, pairs):
+    cuts = " ".join(f"c{i} = Slice(x, {start}, {end}, one, {step})" for i, (start, end) in enumerate(pairs))
+    outputs = ", ".join(f"float c{i}" for i in range(len(pairs)))
+    return Case(
+        f"slices_from_{pairs[0][0]}_by_{step}", f"{nodes} {cuts}", outputs, sizes=((1, 1), (2, 2), (2, 7), (5, 3))
+    )
 
 
 POSITIONS = "p = Slice(table, zero, m) y = Add(x, p)"
