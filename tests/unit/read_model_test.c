@@ -259,6 +259,7 @@ TEST(onnx_reshape_carries_a_symbolic_size)
     ASSERT_SIGNATURE(ONNX(graph, NO_SETTINGS), "x: f32[n, 2, 3] -> y: f32[n, 6]");
 
     add_node(&graph, "Shape", "x", "sizes");
+    add_node(&graph, "Squeeze", "x", "squeezed");
     ASSERT_FAILS(TENON_UNSUPPORTED, "--dim n=N", ONNX(graph, NO_SETTINGS));
 }
 

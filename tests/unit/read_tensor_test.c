@@ -82,7 +82,7 @@ TEST(pb_elements_come_from_the_field_of_their_type)
 TEST(pb_raw_data_is_used_in_place)
 {
     Bytes message = tensor_proto(ctx, INT8, INTS(3), RAW_DATA, BYTES("abc"));
-    ck_assert_ptr_eq(onnx_decode_tensor(ctx, message)->data, message.at + message.size - 3);
+    ck_assert_ptr_eq(onnx_decode_tensor(ctx, message, NULL)->data, message.at + message.size - 3);
 }
 
 TEST(pb_sizes_are_checked)
