@@ -143,11 +143,11 @@ static void apply_dim(const Settler *settler, DimSetting dim)
         text_printf(&names, "%s\"%s\"", i > 0 ? ", " : "", name);
         if (!string_equal(name, dim.name))
             continue;
+        shape_elements(ctx, INTS(dim.size));
         if (dim.most > dim.size)
             return;
         if (is_literal(settler->sizes[i]) && !is_int(settler->sizes[i], dim.size))
             fail(ctx, TENON_INVALID_INPUT, "the size \"%s\" is given two values", name);
-        shape_elements(ctx, INTS(dim.size));
         settler->sizes[i] = make_index(ctx, dim.size);
         return;
     }

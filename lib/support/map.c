@@ -40,6 +40,10 @@ void map_put_bytes(Context *ctx, Map *map, const void *key, size_t size, const v
         entry = arena_alloc(ctx, 1, sizeof *entry + size);
         memcpy(entry->key, key, size);
         HASH_ADD_KEYPTR(hh, map->entries, entry->key, (unsigned)size, entry);
+        /* Left alone, uthash grows when a chain gets long, which for keys that are addresses varies between runs. */
+        UT_hash_table *table = map->entries->hh.tbl;
+        if (table->num_items > 2 * table->num_buckets)
+            HASH_EXPAND_BUCKETS(hh, table, unused);
     }
     entry->value = value;
 }
