@@ -52,7 +52,7 @@ TEST(wire_refuses_malformed_fields)
     ASSERT_FAILS(TENON_INVALID_INPUT, "unknown wire type", read_all_fields(ctx, BYTES("\x0b")));
 }
 
-enum { FLOAT = 1, INT8 = 3, INT64 = 7, FLOAT16 = 10, DOUBLE = 11, UINT32 = 12, BFLOAT16 = 16 };
+enum { FLOAT = 1, INT8 = 3, INT64 = 7, FLOAT16 = 10, DOUBLE = 11, UINT32 = 12, COMPLEX64 = 14 };
 enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, RAW_DATA = 9, DOUBLE_DATA = 10, UINT64_DATA = 11 };
 
 static Bytes tensor_proto(Context *ctx, int type, Ints shape, int field, Bytes data)
@@ -93,7 +93,7 @@ TEST(pb_sizes_are_checked)
     ASSERT_FAILS(TENON_INVALID_INPUT, "but there are 1", PB(INT64, INTS(1LL << 39), INT64_DATA, "\x01"));
     ASSERT_FAILS(TENON_INVALID_INPUT, "negative size", PB(INT8, INTS(-1, -1), RAW_DATA, "a"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "past the limit", PB(INT8, INTS(1LL << 32, 1LL << 32), RAW_DATA, ""));
-    ASSERT_FAILS(TENON_UNSUPPORTED, "bfloat16", PB(BFLOAT16, NO_INTS, RAW_DATA, "ab"));
+    ASSERT_FAILS(TENON_UNSUPPORTED, "complex64", PB(COMPLEX64, NO_INTS, RAW_DATA, "ab"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "external data", tensor_from(ctx, "t.pb", BYTES("\x10\x01\x70\x01")));
     ASSERT_FAILS(TENON_INVALID_INPUT, "no element type", tensor_from(ctx, "t.pb", BYTES("")));
     ASSERT_FAILS(TENON_UNSUPPORTED, "ends in .npy or .pb", tensor_from(ctx, "t.txt", BYTES("1")));
