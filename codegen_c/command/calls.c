@@ -72,7 +72,8 @@ RunResult run_calls(Context *ctx, Arguments *arguments, const char *path, Nodes 
     const Module *model = options_read_model(ctx, options, path, "native");
     const Function *entry = entry_without_state(ctx, model);
     if (entry->inputs.count < samples)
-        fail(ctx, TENON_UNSUPPORTED, "an input decides a shape, so it cannot change between calls; give it with --bind");
+        fail(ctx, TENON_UNSUPPORTED,
+             "an input decides a shape, so it cannot change between calls; give it with --bind");
     *declared_outputs = entry->outputs;
 
     TensorSets inputs = inputs_of_calls(ctx, sample_inputs(ctx, options, entry), calls);

@@ -92,7 +92,8 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
         if (counted)
             printf("\"seconds\": null, \"instructions\": %" PRId64 ", \"outputs\": [", result->footprint.instructions);
         else
-            printf("\"seconds\": %s, \"outputs\": [", measured ? json_real(ctx, result->timing.median_seconds) : "null");
+            printf("\"seconds\": %s, \"outputs\": [",
+                   measured ? json_real(ctx, result->timing.median_seconds) : "null");
         for (int k = 0; k < outputs.count; k++) {
             fputs(comma_before(k), stdout);
             print_output_json(ctx, declared.at[k]->name, outputs.at[k]);
@@ -117,8 +118,8 @@ static RunResult run_one_call(Context *ctx, Arguments *arguments, const char *pa
     TensorVector inputs = sample_inputs(ctx, options, entry);
     *declared = entry->outputs;
     RunResult result = arguments->flags & FLAG_INTERPRET
-               ? interpret(ctx, options, model, inputs)
-               : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
+                           ? interpret(ctx, options, model, inputs)
+                           : run_once(ctx, options, lower_model(ctx, options, model), inputs, TIMING_MILLISECONDS);
     result.outputs.at[0] = trim_outputs(ctx, entry, result.outputs.at[0]);
     return result;
 }

@@ -6,7 +6,8 @@
 static const Tensor *trim_axis(Context *ctx, const Tensor *tensor, int axis, int64_t size)
 {
     if (size < 0 || size > tensor->shape.at[axis])
-        fail(ctx, TENON_INVALID_INPUT, "the true size of an output does not fit in its %s", tensor_type_text(ctx, tensor));
+        fail(ctx, TENON_INVALID_INPUT, "the true size of an output does not fit in its %s",
+             tensor_type_text(ctx, tensor));
     return known_value(&(Known){ctx}, slice_along(ctx, graph_constant(ctx, tensor, NULL), axis, 0, 1, size));
 }
 

@@ -176,7 +176,8 @@ static void verify_model(Context *ctx, Verification *verification)
     TensorVector inputs = seeded_inputs(ctx, module_entry(model));
     TensorVector expected = interpret_module(ctx, options, model, inputs);
     TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
-    check_set(ctx, verification, model, trim_outputs(ctx, module_entry(model), outputs.at[0]), trim_outputs(ctx, module_entry(model), expected));
+    check_set(ctx, verification, model, trim_outputs(ctx, module_entry(model), outputs.at[0]),
+              trim_outputs(ctx, module_entry(model), expected));
 }
 
 static void verify_path(Context *ctx, void *argument)

@@ -38,7 +38,7 @@ typedef enum HelperDomain {
 /* For Helium's intrinsics, on memory that a function comes back to. The generated file says why. */
 #define FENCED_LOAD(parameters, load)                                                                             \
     "static inline $T $F(" parameters ")\n{\n    FENCE();\n    const $T x = " load ";\n    FENCE();\n    return " \
-                                                                                   "x;\n}\n"
+    "x;\n}\n"
 #define FENCED_STORE(parameters, store) \
     "static inline void $F(" parameters ")\n{\n    FENCE();\n    " store ";\n    FENCE();\n}\n"
 #define FENCED_LOAD_FIRST FENCED_LOAD("const $E *source, int count", "@load_first(source, count)")

@@ -194,9 +194,8 @@ static void unpack_arguments(Emitter *emitter, const Function *wrapper, CStateme
                                ? string_printf(ctx, "%s_state", emitter->options->name)
                                : emit_type(emitter, parameter->type);
         const char *declarator =
-            string_printf(ctx, "%s%s %s%s", nodes_find(wrapper->inputs, parameter) >= 0 ? "const " : "",
-                          type, is_tensor(parameter) ? "*" : "",
-                          declare_variable(emitter, parameter, "argument"));
+            string_printf(ctx, "%s%s %s%s", nodes_find(wrapper->inputs, parameter) >= 0 ? "const " : "", type,
+                          is_tensor(parameter) ? "*" : "", declare_variable(emitter, parameter, "argument"));
         c_declare(ctx, into, declarator,
                   is_tensor(parameter)
                       ? c_call(ctx, "tenon_data", C_LIST(ctx, c_atom(ctx, "&call"), c_integer(ctx, i)))
@@ -325,7 +324,8 @@ static void print_registration(Emitter *emitter, StringVector names, Text *out)
         register_function(emitter, "reset", &function.body);
     }
     const char *context = string_printf(ctx, "%s___tvm_ffi__library_ctx", prefix);
-    c_append(ctx, &function.body, (CStatement){C_RETURN, .expression = register_symbol(ctx, context, "&library_context")});
+    c_append(ctx, &function.body,
+             (CStatement){C_RETURN, .expression = register_symbol(ctx, context, "&library_context")});
     c_print_function(out, &function);
 }
 
@@ -345,8 +345,10 @@ static void print_exports(Emitter *emitter, Text *out)
     text_add(out, "#else\n");
     for (int i = 0; i < names.count + has_state(emitter); i++) {
         const char *name = i < names.count ? names.at[i] : "reset";
-        CFunction export = {NULL, packed_signature(ctx, string_printf(ctx, "TVM_FFI_DLL_EXPORT int __tvm_ffi_%s", name))};
-        const char *call = string_printf(ctx, "%s_packed(self, args, num_args, result)", i < names.count ? "run" : name);
+        CFunction export = {NULL,
+                            packed_signature(ctx, string_printf(ctx, "TVM_FFI_DLL_EXPORT int __tvm_ffi_%s", name))};
+        const char *call =
+            string_printf(ctx, "%s_packed(self, args, num_args, result)", i < names.count ? "run" : name);
         c_append(ctx, &export.body, (CStatement){C_RETURN, .expression = c_atom(ctx, call)});
         text_add(out, i > 0 ? "\n" : "");
         c_print_function(out, &export);
@@ -382,8 +384,9 @@ static void print_reset_wrapper(Emitter *emitter, const Node *state, Text *out)
     Context *ctx = emitter->ctx;
     Scope scope;
     CFunction function = start_wrapper(emitter, &scope, &(Function){.outputs = NODES(state)}, "reset", "reset");
-    c_do(ctx, &function.body,
-         c_call(ctx, string_printf(ctx, "%s_reset", emitter->options->name), C_LIST(ctx, emit_pointer(emitter, state))));
+    c_do(
+        ctx, &function.body,
+        c_call(ctx, string_printf(ctx, "%s_reset", emitter->options->name), C_LIST(ctx, emit_pointer(emitter, state))));
     c_append(ctx, &function.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
     emitter->scope = NULL;
     text_add(out, "\n");

@@ -59,7 +59,7 @@ typedef struct TenonModule {
     VECTOR(const Function *) functions;    /* callees before their callers */
     const char *entry;                     /* the name of the function that users call */
     VECTOR(Arena) arenas;                  /* the pass runner carries them over */
-    VECTOR(State) states; /* likewise */
+    VECTOR(State) states;                  /* likewise */
     const struct Preparation *preparation; /* of a module that was lowered under --stage; otherwise NULL */
 } Module;
 

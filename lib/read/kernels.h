@@ -1,4 +1,5 @@
-/* Kernels of loops that a reader adds to its module, for work that the graph primitives could do only in quadratic time. */
+/* Kernels of loops that a reader adds to its module, for work that the graph primitives could do only in quadratic
+ * time. */
 #ifndef TENON_READ_KERNELS_H
 #define TENON_READ_KERNELS_H
 
@@ -28,7 +29,8 @@ const Module *module_with_kernels(const Kernels *kernels, const Function *entry)
 /* The text of a condition that the variable `a` sorts strictly before `b`. NaN comes after every number. */
 const char *sorts_before_text(Context *ctx, DType dtype, const char *a, const char *b);
 
-/* The i64 positions of the `count` least, or greatest, elements along the last axis, in order. Ties keep their order. */
+/* The i64 positions of the `count` least, or greatest, elements along the last axis, in order. Ties keep their order.
+ */
 const Node *sorted_positions(Kernels *kernels, const Node *keys, const Node *count, bool is_descending);
 
 /* An i64 tensor that is filled with a size. */

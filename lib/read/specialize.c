@@ -188,6 +188,6 @@ const Module *specialize_module(Context *ctx, const Module *module, ReadOptions 
     settle_signature(ctx, &signature, options);
     if (changes_anything(&signature))
         return with_declarations_of(ctx, with_special_entry(ctx, chosen, specialize_function(ctx, entry, &signature)),
-                              module);
+                                    module);
     return string_equal(chosen->entry, module->entry) ? module : with_declarations_of(ctx, chosen, module);
 }

@@ -205,7 +205,8 @@ const Module *run_passes_in_stages(Context *ctx, const Options *options, const M
     refuse_unless(ctx, !has_bindings(ctx, module_entry(model)), "buffer bindings on the entry");
     Stager stager = {ctx, options, passes};
     int inlining = position_of_pass(ctx, passes, &inline_calls_pass, "--stage");
-    int folded = position_of_pass(ctx, passes, &check_indices_pass, "--stage"), packed = position_of_pass(ctx, passes, &apply_schedule_pass, "--stage");
+    int folded = position_of_pass(ctx, passes, &check_indices_pass, "--stage"),
+        packed = position_of_pass(ctx, passes, &apply_schedule_pass, "--stage");
 
     stager.module = run_range(&stager, options, model, 0, inlining + 1);
     mark_staged_inputs(&stager);

@@ -140,7 +140,8 @@ static void run_trial(Context *ctx, void *argument)
     options_set(ctx, &trial->options, "target", trial->target);
     options_set(ctx, &trial->options, "ram-limit", "0");
     options_complete(ctx, &trial->options, "network.tn", "c");
-    static Network (*const kinds[])(Context *, uint64_t) = {random_int8_chain, random_quantized_network, random_int8_chain, random_network};
+    static Network (*const kinds[])(Context *, uint64_t) = {random_int8_chain, random_quantized_network,
+                                                            random_int8_chain, random_network};
     trial->network = kinds[trial->seed % COUNT_OF(kinds)](ctx, (uint64_t)trial->seed);
     printf(": %s\n", trial->network.summary);
     fflush(stdout);

@@ -3,8 +3,8 @@
 #define TENON_READ_JAXPR_SITE_H
 
 #include "ir/closure.h"
-#include "read/jaxpr/parse.h"
 #include "read/compose.h"
+#include "read/jaxpr/parse.h"
 #include "read/settle.h"
 #include "support/text.h"
 

@@ -32,13 +32,15 @@ static const Node *elimination_step(Context *ctx, const Node *first_matrices, co
     /* Rows up to k are never read again, so the swap need only move row k. */
     const Node *row_k = graph_broadcast(ctx, graph_gather(ctx, matrices, k, ROW), shape, INTS(MATRIX, COLUMN));
     const Node *swapped = select_where(ctx, is_chosen, row_k, matrices);
-    const Node *divisor = select_where(ctx, with_number(ctx, OP_EQ, pivot, 0), real_filling(ctx, dtype_of(pivot), 1), pivot);
+    const Node *divisor =
+        select_where(ctx, with_number(ctx, OP_EQ, pivot, 0), real_filling(ctx, dtype_of(pivot), 1), pivot);
     const Node *factors = combine_from_axis(ctx, OP_DIV, graph_gather(ctx, swapped, k, COLUMN), divisor, MATRIX);
     const Node *multiples = graph_broadcast(ctx, pivot_row, shape, INTS(MATRIX, COLUMN));
     const Node *cleared = make_binary(ctx, OP_SUB, swapped, combine_from_axis(ctx, OP_MUL, multiples, factors, MATRIX));
 
     const Node *stays = graph_binary(ctx, OP_EQ, chosen, k);
-    const Node *next = make_binary(ctx, OP_MUL, product, select_where(ctx, stays, pivot, make_unary(ctx, OP_NEG, pivot)));
+    const Node *next =
+        make_binary(ctx, OP_MUL, product, select_where(ctx, stays, pivot, make_unary(ctx, OP_NEG, pivot)));
     return close_trace(ctx, &trace, "eliminate", NODES(matrices, product, k), NODES(cleared, next));
 }
 

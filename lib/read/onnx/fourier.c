@@ -53,8 +53,8 @@ static const Node *transform_directly(Context *ctx, const Node *x, Direction dir
     }
     const Node *flat = merge_axes(ctx, x, SAMPLE, PART + 1);
     const Node *product = graph_dot(ctx, flat, graph_constant(ctx, matrix, "fourier_matrix"));
-    return graph_reshape(ctx, product,
-                         nodes_join(ctx, NODES(shape_of(x).at[SIGNAL]), shape_from_ints(ctx, INTS(bins, COMPLEX_PARTS))));
+    return graph_reshape(
+        ctx, product, nodes_join(ctx, NODES(shape_of(x).at[SIGNAL]), shape_from_ints(ctx, INTS(bins, COMPLEX_PARTS))));
 }
 
 /* Multiplies [signal, row, column, part] by the root of row * column turns. */
@@ -201,8 +201,9 @@ const Node *onnx_stft(Call *call)
     if (rank_of(x) == 2) /* Exporters leave out the last axis of a real signal. */
         x = with_unit_axes(ctx, x, INTS(PART));
     const Node *window = optional_input(call, 2) ? input_of_rank(call, 2, 1, 1) : NULL;
-    int64_t length = optional_input(call, 3) ? known_whole_number(call, 3)
-                                             : fixed_size(ctx, window ? shape_of(window).at[0] : shape_of(x).at[SAMPLE]);
+    int64_t length = optional_input(call, 3)
+                         ? known_whole_number(call, 3)
+                         : fixed_size(ctx, window ? shape_of(window).at[0] : shape_of(x).at[SAMPLE]);
     check_signal(call, x, length);
     const Node *frames = frames_of(call, x, length, known_whole_number(call, 1));
     if (window)

@@ -77,8 +77,10 @@ const Node *onnx_reverse_sequence(Call *call)
     const Node *at[] = {graph_iota(ctx, DTYPE_I64, grid, 0), graph_iota(ctx, DTYPE_I64, grid, 1)};
     const Node *mirrored = with_number(ctx, OP_SUB, make_binary(ctx, OP_SUB, lengths, at[time]), 1);
     at[time] = select_where(ctx, make_binary(ctx, OP_LT, at[time], lengths), mirrored, at[time]);
-    const Node *flat = make_binary(ctx, OP_ADD, make_binary(ctx, OP_MUL, at[0], filled_with_size(ctx, grid.at[1], grid)), at[1]);
+    const Node *flat =
+        make_binary(ctx, OP_ADD, make_binary(ctx, OP_MUL, at[0], filled_with_size(ctx, grid.at[1], grid)), at[1]);
     const Node *fits = make_binary(ctx, OP_AND, with_number(ctx, OP_GE, lengths, 0),
                                    make_binary(ctx, OP_LE, lengths, filled_with_size(ctx, grid.at[time], grid)));
-    return graph_gather(ctx, merge_axes(ctx, x, 0, 2), select_where(ctx, fits, flat, graph_fill_like(ctx, flat, -1)), 0);
+    return graph_gather(ctx, merge_axes(ctx, x, 0, 2), select_where(ctx, fits, flat, graph_fill_like(ctx, flat, -1)),
+                        0);
 }

@@ -30,7 +30,8 @@ const Node *onnx_image_scaler(Call *call)
     const Tensor *bias = tensor_attribute(call, "bias", ONNX_FLOATS);
     if (!bias)
         return scaled;
-    return combine_from_axis(ctx, OP_ADD, scaled, make_convert(ctx, graph_constant(ctx, bias, "bias"), dtype_of(scaled)), 1);
+    return combine_from_axis(ctx, OP_ADD, scaled,
+                             make_convert(ctx, graph_constant(ctx, bias, "bias"), dtype_of(scaled)), 1);
 }
 
 /* "border" is left, top, right and bottom. "scale", a height and a width, overrides the last two. */

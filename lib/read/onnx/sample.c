@@ -58,7 +58,8 @@ static Taps taps_around(Context *ctx, SampleMode mode, const Node *coordinates, 
     if (mode == SAMPLE_CUBIC)
         offsets = with_number(ctx, OP_SUB, offsets, 1);
     coordinates = spread_over(ctx, coordinates, shape);
-    const Node *below = make_unary(ctx, OP_FLOOR, coordinates), *fraction = make_binary(ctx, OP_SUB, coordinates, below);
+    const Node *below = make_unary(ctx, OP_FLOOR, coordinates),
+               *fraction = make_binary(ctx, OP_SUB, coordinates, below);
     const Node *weights = weight_at(ctx, mode, make_unary(ctx, OP_ABS, make_binary(ctx, OP_SUB, fraction, offsets)));
     return (Taps){make_binary(ctx, OP_ADD, below, offsets), weights};
 }

@@ -48,7 +48,8 @@ static const Node *scatter_tuples(Call *call, const Node *base, const Node *indi
     const Node *width = shape_product(ctx, nodes_from(shape_of(base), (int)depth));
     const Node *tuples = merge_axes(ctx, indices, 0, last);
 
-    KernelText kernel = {reduction == SCATTER_REPLACE ? "scatter" : string_printf(ctx, "scatter_%s", reductions[reduction]),
+    KernelText kernel = {reduction == SCATTER_REPLACE ? "scatter"
+                                                      : string_printf(ctx, "scatter_%s", reductions[reduction]),
                          dtype_of(base),
                          "Copies the base, and applies each update at its index",
                          scatter_text,
@@ -72,7 +73,8 @@ const Node *wide_input(Call *call, int position, int least_rank, int most_rank)
 {
     const Node *input = input_of_rank(call, position, least_rank, most_rank);
     if (dtype_of(input) != DTYPE_I32 && dtype_of(input) != DTYPE_I64)
-        fail(call->ctx, TENON_INVALID_INPUT, "input %d must be i32 or i64, not %s", position, dtype_name(dtype_of(input)));
+        fail(call->ctx, TENON_INVALID_INPUT, "input %d must be i32 or i64, not %s", position,
+             dtype_name(dtype_of(input)));
     return make_convert(call->ctx, input, DTYPE_I64);
 }
 
@@ -151,7 +153,8 @@ const Node *onnx_max_unpool(Call *call)
     }
     const Node *zero = make_number(ctx, dtype_of(x), 0);
     const Node *flat = graph_fill(ctx, zero, NODES(shape_product(ctx, shape)));
-    const Node *y = graph_reshape(ctx, scatter_at(call, flat, NODES(without_wrapping(ctx, indices)), x, SCATTER_REPLACE), shape);
+    const Node *y =
+        graph_reshape(ctx, scatter_at(call, flat, NODES(without_wrapping(ctx, indices)), x, SCATTER_REPLACE), shape);
     if (!optional_input(call, 2))
         return y;
     Ints stated = known_ints(call, 2), implied = fixed_shape(ctx, shape);

@@ -63,7 +63,8 @@ const Node *onnx_compress(Call *call)
 
 /* A stable merge sort puts equal rows together. `spare` then holds the first row that equals each. */
 static const char unique_text[] =
-    "(x: $T[n, width]) -> (firsts: i64[n], inverse: i64[n], counts: i64[n], count: i64[], order: i64[n], spare: i64[n])\n"
+    "(x: $T[n, width]) -> (firsts: i64[n], inverse: i64[n], counts: i64[n], count: i64[], order: i64[n], spare: "
+    "i64[n])\n"
     "loops {\n"
     "  allocate run: i64[];\n"
     "  allocate taken: i64[];\n"
@@ -219,7 +220,8 @@ const Node *onnx_non_max_suppression(Call *call)
                          suppress_text,
                          {has_threshold ? "scores[b, c, p] > threshold[]" : "true"}};
     const Node *order = sorted_positions(call->kernels, scores, box_count, true);
-    Nodes settings = NODES(scores, order, limit, setting_input(call, 3, DTYPE_F32), setting_input(call, 4, DTYPE_F32), bound);
+    Nodes settings =
+        NODES(scores, order, limit, setting_input(call, 3, DTYPE_F32), setting_input(call, 4, DTYPE_F32), bound);
     Nodes found = call_kernel(call->kernels, kernel, nodes_join(ctx, box_corners(call, boxes), settings));
     return valid_rows(call, found.at[0], found.at[1]);
 }

@@ -76,7 +76,8 @@ const Node *onnx_mel_weight_matrix(Call *call)
         fail(ctx, TENON_INVALID_INPUT, "the edges must rise from 0 or more to at most the sample rate");
 
     /* ONNX rounds the corners down to bins, and stops a step short of the upper edge. */
-    double *corners = NEW_ARRAY(ctx, double, bands + 2), step = (mel_of(highest) - mel_of(lowest)) / (double)(bands + 2);
+    double *corners = NEW_ARRAY(ctx, double, bands + 2),
+           step = (mel_of(highest) - mel_of(lowest)) / (double)(bands + 2);
     for (int64_t i = 0; i < bands + 2; i++)
         corners[i] = floor((double)(length + 1) * hertz_of(mel_of(lowest) + (double)i * step) / rate);
     Tensor *matrix = tensor_new(ctx, DTYPE_F64, INTS(bins, bands));

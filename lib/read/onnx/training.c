@@ -179,7 +179,8 @@ static void apply_momentum(Call *call, Update *update)
     require_attribute(call, "beta");
     double alpha = float_attribute(call, "alpha", 0);
     const Node *beta = one_at_first(ctx, update, graph_fill_like(ctx, update->rate, float_attribute(call, "beta", 0)));
-    const Node *velocity = add_multiple(ctx, graph_binary(ctx, OP_MUL, beta, update->gradient), alpha, update->moments[0]);
+    const Node *velocity =
+        add_multiple(ctx, graph_binary(ctx, OP_MUL, beta, update->gradient), alpha, update->moments[0]);
     bool looks_ahead = choice_attribute(call, "mode", modes) == 1;
     update->moments[0] = velocity;
     descend(ctx, update, looks_ahead ? add_multiple(ctx, update->gradient, alpha, velocity) : velocity);
