@@ -135,23 +135,36 @@ const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, 
     return rewrite_replacing(&(Rewriter){ctx, .before = renew_binder}, statement, from, to);
 }
 
-static void collect(Context *ctx, const Node *node, Map *seen, NodeVector *found)
+static void collect(Context *ctx, const Node *node, NodeVector *found);
+
+static void collect_once(Context *ctx, const Node *node, NodeVector *found)
 {
-    if (map_get(seen, node))
+    if (ctx->last_walks[node->id] == ctx->walk_count)
         return;
-    map_put(ctx, seen, node, node);
-    PUSH(ctx, *found, node);
-    for (int i = 0; i < node->in.count && !is_graph_value(node); i++)
-        collect(ctx, node->in.at[i], seen, found);
-    Nodes declared_sizes = is_declaration(node) ? shape_of(node->in.at[0]) : NO_NODES;
-    for (int axis = 0; axis < declared_sizes.count; axis++)
-        collect(ctx, declared_sizes.at[axis], seen, found);
+    ctx->last_walks[node->id] = ctx->walk_count;
+    collect(ctx, node, found);
 }
 
+static void collect(Context *ctx, const Node *node, NodeVector *found)
+{
+    PUSH(ctx, *found, node);
+    for (int i = 0; i < node->in.count && !is_graph_value(node); i++)
+        collect_once(ctx, node->in.at[i], found);
+    Nodes declared_sizes = is_declaration(node) ? shape_of(node->in.at[0]) : NO_NODES;
+    for (int axis = 0; axis < declared_sizes.count; axis++)
+        collect_once(ctx, declared_sizes.at[axis], found);
+}
+
+/* Passes ask for this all the time, and a map for each walk would be most of the memory that they use. */
 Nodes subnodes(Context *ctx, const Node *node)
 {
+    if (ctx->last_walks_capacity < (size_t)ctx->node_count) {
+        ctx->last_walks = NEW_ARRAY(ctx, uint64_t, 2 * (size_t)ctx->node_count);
+        ctx->last_walks_capacity = 2 * (size_t)ctx->node_count;
+    }
+    ctx->walk_count++;
     NodeVector found = {0};
-    collect(ctx, node, &(Map){0}, &found);
+    collect(ctx, node, &found);
     return AS_NODES(found);
 }
 

@@ -37,6 +37,8 @@ typedef struct TenonContext {
 
     struct MapEntry *interned; /* shared types and scalar expressions */
     int node_count;
+    uint64_t *last_walks, walk_count; /* for subnodes: by node id, the walk that last met it */
+    size_t last_walks_capacity;
     const Origin *origin; /* what is being worked on: new nodes inherit it and errors name it */
     const char *pass;     /* the running pass, which internal errors name */
 
