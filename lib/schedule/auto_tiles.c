@@ -335,6 +335,31 @@ static const char *schedule_output(Tiler *tiler)
     return outer.count > 0 ? LAST(outer).name : NULL;
 }
 
+/*
+ * Along a long kernel, each turn reads nearly the same inputs as the one before. gcc then keeps them in registers, and
+ * spills the sums. So the turns leap clear of each other, and an outer loop fills in. Gives that loop, or NULL.
+ */
+static const char *leap_along_taps(Tiler *tiler)
+{
+    enum { LEAST_LEAPS = 4 };
+    Context *ctx = tiler->ctx;
+    const Target *target = tiler->planner->target;
+    Nodes loads = find_nodes(ctx, tiler->fold.term, OP_LOAD);
+    if (tiler->fold_order.count == 0 || tiler->tile.rows == 1 || tiler->problem.row_loads != 1 || tiler->tap ||
+        !target->has_vector_types || target->device || target->is_microcontroller)
+        return NULL;
+    const Node *tap = LAST(tiler->fold.axes), *taps = LAST(tiler->fold.extents);
+    for (int i = 0; i < loads.count && is_literal(taps); i++) {
+        Nodes at = access_indices(loads.at[i]);
+        int64_t stride = 0;
+        if (at.count == 0 || !contains(ctx, LAST(at), tap) || !index_stride(ctx, LAST(at), tiler->row, &stride) ||
+            stride < 1 || taps->value.integer < LEAST_LEAPS * tiler->tile.rows * stride)
+            continue;
+        return split_loop(tiler->planner, tiler->sums, tap->name, taps, tiler->tile.rows * stride, "leap");
+    }
+    return NULL;
+}
+
 static void schedule_sums(Tiler *tiler, const char *tile_loop)
 {
     Context *ctx = tiler->ctx;
@@ -347,6 +372,8 @@ static void schedule_sums(Tiler *tiler, const char *tile_loop)
     StringVector order = {0};
     for (int i = 0; i < tiler->fold_order.count; i++)
         PUSH(ctx, order, tiler->fold_order.at[i]->name);
+    const char *leap = leap_along_taps(tiler);
+    PUSH(ctx, order, leap);
     PUSH(ctx, order, row);
     PUSH(ctx, order, tiler->column->name);
     add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);

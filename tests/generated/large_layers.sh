@@ -30,6 +30,16 @@ exits 0 tenon inspect attention.tn --target avx2 --json
 tenon verify attention.tn
 tenon verify attention.tn --threads 2
 
+# The taps are taken in leaps, which do not divide them.
+cat >audio.tn <<'PROGRAM'
+fn main(x: f32[1, 301, 1], w: f32[131, 1, 19]) -> f32[1, 151, 19] {
+    max(conv(x, w, strides = [2], pad_low = [65], pad_high = [65]), 0)
+}
+PROGRAM
+exits 0 tenon schedule audio.tn --target avx2
+says _leap
+tenon verify audio.tn
+
 cat >dense.tn <<'PROGRAM'
 fn main(x: f32[70, 1030]) -> f32[137, 70] {
     let w = reshape(sin(iota(dtype = f32, shape = [141110], axis = 0) * 0.77), shape = [1030, 137]);
