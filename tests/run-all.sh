@@ -127,7 +127,7 @@ packages_job=$!
 tests/make-venv.sh .venv >build/logs/python.log 2>&1 &
 python_job=$!
 has_gcc=true has_sanitized=true
-step build-gcc build gcc gcc '-O2 -g' || has_gcc=false
+step build-gcc build gcc gcc -O2 || has_gcc=false
 step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' ||
     has_sanitized=false
 wait $packages_job || record FAIL "installing packages" build/logs/packages.log
@@ -146,7 +146,7 @@ if $has_sanitized; then
     run_tests sanitized output_tests=
     step same-output check_same_output || true
 fi
-step quickstart examples/quickstart.sh || true
+step quickstart env CFLAGS=-O0 examples/quickstart.sh || true
 
 ((skipped == 0)) || echo "$skipped skipped; their logs say what they lack"
 echo "$passed passed, $failed failed"

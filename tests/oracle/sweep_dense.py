@@ -93,17 +93,21 @@ def deform_conv(draw, groups, offset_groups):
     return one_node("DeformConv", 19, x, weights, *others, oracle=onnx_reference, **attributes)
 
 
-def regions(draw):
+def regions(draw, pools=False):
     x, images = draw.reals([2, 3, *draw.sizes(2, 4, 9)]), draw.integers([3], 0, 1)
     corners = draw.reals([3, 2], -3, 8)
     boxes = np.concatenate([corners, corners + draw.reals([3, 2], 0, 9)], 1)
     (height, width), scale = draw.sizes(2, 1, 3), draw.maybe(0.5)
-    if draw.randrange(3) == 0:
+    if pools:
         rows = np.concatenate([images[:, None].astype(np.float32), boxes], 1)
         return one_node("MaxRoiPool", 1, x, rows, pooled_shape=[height, width], spatial_scale=scale)
     attributes = {"mode": draw.choice(["avg", "max"]), "sampling_ratio": draw.randint(0, 2), "spatial_scale": scale}
     opset = draw.choice([10, 16])
     return one_node("RoiAlign", opset, x, boxes, images, output_height=height, output_width=width, **attributes)
+
+
+def pooled_regions(draw):
+    return regions(draw, pools=True)
 
 
 def ngrams(draw):
@@ -174,4 +178,4 @@ def single_cases():
         yield case
 
 
-SWEEPS = [attention, einsum, dft, determinant, grid_sample, regions, ngrams]
+SWEEPS = [attention, einsum, dft, determinant, grid_sample, regions, pooled_regions, ngrams]

@@ -174,9 +174,13 @@ def check_weights_stay_small():
         x, options = case.input(F32, [1, 4, 4, 16]), UNIT_STRIDES | {"padding": SAME}
         case.graph.outputs.append(convolve(case, kind, x, [3, 3], options, [4, 4], 16))
         Path("net.tflite").write_bytes(serialize(case.graph))
-        for target in "native", "cortex-m4":
+        for target in "c", "avx2", "cortex-m4", "cortex-m55":
             assert tenon("compile", "net.tflite", "--target", target, "-o", kind).returncode == 0
-            assert re.search(r"const int8_t net_\w+_weights\[2304\]", Path(kind, "net.c").read_text()), (kind, target)
+            element = "float" if (kind, target) == ("dequantized", "avx2") else "int8_t"  # which is faster there
+            assert re.search(rf"const {element} net_\w+_weights\[2304\]", Path(kind, "net.c").read_text()), (
+                kind,
+                target,
+            )
 
 
 def main():
