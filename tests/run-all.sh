@@ -14,7 +14,8 @@ install_build_tools() {
 install_test_tools() {
     local packages=(g++ clang-format clang-tidy shellcheck tcc gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user
         patch dataset-fashion-mnist pocl-opencl-icd oclgrind libclblast-dev
-        gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc)
+        gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
+        mandoc cmake cppcheck chromium git)
     [[ $(uname -m) == aarch64 ]] || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
     [[ $(uname -m) == x86_64 ]] || packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
     build-aux/install-packages.sh "${packages[@]}"
