@@ -21,9 +21,8 @@ static const Origin *enter_file(Context *ctx, const char *path)
     return outer;
 }
 
-const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
+const Module *decode_model(Context *ctx, const char *path, Bytes file, ReadOptions *options)
 {
-    Bytes file = read_file(ctx, path);
     const char *extension = path_extension(ctx, path);
     const Origin *outer = enter_file(ctx, path);
     const Module *module;
@@ -46,9 +45,13 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
     return module;
 }
 
-const Tensor *read_tensor(Context *ctx, const char *path)
+const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
 {
-    Bytes file = read_file(ctx, path);
+    return decode_model(ctx, path, read_file(ctx, path), options);
+}
+
+const Tensor *decode_tensor(Context *ctx, const char *path, Bytes file)
+{
     const char *extension = path_extension(ctx, path);
     const Origin *outer = enter_file(ctx, path);
     const Tensor *tensor;
@@ -60,4 +63,9 @@ const Tensor *read_tensor(Context *ctx, const char *path)
         fail(ctx, TENON_UNSUPPORTED, "this tensor format is not supported; a tensor's name ends in .npy or .pb");
     ctx->origin = outer;
     return tensor;
+}
+
+const Tensor *read_tensor(Context *ctx, const char *path)
+{
+    return decode_tensor(ctx, path, read_file(ctx, path));
 }

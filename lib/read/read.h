@@ -43,6 +43,10 @@ const Module *read_model(Context *ctx, const char *path, ReadOptions *options);
 /* A .npy file, or a .pb file holding an ONNX tensor. */
 const Tensor *read_tensor(Context *ctx, const char *path);
 
+/* Those two, for a file's contents. As from read_file, they must be followed by a zero byte, and outlast the result. */
+const Module *decode_model(Context *ctx, const char *path, Bytes file, ReadOptions *options);
+const Tensor *decode_tensor(Context *ctx, const char *path, Bytes file);
+
 /* The contents of a .npy file. */
 Bytes encode_npy(Context *ctx, const Tensor *tensor);
 
