@@ -7,11 +7,10 @@ AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -I$(srcdir) -I$(srcdir)/lib -I$(srcdir)/lib/in
 
 bin_PROGRAMS =
 check_PROGRAMS =
-lib_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = README.md docs examples build-aux/install-packages.sh .clang-format .clang-tidy ruff.toml
-dist_man_MANS = man/tenon.1 man/tenon-rt.3
+EXTRA_DIST += .ci/run .gitignore
 
 # The whole compiler with its internal names visible, for the command and the tests.
 noinst_LTLIBRARIES = libcompiler.la
@@ -24,11 +23,21 @@ include codegen_c/sources.am
 include tests/sources.am
 include tests/runtime/sources.am
 include tests/packed/sources.am
+include tests/install/sources.am
+include build-aux/install.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.
-AUTOCONF = autoconf -o build-aux/configure && touch configure
+AUTOCONF = if test -f build-aux/configure; then autoconf -o build-aux/configure && touch configure; else autoconf; fi
 
+# Some folders are distributed whole, so take out what building and testing leave in them.
 dist-hook:
 	if test -f $(srcdir)/build-aux/configure; then \
-	    rm -f $(distdir)/configure && cp $(srcdir)/build-aux/configure $(distdir)/configure; \
+	    rm -f $(distdir)/configure && cp -p $(srcdir)/build-aux/configure $(distdir)/configure; \
 	fi
+	chmod -R u+w $(distdir)
+	cd $(distdir) && rm -rf examples/firmware/build $(check_PROGRAMS)
+	find $(distdir) \( -name '*.log' -o -name '*.trs' -o -name '*.o' -o -name .deps -o -name .dirstamp -o -name .libs \
+	    -o -name __pycache__ -o -name .ruff_cache \) -prune -exec rm -rf {} +
+
+distcheck-hook:
+	$(srcdir)/tests/install/complete.sh $(distdir)

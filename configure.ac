@@ -8,8 +8,33 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AR
-# A static libtenon could not hide the compiler's internal names.
-LT_INIT([disable-static])
+LT_INIT
+AM_CONDITIONAL([SHARED_LIBRARIES], [test "$enable_shared" = yes])
+
+# A static library hides its internal names by being one object. The first extra flag makes gcc finish link-time
+# optimisation in that object, and the second keeps clang from putting a sanitizer's runtime in it.
+AC_CHECK_TOOLS([OBJCOPY], [objcopy llvm-objcopy], [false])
+PARTIAL_LINK_FLAGS=
+AS_IF([test "$enable_static" = yes], [
+    AC_MSG_CHECKING([how to hide the internal names of a static library])
+    echo 'int inner(void) { return 0; } int outer(void) { return inner(); }' >conftest-library.c
+    echo 'int outer(void); int inner(void) { return 1; } int main(void) { return outer(); }' >conftest.c
+    for extra in -flinker-output=nolto-rel -fno-sanitize=all ''; do
+        if ($CC $CFLAGS -c conftest-library.c &&
+            PARTIAL_LINK="$CC $CFLAGS -r -nostdlib $extra" NM=$NM OBJCOPY=$OBJCOPY \
+                $SHELL "$srcdir/build-aux/public-object.sh" conftest-public.o '^outer' conftest-library.o &&
+            $CC $CFLAGS $LDFLAGS conftest.c conftest-public.o -o conftest$EXEEXT) >&AS_MESSAGE_LOG_FD 2>&1; then
+            PARTIAL_LINK_FLAGS="-r -nostdlib $extra"
+            break
+        fi
+    done
+    rm -rf conftest*
+    AC_MSG_RESULT([${PARTIAL_LINK_FLAGS:-no way}])
+    AS_IF([test -z "$PARTIAL_LINK_FLAGS"], [AC_MSG_WARN(
+        [no static libraries will be built: hiding their internal names needs "$CC -r", and objcopy from binutils])])
+])
+AC_SUBST([PARTIAL_LINK_FLAGS])
+AM_CONDITIONAL([STATIC_LIBRARIES], [test -n "$PARTIAL_LINK_FLAGS"])
 
 AC_SEARCH_LIBS([exp], [m])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; on Debian it is in uthash-dev])])
