@@ -46,3 +46,15 @@ staged_cc use_runtime.c -ltenon_rt -o use_runtime &&
     staged_cc -shared -fPIC "$root/tests/runtime/fixtures/caller.c" -o add.so || fail "it does not build"
 exits 0 ./use_runtime
 [ "$(cat stdout)" = 5 ] || fail "2 + 3 is not 5"
+
+man_example 1 tenon.3 >man_example.c
+staged_cc man_example.c -ltenon -o man_example
+exits 0 ./man_example
+grep -q 'square_run' generated/square.h || fail "the example of tenon(3) wrote no header"
+
+man_example 1 tenon-rt.3 >square.tn
+man_example 2 tenon-rt.3 | PATH="$PWD/stage/bin:$PATH" sh -e
+man_example 3 tenon-rt.3 >man_example.c
+staged_cc man_example.c -ltenon_rt -o man_example
+exits 0 ./man_example
+says "1 4 9"

@@ -7,7 +7,8 @@
 
 need_tools nm pkg-config
 make_staged install
-for file in bin/tenon share/man/man1/tenon.1 share/man/man3/tenon-rt.3 share/bash-completion/completions/tenon; do
+for file in bin/tenon share/man/man1/tenon.1 share/man/man3/tenon.3 share/man/man3/tenon-rt.3 \
+    share/man/man7/tenon-language.7 share/bash-completion/completions/tenon; do
     [ -f stage/$file ] || fail "$file is not installed"
 done
 

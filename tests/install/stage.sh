@@ -22,3 +22,14 @@ code_block() {
 declared() {
     sed -nE '/^typedef/d; s/^[A-Za-z][A-Za-z0-9_ ]*[ *]((tenon_|TVM)[A-Za-z0-9_]*)\(.*/\1/p' "$@" | sort
 }
+
+# Usage: man_section PAGE HEADING
+man_section() {
+    awk -v heading=".SH $2" '/^\.SH/ {inside = $0 == heading} inside' "${root:?}/man/$1"
+}
+
+# Usage: man_example NUMBER PAGE
+man_example() {
+    awk -v wanted="$1" '/^\.E[XE]$/ {fences++; next} fences == 2 * wanted - 1' "$root/man/$2" |
+        sed 's/\\-/-/g; s/\\e/\\/g'
+}
