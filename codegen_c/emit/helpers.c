@@ -190,6 +190,8 @@ const char *use_helper(Emitter *emitter, const char *helper, const Type *type)
         return use_helper(emitter, helper + strlen("word_"), vector_type(ctx, DTYPE_I32, type->lanes));
     if (string_starts_with(helper, "scalar_"))
         return use_helper(emitter, helper + strlen("scalar_"), scalar_type(ctx, type->dtype));
+    if (string_equal(helper, "requantize") && emitter->options->target->lacks_long_product)
+        helper = "requantize_by_halves";
     bool is_for_floats =
         (type->lanes > 1 && !is_integer_vector(type)) || string_equal(helper, "vector") || string_equal(helper, "mask");
     type = vector_type(ctx, is_for_floats ? DTYPE_F32 : type->dtype, type->lanes);

@@ -83,9 +83,8 @@ static const CExpression *emit_saturation(Emitter *emitter, const Node *convert)
 static const CExpression *emit_requantize(Emitter *emitter, const Node *node)
 {
     bool is_rectified = node->in.at[0]->op == OP_MAX && is_int(node->in.at[0]->in.at[1], 0);
-    const char *helper = emitter->options->target->lacks_long_product ? "requantize_by_halves"
-                         : is_rectified                               ? "requantize_rectified"
-                                                                      : "requantize";
+    const char *helper =
+        is_rectified && !emitter->options->target->lacks_long_product ? "requantize_rectified" : "requantize";
     return has_dsp(emitter) ? call_runtime(emitter, string_printf(emitter->ctx, "tenon_%s", helper), node->in)
                             : call_helper(emitter, helper, node->type, node->in);
 }

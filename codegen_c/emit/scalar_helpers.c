@@ -131,6 +131,33 @@ const Helper scalar_helpers[] = {
      "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
      "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
+    {"highest_bit", FOR_SIGNED,
+     "/* floor(log2(x)), by a binary search. It is 0 for an x below 1. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    $T place = 0;\n"
+     "    for (int step = 16; step > 0 && x > 0; step /= 2) {\n"
+     "        if (x >> (place + step) != 0) {\n"
+     "            place += step;\n"
+     "        }\n"
+     "    }\n"
+     "    return place;\n"
+     "}\n"},
+    {"fixed_reciprocal", FOR_SIGNED,
+     "/* 1 / x with 29 bits after the point, for an x from 1/2 to 1 with 31: Newton's method, from the best line. */\n"
+     "static inline $T $F($T x)\n"
+     "{\n"
+     "    const $T one = 1 << 29;\n"
+     "    const $T slope = -1010580540;    /* -32/17 */\n"
+     "    const $T intercept = 1515870810; /* 48/17 */\n"
+     "    const $T divisor = @max(x, 1 << 30);\n"
+     "    $T estimate = intercept + @requantize(slope, divisor, 0);\n"
+     "    for (int step = 0; step < 3; step++) {\n"
+     "        const $T error = one - @requantize(estimate, divisor, 0);\n"
+     "        estimate += @requantize(error, estimate, 0) * 4; /* the product has only 27 bits after the point */\n"
+     "    }\n"
+     "    return estimate;\n"
+     "}\n"},
     {"saturate", FOR_INTEGERS,
      "static inline $T $F(int32_t x)\n"
      "{\n"

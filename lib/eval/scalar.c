@@ -176,6 +176,17 @@ static Scalar requantize(int64_t x, int64_t multiplier, int64_t places)
     return dtype_normalize(DTYPE_I32, (Scalar){.integer = scaled < 0 ? -size : size});
 }
 
+/* The estimate has 29 bits after its point, so a product of two such has 27. */
+static Scalar fixed_reciprocal(int64_t x)
+{
+    enum { STEPS = 3, ONE = 1 << 29 };
+    x = max_int(x, 1 << 30);
+    int64_t estimate = llround(48.0 / 17 * ONE) + requantize(llround(-32.0 / 17 * ONE), x, 0).integer;
+    for (int step = 0; step < STEPS; step++)
+        estimate += 4 * requantize(ONE - requantize(estimate, x, 0).integer, estimate, 0).integer;
+    return (Scalar){.integer = estimate};
+}
+
 Scalar eval_elementwise(const Node *node, const Scalar *operands)
 {
     DType dtype = dtype_of(node->in.at[0]);
@@ -183,6 +194,10 @@ Scalar eval_elementwise(const Node *node, const Scalar *operands)
         return operands[0].integer ? operands[1] : operands[2];
     if (node->op == OP_REQUANTIZE)
         return requantize(operands[0].integer, operands[1].integer, operands[2].integer);
+    if (node->op == OP_HIGHEST_BIT)
+        return (Scalar){.integer = ilogb((double)max_int(operands[0].integer, 1))};
+    if (node->op == OP_FIXED_RECIPROCAL)
+        return fixed_reciprocal(operands[0].integer);
     if (node->op == OP_CONVERT)
         return scalar_convert(operands[0], dtype, dtype_of(node));
     return scalar_apply(node->op, dtype, operands[0], operands[node->in.count - 1]);

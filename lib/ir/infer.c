@@ -115,7 +115,7 @@ static const Type *type_shift(Context *ctx, const Node *node)
     return common_type(ctx, node, 0);
 }
 
-static const Type *type_requantize(Context *ctx, const Node *node)
+static const Type *type_fixed_point(Context *ctx, const Node *node)
 {
     require(ctx, node, dtype_of(node->in.at[0]) == DTYPE_I32, "i32 operands");
     return common_type(ctx, node, 0);

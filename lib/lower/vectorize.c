@@ -120,7 +120,8 @@ static const Node *widen_operation(Rewriter *rewriter, const Node *node)
         widener->has_failed |= !has_vectors_of(widener->target, DTYPE_I32) ||
                                (dtype_of(node) != DTYPE_BOOL && !has_vectors_of(widener->target, dtype_of(node)));
     else
-        widener->has_failed |= is_on_masks && !is_logic;
+        widener->has_failed |=
+            (is_on_masks && !is_logic) || node->op == OP_HIGHEST_BIT || node->op == OP_FIXED_RECIPROCAL;
     return widener->has_failed ? node : node_with(rewriter->ctx, node, AS_NODES(operands));
 }
 

@@ -233,11 +233,11 @@ TEST(every_operation_has_first_and_second_derivatives)
     Trial trial = {ctx};
     for (int i = 0; i < COUNT_OF(examples); i++)
         check_example(&trial, examples[i]);
-    const Ints exempt =
-        INTS(/* with no floats among their operands */
-             OP_FLOOR_DIV, OP_FLOOR_MOD, OP_AND, OP_OR, OP_XOR, OP_NOT, OP_SHL, OP_SHR, OP_IOTA, OP_REQUANTIZE,
-             /* which Differentiate sees to */
-             OP_CALL, OP_STOP_GRADIENT);
+    const Ints exempt = INTS(/* with no floats among their operands */
+                             OP_FLOOR_DIV, OP_FLOOR_MOD, OP_AND, OP_OR, OP_XOR, OP_NOT, OP_SHL, OP_SHR, OP_IOTA,
+                             OP_REQUANTIZE, OP_HIGHEST_BIT, OP_FIXED_RECIPROCAL,
+                             /* which Differentiate sees to */
+                             OP_CALL, OP_STOP_GRADIENT);
     for (Op op = 0; op < OP_COUNT; op++)
         if (op_has(op, TRAIT_ELEMENTWISE | TRAIT_GRAPH) && !op_has(op, TRAIT_COMPARES) && ints_find(exempt, op) < 0)
             ck_assert_msg(trial.has_tangent[op] || op == OP_CHECKPOINT_NAME, "no example has %s", op_text(op));

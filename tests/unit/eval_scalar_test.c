@@ -85,11 +85,34 @@ TEST(requantize_rounds_twice)
     }
 }
 
+static int64_t apply_to_i32(Op op, int64_t x)
+{
+    return apply(make_unary(ctx, op, make_number(ctx, DTYPE_I32, (double)x))).integer;
+}
+
+TEST(highest_bit_is_the_whole_part_of_the_logarithm)
+{
+    ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, 0), 0);
+    ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, INT32_MIN), 0);
+    for (int place = 0; place < 31; place++) {
+        ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, (int64_t)1 << place), place);
+        ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, ((int64_t)2 << place) - 1), place);
+    }
+}
+
+/* The last step leaves an error of at most half a unit in each of two products, of which the second is scaled by 4. */
+TEST(fixed_reciprocal_is_close_to_the_quotient)
+{
+    for (int64_t x = 1 << 30; x <= INT32_MAX; x += 1234567)
+        ck_assert_double_eq_tol((double)apply_to_i32(OP_FIXED_RECIPROCAL, x), 0x1p60 / (double)x, 3.5);
+    ck_assert_int_eq(apply_to_i32(OP_FIXED_RECIPROCAL, -5), apply_to_i32(OP_FIXED_RECIPROCAL, 1 << 30));
+}
+
 /* A new operation fails here until it has a rule in the interpreter, and an example or a test of that rule. */
 TEST(every_operation_is_evaluated_by_some_test)
 {
     const Op tested_by_name[] = {/* below */
-                                 OP_LITERAL, OP_CONVERT, OP_SELECT, OP_REQUANTIZE,
+                                 OP_LITERAL, OP_CONVERT, OP_SELECT, OP_REQUANTIZE, OP_HIGHEST_BIT, OP_FIXED_RECIPROCAL,
                                  /* in eval_graph_test.c */
                                  OP_VAR, OP_CONSTANT, OP_BROADCAST, OP_RESHAPE, OP_TRANSPOSE, OP_SLICE, OP_PAD,
                                  OP_CONCAT, OP_GATHER, OP_IOTA, OP_REDUCE, OP_WINDOW, OP_DOT, OP_CONV,

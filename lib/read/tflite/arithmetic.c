@@ -66,17 +66,16 @@ static const Node *quantized_quotient(Operation *operation)
 {
     enum { TOP_BIT = 30 };
     Context *ctx = operation->ctx;
-    int highest_bit = 8 * dtype_bytes(result_dtype(operation)) - 1;
     const Node *a = centered_operand(operation, 0), *b = centered_operand(operation, 1);
     a = select_where(ctx, with_number(ctx, OP_LT, b, 0), make_unary(ctx, OP_NEG, a), a);
     a = select_where(ctx, with_number(ctx, OP_EQ, b, 0), make_number(ctx, DTYPE_I32, 0), a);
     b = with_number(ctx, OP_MAX, make_unary(ctx, OP_ABS, b), 1);
 
-    const Node *b_bits = bits_above(ctx, b, 0, highest_bit);
+    const Node *b_bits = bits_above(ctx, b, 0);
     const Node *top = make_number(ctx, DTYPE_I32, TOP_BIT);
     const Node *reciprocal = fixed_reciprocal(ctx, make_binary(ctx, OP_SHL, b, graph_binary(ctx, OP_SUB, top, b_bits)));
     const Node *size = replace_negatives(ctx, a, make_unary(ctx, OP_NOT, a));
-    const Node *headroom = graph_binary(ctx, OP_SUB, top, bits_above(ctx, size, 0, highest_bit));
+    const Node *headroom = graph_binary(ctx, OP_SUB, top, bits_above(ctx, size, 0));
     const Node *quotient = fixed_product(ctx, make_binary(ctx, OP_SHL, a, headroom), reciprocal);
 
     double scales = (double)operand_quantization(operation, 1).scale * result_quantization(operation).scale;

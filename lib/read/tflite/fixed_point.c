@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { FRACTION_BITS = 31, RECIPROCAL_STEPS = 3, ROOT_STEPS = 5 };
+enum { FRACTION_BITS = 31, ROOT_STEPS = 5 };
 
 static double in_format(double real, int integer_bits)
 {
@@ -37,17 +37,10 @@ const Node *rounded_shift(Context *ctx, const Node *x, int places)
     return select_where(ctx, with_number(ctx, OP_LT, x, 0), make_unary(ctx, OP_NEG, size), size);
 }
 
-/* A binary search. */
-const Node *bits_above(Context *ctx, const Node *x, int least, int most)
+const Node *bits_above(Context *ctx, const Node *x, int least)
 {
-    const Node *count = NULL;
-    for (int step = most > least ? 1 << ilogb(most - least) : 0; step > 0; step /= 2) {
-        const Node *rest = count ? make_binary(ctx, OP_SHR, x, count) : x;
-        const Node *reaches = with_number(ctx, OP_GE, rest, ldexp(1, least + step));
-        const Node *more = select_where(ctx, reaches, graph_fill_like(ctx, x, step), graph_fill_like(ctx, x, 0));
-        count = count ? make_binary(ctx, OP_ADD, count, more) : more;
-    }
-    return count ? count : graph_fill_like(ctx, x, 0);
+    const Node *place = make_unary(ctx, OP_HIGHEST_BIT, x);
+    return least == 0 ? place : with_number(ctx, OP_SUB, with_number(ctx, OP_MAX, place, least), least);
 }
 
 /* For x in Q0 from -1/4 to 0: Taylor's series around -1/8, up to the fourth power. */
@@ -90,26 +83,15 @@ static const Node *from_number(Context *ctx, double number, Op op, const Node *x
     return make_binary(ctx, op, graph_fill_like(ctx, x, number), x);
 }
 
-/* 1 / x in Q2, for x in Q0 from 1/2 to 1: Newton's method, from the best straight line. */
-static const Node *newton_reciprocal(Context *ctx, const Node *x)
-{
-    const Node *slope = graph_fill_like(ctx, x, in_format(-32.0 / 17, 2));
-    const Node *y = with_number(ctx, OP_ADD, fixed_product(ctx, slope, x), in_format(48.0 / 17, 2));
-    for (int step = 0; step < RECIPROCAL_STEPS; step++) {
-        const Node *error = from_number(ctx, in_format(1, 2), OP_SUB, fixed_product(ctx, y, x));
-        y = make_binary(ctx, OP_ADD, y, with_number(ctx, OP_MUL, fixed_product(ctx, error, y), 4));
-    }
-    return y;
-}
-
 const Node *fixed_reciprocal(Context *ctx, const Node *half)
 {
-    return saturating_shift(ctx, newton_reciprocal(ctx, half), 1);
+    return saturating_shift(ctx, make_unary(ctx, OP_FIXED_RECIPROCAL, half), 1);
 }
 
 const Node *fixed_complement_ratio(Context *ctx, const Node *half)
 {
-    return saturating_shift(ctx, with_number(ctx, OP_SUB, newton_reciprocal(ctx, half), in_format(1, 2)), 2);
+    return saturating_shift(ctx, with_number(ctx, OP_SUB, make_unary(ctx, OP_FIXED_RECIPROCAL, half), in_format(1, 2)),
+                            2);
 }
 
 const Node *fixed_half_of_successor(Context *ctx, const Node *x)
@@ -134,14 +116,14 @@ static const Node *log_of_fraction(Context *ctx, const Node *r)
 }
 
 /* x is a power of sqrt(2) times a fraction. The power is either whole or half, and both are tried. */
-const Node *fixed_log(Context *ctx, const Node *x, int highest_bit)
+const Node *fixed_log(Context *ctx, const Node *x)
 {
     enum { UNIT_BIT = 19, TOP_BIT = 30 };
-    const Node *whole = bits_above(ctx, x, UNIT_BIT, highest_bit);
+    const Node *whole = bits_above(ctx, x, UNIT_BIT);
     const Node *normal = make_binary(ctx, OP_SHL, x, from_number(ctx, TOP_BIT - UNIT_BIT, OP_SUB, whole));
     const Node *first = saturating_shift(ctx, times_real(ctx, normal, M_SQRT1_2), 1);
 
-    const Node *half = bits_above(ctx, times_real(ctx, x, M_SQRT1_2), UNIT_BIT - 1, highest_bit);
+    const Node *half = bits_above(ctx, times_real(ctx, x, M_SQRT1_2), UNIT_BIT - 1);
     const Node *is_smaller = make_binary(ctx, OP_GT, half, whole);
     const Node *fraction = select_where(ctx, is_smaller, make_binary(ctx, OP_MIN, first, normal), first);
     const Node *power = with_number(ctx, OP_MUL, whole, in_format(1, 6));
@@ -165,10 +147,10 @@ static const Node *newton_inverse_root(Context *ctx, const Node *x)
 }
 
 /* x is first moved by pairs of bits, until its leading bit is number 27 or 28. */
-FixedFactors fixed_inverse_root(Context *ctx, const Node *x, int highest_bit)
+FixedFactors fixed_inverse_root(Context *ctx, const Node *x)
 {
     enum { NORMAL_PAIRS = 14, NORMAL_SHIFT = 11 };
-    const Node *pairs = with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, bits_above(ctx, x, 0, highest_bit), 1), 1);
+    const Node *pairs = with_number(ctx, OP_SHR, with_number(ctx, OP_ADD, bits_above(ctx, x, 0), 1), 1);
     const Node *places = with_number(ctx, OP_MUL, from_number(ctx, NORMAL_PAIRS, OP_SUB, pairs), 2);
     const Node *normal = select_where(ctx, with_number(ctx, OP_LT, places, 0), with_number(ctx, OP_SHR, x, 2),
                                       make_binary(ctx, OP_SHL, x, places));

@@ -71,9 +71,9 @@ static const Node *as_summand(Context *ctx, const Node *exps)
 }
 
 /* The largest element adds 1 to the sum and no other adds more, so the row's length bounds the sum's leading bit. */
-static int highest_sum_bit(Context *ctx, const Node *x, int fraction_bits)
+static int most_bits_above_one(Context *ctx, const Node *x)
 {
-    return (int)min_int(fraction_bits + ilogb((double)max_int(size_along(ctx, x, -1), 1)), 30);
+    return (int)min_int(ilogb((double)max_int(size_along(ctx, x, -1), 1)), SUM_BITS - 1);
 }
 
 static const Node *byte_softmax(Operation *operation, const Node *x, double scale)
@@ -84,14 +84,13 @@ static const Node *byte_softmax(Operation *operation, const Node *x, double scal
     const Node *exps = look_up_byte(operation, exp_table(ctx, all_distances(ctx, scale)), "exps", distance);
     const Node *sums = row_sums(ctx, as_summand(ctx, exps));
 
-    int highest_bit = highest_sum_bit(ctx, x, SUM_FRACTION_BITS);
-    const Node *bits = bits_above(ctx, sums, SUM_FRACTION_BITS, highest_bit);
+    const Node *bits = bits_above(ctx, sums, SUM_FRACTION_BITS);
     const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, bits, SUM_BITS - 1), bits);
     const Node *reciprocal = fixed_reciprocal(ctx, make_binary(ctx, OP_SHL, sums, headroom));
 
     int least_shift = 31 - 8 * dtype_bytes(dtype);
     const Node *shift = with_number(ctx, OP_ADD, bits, least_shift);
-    if (least_shift + highest_bit - SUM_FRACTION_BITS > 31) { /* Every share of so large a sum rounds to 0. */
+    if (least_shift + most_bits_above_one(ctx, x) > 31) { /* Every share of so large a sum rounds to 0. */
         reciprocal = select_where(ctx, with_number(ctx, OP_GT, shift, 31), graph_fill_like(ctx, sums, 0), reciprocal);
         shift = with_number(ctx, OP_MIN, shift, 31);
     }
@@ -124,7 +123,7 @@ static const Node *short_softmax(Operation *operation, const Node *x, double sca
     exps = make_convert(ctx, exps, DTYPE_I32);
     const Node *sums = row_sums(ctx, exps);
 
-    const Node *bits = bits_above(ctx, sums, UNIT_BIT - 1, highest_sum_bit(ctx, x, UNIT_BIT));
+    const Node *bits = bits_above(ctx, sums, UNIT_BIT - 1);
     const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, bits, 31 - UNIT_BIT), bits);
     const Node *normal =
         shift_and_round(ctx, make_binary(ctx, OP_SHL, sums, headroom), make_number(ctx, DTYPE_I32, 13));
@@ -175,7 +174,7 @@ static const Node *byte_log_softmax(Operation *operation, const Node *x)
     Distances all = all_distances(ctx, operand_quantization(operation, 0).scale);
     const Node *distance = make_binary(ctx, OP_SUB, row_maximum(ctx, x), x);
     const Node *sums = row_sums(ctx, look_up_byte(operation, as_summand(ctx, exp_table(ctx, all)), "exps", distance));
-    const Node *log_of_sum = node_name(fixed_log(ctx, sums, highest_sum_bit(ctx, x, SUM_FRACTION_BITS)), "log_of_sum");
+    const Node *log_of_sum = node_name(fixed_log(ctx, sums), "log_of_sum");
 
     /* The reference gives up on a distance that it judges to overflow, which for a large scale may even be 0. */
     double inverse = ldexp(1.0 / all.scale.multiplier, 31 - all.scale.exponent);
@@ -206,12 +205,12 @@ const Node *tflite_log_softmax(Operation *operation)
 /* The result has the scale 1/128. */
 static const Node *byte_l2_normalization(Operation *operation)
 {
-    enum { RESULT_FRACTION_BITS = 7, SQUARE_BITS = 16 };
+    enum { RESULT_FRACTION_BITS = 7 };
     Context *ctx = operation->ctx;
     /* As a product of each row with itself, the squares are not stored. */
     const Node *stored = operand(operation, 0), *x = centered_operand(operation, 0);
     const Node *columns = centered_like(operation, 0, with_unit_axes(ctx, stored, INTS(rank_of(x))));
-    FixedFactors factors = fixed_inverse_root(ctx, graph_dot(ctx, x, columns), highest_sum_bit(ctx, x, SQUARE_BITS));
+    FixedFactors factors = fixed_inverse_root(ctx, graph_dot(ctx, x, columns));
     factors.shift = with_number(ctx, OP_SUB, factors.shift, RESULT_FRACTION_BITS);
     return graph_saturate(ctx, fixed_apply(ctx, x, factors), DTYPE_I8);
 }

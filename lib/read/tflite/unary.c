@@ -52,7 +52,7 @@ static const Node *quantized_rsqrt(Operation *operation, const Node *x)
     Context *ctx = operation->ctx;
     Quantization output = result_quantization(operation);
     x = centered_like(operation, 0, x);
-    FixedFactors root = fixed_inverse_root(ctx, x, 8 * dtype_bytes(output.dtype) - 1);
+    FixedFactors root = fixed_inverse_root(ctx, x);
     root.shift = with_number(ctx, OP_SUB, root.shift, FRACTION_BITS);
     const Node *roots = fixed_apply(ctx, make_number(ctx, DTYPE_I32, 1), root);
     double scale = 1 / (sqrt((double)operand_quantization(operation, 0).scale) * output.scale);
