@@ -280,3 +280,11 @@ bool index_equal(Context *ctx, const Node *a, const Node *b)
 {
     return a == b || (!(is_literal(a) && is_literal(b)) && is_int(index_op(ctx, OP_SUB, a, b), 0));
 }
+
+const Node *row_major_position(Context *ctx, Nodes shape, Nodes indices)
+{
+    const Node *position = make_index(ctx, 0);
+    for (int axis = 0; axis < indices.count; axis++)
+        position = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, position, shape.at[axis]), indices.at[axis]);
+    return position;
+}

@@ -34,6 +34,7 @@ typedef struct Facts {
 
 const Facts *assume_range(Context *ctx, const Facts *facts, const Node *subject, Range range);
 const Facts *assume_loop(Context *ctx, const Facts *facts, const Node *var, const Node *begin, const Node *end);
+const Facts *assume_loops(Context *ctx, const Facts *facts, LoopVector loops); /* outermost first */
 const Facts *assume_condition(Context *ctx, const Facts *facts, const Node *condition, bool holds);
 
 Sum sum_of(Context *ctx, const Facts *facts, const Node *index);
@@ -62,5 +63,8 @@ const Node *index_op(Context *ctx, Op op, const Node *a, const Node *b);
 const Node *index_affine(Context *ctx, const Node *index, int64_t factor, int64_t offset);
 const Node *index_ceil_div(Context *ctx, const Node *index, int64_t divisor);
 bool index_equal(Context *ctx, const Node *a, const Node *b);
+
+/* Where the element at these indices is among all those of a shape. */
+const Node *row_major_position(Context *ctx, Nodes shape, Nodes indices);
 
 #endif

@@ -85,6 +85,11 @@ void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditio
     }
 }
 
+const Node *make_likely(Context *ctx, Op comparison, const Node *a, const Node *b)
+{
+    return make_unary(ctx, OP_LIKELY, make_binary(ctx, comparison, a, b));
+}
+
 const Node *make_load(Context *ctx, const Node *buffer, Nodes indices)
 {
     return make_op(ctx, OP_LOAD, nodes_join(ctx, NODES(buffer), indices));
@@ -226,6 +231,11 @@ bool is_nothing(const Node *statement)
     return statement->op == OP_SEQ && statement->in.count == 0;
 }
 
+const Node *statement_with(Context *ctx, const Node *statement, Nodes operands)
+{
+    return statement->op == OP_SEQ ? make_seq(ctx, operands) : node_with(ctx, statement, operands);
+}
+
 Nodes statements_of(Context *ctx, const Node *statement)
 {
     return statement->op == OP_SEQ ? statement->in : nodes_copy(ctx, NODES(statement));
@@ -248,6 +258,13 @@ Loop loop_parts(const Node *loop)
                   .lanes = (int)node_int(loop, ATTR_LANES)};
 }
 
+const Node *make_loops(Context *ctx, Nodes vars, Nodes sizes, const Node *body)
+{
+    for (int i = vars.count - 1; i >= 0; i--)
+        body = make_for(ctx, (Loop){vars.at[i], make_index(ctx, 0), sizes.at[i], body});
+    return body;
+}
+
 const Node *make_if(Context *ctx, const Node *condition, const Node *then)
 {
     return is_int(condition, true) ? then : make_op(ctx, OP_IF, NODES(condition, then, make_nothing(ctx)));
@@ -263,11 +280,16 @@ const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands)
     return node_make(ctx, (Node){.op = op, .in = operands, .text = text});
 }
 
+bool is_pragma(const Node *node, const char *key)
+{
+    return node->op == OP_PRAGMA && string_equal(node->text, key);
+}
+
 const Node *find_pragma(Context *ctx, const Node *body, const char *key)
 {
     Nodes statements = statements_of(ctx, body);
     for (int i = 0; i < statements.count; i++)
-        if (statements.at[i]->op == OP_PRAGMA && string_equal(statements.at[i]->text, key))
+        if (is_pragma(statements.at[i], key))
             return statements.at[i];
     return NULL;
 }

@@ -29,6 +29,9 @@ const Node *make_convert(Context *ctx, const Node *value, DType dtype);
 const Node *make_all(Context *ctx, Nodes conditions);
 void split_conjunction(Context *ctx, const Node *condition, NodeVector *conditions);
 
+/* A comparison that is marked as worth partitioning a loop for. */
+const Node *make_likely(Context *ctx, Op comparison, const Node *a, const Node *b);
+
 const Node *make_load(Context *ctx, const Node *buffer, Nodes indices);
 const Node *load_only_element(Context *ctx, const Node *buffer);
 const Node *make_ramp(Context *ctx, const Node *base, const Node *stride, const Node *active, int lanes);
@@ -82,6 +85,9 @@ const Node *make_seq(Context *ctx, Nodes statements);
 const Node *make_nothing(Context *ctx);
 bool is_nothing(const Node *statement);
 
+/* Like node_with, but a sequence splices in its new parts. */
+const Node *statement_with(Context *ctx, const Node *statement, Nodes operands);
+
 /* The statements of a sequence, or else the one statement. */
 Nodes statements_of(Context *ctx, const Node *statement);
 
@@ -92,8 +98,13 @@ typedef struct Loop {
     int lanes;
 } Loop;
 
+typedef VECTOR(Loop) LoopVector;
+
 const Node *make_for(Context *ctx, Loop loop);
 Loop loop_parts(const Node *loop);
+
+/* Serial loops from 0 up to each size, the first outermost. */
+const Node *make_loops(Context *ctx, Nodes vars, Nodes sizes, const Node *body);
 
 /* `then` itself if the condition is literally true. */
 const Node *make_if(Context *ctx, const Node *condition, const Node *then);
@@ -101,6 +112,7 @@ const Node *make_store(Context *ctx, const Node *buffer, Nodes indices, const No
 
 /* The pragma with this key among the statements of a loop's body, or NULL. */
 const Node *find_pragma(Context *ctx, const Node *body, const char *key);
+bool is_pragma(const Node *node, const char *key);
 
 /* An assert, an invoke, a pragma, a note, or an allocation with a scope. */
 const Node *make_named(Context *ctx, Op op, const char *text, Nodes operands);

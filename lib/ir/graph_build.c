@@ -29,6 +29,11 @@ const Node *graph_fill_like(Context *ctx, const Node *like, double value)
     return graph_fill(ctx, make_number(ctx, dtype_of(like), value), shape_of(like));
 }
 
+const Node *graph_scalar(Context *ctx, DType dtype, double value)
+{
+    return graph_fill(ctx, make_number(ctx, dtype, value), NO_NODES);
+}
+
 const Node *filling_of(const Node *node)
 {
     return node->op == OP_BROADCAST && !is_tensor(node->in.at[0]) ? node->in.at[0] : NULL;
@@ -122,6 +127,15 @@ const Node *graph_pad(Context *ctx, const Node *operand, const Node *filling, In
 {
     const Node *pad = make_tensor(ctx, OP_PAD, NODES(operand, filling), (Ints[]){low, high});
     return ints_all(low, 0) && ints_all(high, 0) ? operand : pad;
+}
+
+const Node *graph_pad_to(Context *ctx, const Node *operand, Nodes shape, double filling)
+{
+    IntVector high = {0};
+    for (int axis = 0; axis < shape.count; axis++)
+        PUSH(ctx, high, fixed_size(ctx, index_op(ctx, OP_SUB, shape.at[axis], shape_of(operand).at[axis])));
+    return graph_pad(ctx, operand, graph_scalar(ctx, dtype_of(operand), filling), ints_repeat(ctx, 0, shape.count),
+                     AS_INTS(high));
 }
 
 const Node *graph_concat(Context *ctx, Nodes operands, int axis)

@@ -17,6 +17,7 @@ const Node *graph_constant(Context *ctx, const Tensor *tensor, const char *name)
 /* A tensor filled with a scalar of the program's text, which may become a literal in the generated code. */
 const Node *graph_fill(Context *ctx, const Node *scalar, Nodes shape);
 const Node *graph_fill_like(Context *ctx, const Node *like, double value);
+const Node *graph_scalar(Context *ctx, DType dtype, double value); /* of rank 0 */
 
 /* An elementwise operation whose operands, scalars included, are first broadcast together as in NumPy. */
 const Node *graph_elementwise(Context *ctx, Op op, Nodes operands);
@@ -35,6 +36,7 @@ const Node *graph_reshape(Context *ctx, const Node *operand, Nodes shape);
 const Node *graph_transpose(Context *ctx, const Node *operand, Ints axes);
 const Node *graph_slice(Context *ctx, const Node *operand, Ints starts, Ints strides, Nodes shape);
 const Node *graph_pad(Context *ctx, const Node *operand, const Node *filling, Ints low, Ints high);
+const Node *graph_pad_to(Context *ctx, const Node *operand, Nodes shape, double filling); /* at the end of each axis */
 const Node *graph_concat(Context *ctx, Nodes operands, int axis);
 const Node *graph_gather(Context *ctx, const Node *data, const Node *indices, int axis);
 const Node *graph_scatter_add(Context *ctx, const Node *base, const Node *indices, const Node *updates, int axis);

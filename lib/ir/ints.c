@@ -53,6 +53,11 @@ Ints ints_sorting_order(Context *ctx, Ints list)
     return (Ints){order, list.count};
 }
 
+Ints ints_sorted(Context *ctx, Ints list)
+{
+    return ints_pick(ctx, list, ints_sorting_order(ctx, list));
+}
+
 int ints_find(Ints list, int64_t value)
 {
     for (int i = 0; i < list.count; i++)

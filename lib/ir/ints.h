@@ -28,6 +28,7 @@ Ints ints_inverse(Context *ctx, Ints permutation);
 
 /* The permutation that puts a list in increasing order. */
 Ints ints_sorting_order(Context *ctx, Ints list);
+Ints ints_sorted(Context *ctx, Ints list);
 
 /* The position of `value`, or -1. */
 int ints_find(Ints list, int64_t value);

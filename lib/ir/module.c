@@ -26,6 +26,15 @@ Function *function_copy(Context *ctx, const Function *function)
     return copy;
 }
 
+const Function *with_body(Context *ctx, const Function *kernel, const Node *body)
+{
+    if (body == kernel->body)
+        return kernel;
+    Function *changed = function_copy(ctx, kernel);
+    changed->body = body;
+    return changed;
+}
+
 Nodes function_parameters(Context *ctx, const Function *function)
 {
     return nodes_join(ctx, nodes_join(ctx, function->inputs, function->outputs), function->scratch);

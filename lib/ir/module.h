@@ -69,6 +69,9 @@ Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes res
 /* A copy that the caller may change. */
 Function *function_copy(Context *ctx, const Function *function);
 
+/* The kernel itself if that is its body already. */
+const Function *with_body(Context *ctx, const Function *kernel, const Node *body);
+
 /* Inputs, outputs and scratch, in that order. */
 Nodes function_parameters(Context *ctx, const Function *function);
 

@@ -133,6 +133,11 @@ const Node *node_with(Context *ctx, const Node *node, Nodes operands)
     return node_make(ctx, draft);
 }
 
+const Node *node_with_operand(Context *ctx, const Node *node, int position, const Node *operand)
+{
+    return node_with(ctx, node, nodes_replace(ctx, node->in, position, operand));
+}
+
 const Node *node_name(const Node *node, const char *name)
 {
     if (is_graph_value(node) && !node->name)
@@ -187,6 +192,11 @@ Nodes nodes_replace(Context *ctx, Nodes list, int position, const Node *item)
     const Node **items = arena_copy(ctx, list.at, (size_t)list.count, sizeof(const Node *));
     items[position] = item;
     return (Nodes){items, list.count};
+}
+
+Nodes nodes_without(Context *ctx, Nodes list, int position)
+{
+    return nodes_join(ctx, (Nodes){list.at, position}, nodes_from(list, position + 1));
 }
 
 int nodes_find(Nodes list, const Node *item)

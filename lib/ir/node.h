@@ -67,6 +67,7 @@ const Node *node_make(Context *ctx, Node draft);
 
 /* `node` over other operands, with its name and origin; the same pointer if they are the same. */
 const Node *node_with(Context *ctx, const Node *node, Nodes operands);
+const Node *node_with_operand(Context *ctx, const Node *node, int position, const Node *operand);
 
 /* Gives a name to a graph's value that has none yet, and returns it. */
 const Node *node_name(const Node *node, const char *name);
@@ -121,6 +122,7 @@ Nodes nodes_from(Nodes list, int first);
 Nodes nodes_join(Context *ctx, Nodes a, Nodes b);
 Nodes nodes_pick(Context *ctx, Nodes list, Ints positions);
 Nodes nodes_replace(Context *ctx, Nodes list, int position, const Node *item);
+Nodes nodes_without(Context *ctx, Nodes list, int position);
 int nodes_find(Nodes list, const Node *item); /* or -1 */
 
 #endif

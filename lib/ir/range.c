@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "ir/rewrite.h"
 #include "support/number.h"
 
 static const Range unbounded = {-RANGE_LIMIT, RANGE_LIMIT};
@@ -163,10 +164,18 @@ const Facts *assume_loop(Context *ctx, const Facts *facts, const Node *var, cons
 {
     Range last = range_add(range_of(ctx, facts, end), (Range){-1, -1});
     facts = assume_range(ctx, facts, var, (Range){range_of(ctx, facts, begin).low, last.high});
-    if (!is_literal(begin))
+    /* A bound is read once, and the body may then change the memory that it came from. */
+    if (!is_literal(begin) && !reads_memory(ctx, begin))
         facts = assume_condition(ctx, facts, make_binary(ctx, OP_GE, var, begin), true);
-    if (!is_literal(end))
+    if (!is_literal(end) && !reads_memory(ctx, end))
         facts = assume_condition(ctx, facts, make_binary(ctx, OP_LT, var, end), true);
+    return facts;
+}
+
+const Facts *assume_loops(Context *ctx, const Facts *facts, LoopVector loops)
+{
+    for (int i = 0; i < loops.count; i++)
+        facts = assume_loop(ctx, facts, loops.at[i].var, loops.at[i].begin, loops.at[i].end);
     return facts;
 }
 

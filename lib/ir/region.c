@@ -7,9 +7,7 @@
 /* Replaces each term that is not linear in the loops' variables, as those of a fused loop are, by its fixed limit. */
 static const Node *bound_curved_terms(Context *ctx, const Node *index, const LoopVector *loops, bool greatest)
 {
-    const Facts *facts = NULL;
-    for (int i = 0; i < loops->count; i++)
-        facts = assume_loop(ctx, facts, loops->at[i].var, loops->at[i].begin, loops->at[i].end);
+    const Facts *facts = assume_loops(ctx, NULL, *loops);
     Sum whole = sum_of(ctx, NULL, index);
     Sum rest = {.constant = whole.constant};
     for (int i = 0; i < whole.terms.count; i++) {
@@ -52,7 +50,7 @@ static const Node *extreme(Context *ctx, const Node *index, const LoopVector *lo
         index = simplify_index(ctx, NULL, substitute(ctx, index, NODES(loop.var), NODES(end)));
     }
     /* What memory holds may change between the start of the loops and the access. */
-    return find_nodes(ctx, index, OP_LOAD).count > 0 ? NULL : index;
+    return reads_memory(ctx, index) ? NULL : index;
 }
 
 /* The outer of two bounds, or NULL if that varies. */

@@ -4,8 +4,6 @@
 
 #include "ir/build.h"
 
-typedef VECTOR(Loop) LoopVector;
-
 /* From `low` to `high`, both included. A zeroed span is empty. */
 typedef struct Span {
     const Node *low, *high;

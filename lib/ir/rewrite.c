@@ -59,6 +59,27 @@ const Function *rewrite_kernel(Rewriter *rewriter, const Function *function)
     return changed;
 }
 
+const Node *skip_expressions(Rewriter *rewriter, const Node *node)
+{
+    (void)rewriter;
+    return node->type->kind == TYPE_STATEMENT ? NULL : node;
+}
+
+typedef struct Dropper {
+    bool (*is_dropped)(const Node *statement);
+} Dropper;
+
+static const Node *drop_statement(Rewriter *rewriter, const Node *node)
+{
+    const Dropper *dropper = rewriter->state;
+    return dropper->is_dropped(node) ? make_nothing(rewriter->ctx) : node;
+}
+
+const Node *without_statements(Context *ctx, const Node *statement, bool (*is_dropped)(const Node *statement))
+{
+    return rewrite(&(Rewriter){ctx, &(Dropper){is_dropped}, skip_expressions, drop_statement}, statement);
+}
+
 const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
 {
     Context *ctx = rewriter->ctx;
@@ -210,6 +231,37 @@ bool contains(Context *ctx, const Node *node, const Node *part)
         if (contains(ctx, node->in.at[i], part))
             return true;
     return node == part;
+}
+
+bool contains_any(Context *ctx, const Node *node, Nodes parts)
+{
+    for (int i = 0; i < parts.count; i++)
+        if (contains(ctx, node, parts.at[i]))
+            return true;
+    return false;
+}
+
+bool reads_memory(Context *ctx, const Node *node)
+{
+    return find_nodes(ctx, node, OP_LOAD).count > 0;
+}
+
+LoopVector loops_in(Context *ctx, const Node *statement)
+{
+    Nodes found = find_nodes(ctx, statement, OP_FOR);
+    LoopVector loops = {0};
+    for (int i = 0; i < found.count; i++)
+        PUSH(ctx, loops, loop_parts(found.at[i]));
+    return loops;
+}
+
+bool has_loop_of_kind(Context *ctx, const Node *statement, LoopKind kind)
+{
+    Nodes loops = find_nodes(ctx, statement, OP_FOR);
+    for (int i = 0; i < loops.count; i++)
+        if (loop_parts(loops.at[i]).kind == kind)
+            return true;
+    return false;
 }
 
 Map count_uses(Context *ctx, const Function *graph)

@@ -2,6 +2,7 @@
 #ifndef TENON_IR_REWRITE_H
 #define TENON_IR_REWRITE_H
 
+#include "ir/build.h"
 #include "ir/module.h"
 #include "support/map.h"
 
@@ -23,6 +24,12 @@ struct Rewriter {
 const Node *rewrite(Rewriter *rewriter, const Node *node);
 Nodes rewrite_all(Rewriter *rewriter, Nodes nodes);
 const Node *rewrite_operands(Rewriter *rewriter, const Node *node);
+
+/* A `before` hook for a rewriter that has no business inside expressions. */
+const Node *skip_expressions(Rewriter *rewriter, const Node *node);
+
+/* A statement with nothing in place of those in it, itself included, that `is_dropped` picks. */
+const Node *without_statements(Context *ctx, const Node *statement, bool (*is_dropped)(const Node *statement));
 
 /* A kernel with its body rewritten, and any parameters replaced that `done` has replacements for. */
 const Function *rewrite_kernel(Rewriter *rewriter, const Function *function);
@@ -47,6 +54,12 @@ Nodes find_nodes(Context *ctx, const Node *node, Op op);
 Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer);
 
 bool contains(Context *ctx, const Node *node, const Node *part);
+bool contains_any(Context *ctx, const Node *node, Nodes parts);
+bool reads_memory(Context *ctx, const Node *node); /* whether it holds a load */
+
+/* Its loops, each before those inside it. */
+LoopVector loops_in(Context *ctx, const Node *statement);
+bool has_loop_of_kind(Context *ctx, const Node *statement, LoopKind kind);
 
 /* The calls in a graph, or the invokes in a kernel. */
 Nodes calls_in(Context *ctx, const Function *function);

@@ -47,12 +47,6 @@ Tensor *tensor_new(Context *ctx, DType dtype, Ints shape)
     return tensor;
 }
 
-void tensor_free(Context *ctx, Tensor *tensor)
-{
-    block_free(ctx, tensor->data);
-    tensor->data = NULL;
-}
-
 const Tensor *tensor_view(Context *ctx, DType dtype, Ints shape, const void *data)
 {
     Tensor *tensor = describe(ctx, dtype, shape);

@@ -20,9 +20,8 @@ typedef struct Tensor {
 /* The number of elements. Fails if a size is negative, or the rank or the count is past its limit. */
 int64_t shape_elements(Context *ctx, Ints shape);
 
-/* Zeroed, in a block of its own that tensor_free may give back. */
+/* Zeroed. */
 Tensor *tensor_new(Context *ctx, DType dtype, Ints shape);
-void tensor_free(Context *ctx, Tensor *tensor);
 
 /* Uses `data` in place. */
 const Tensor *tensor_view(Context *ctx, DType dtype, Ints shape, const void *data);

@@ -62,15 +62,6 @@ const Node *in_one_group(Context *ctx, const Node *body)
                     (Loop){make_index_var(ctx, "group"), make_index(ctx, 0), make_index(ctx, 1), body, LOOP_BLOCK_X});
 }
 
-Nodes item_variables(Context *ctx, const Launch *launch)
-{
-    NodeVector variables = {0};
-    for (int i = 0; i < launch->axes.count; i++)
-        if (is_item_kind(launch->axes.at[i].kind))
-            PUSH(ctx, variables, launch->axes.at[i].var);
-    return AS_NODES(variables);
-}
-
 typedef struct LaunchChange {
     const Node *(*change)(Context *ctx, Launch launch, void *state);
     void *state;

@@ -69,9 +69,6 @@ const Node *make_launch(Context *ctx, const Launch *launch);
 /* A launch of one work-group, which makes the threadIdx loops in `body` parts of one launch. */
 const Node *in_one_group(Context *ctx, const Node *body);
 
-/* The variables of its threadIdx loops. */
-Nodes item_variables(Context *ctx, const Launch *launch);
-
 /* The kernel with each launch replaced by what `change` gives for it. */
 const Function *rewrite_launches(Context *ctx, const Function *kernel,
                                  const Node *(*change)(Context *ctx, Launch launch, void *state), void *state);

@@ -14,10 +14,4 @@ const Node *remove_blocks(Context *ctx, const Node *statement);
 /* An index as it is now: itself, or if it reads memory, a variable whose `let` is added to `lets`. */
 const Node *hold_index(Context *ctx, const char *name, const Node *index, NodeVector *lets);
 
-/* The kernel itself if that is its body already. */
-const Function *with_body(Context *ctx, const Function *kernel, const Node *body);
-
-/* A `before` hook for a rewriter that has no business inside expressions. */
-const Node *skip_expressions(Rewriter *rewriter, const Node *node);
-
 #endif

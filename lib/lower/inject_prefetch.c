@@ -10,7 +10,7 @@
 #include "support/number.h"
 #include "support/text.h"
 
-enum { CACHE_LINE_BYTES = 64, MOST_BYTES_AT_ONCE = 4096 };
+enum { MOST_BYTES_AT_ONCE = 4096 };
 
 /* Each variable is bound once, so all the loops inside can be taken to run around every access. */
 static Span read_span(Context *ctx, Loop loop, const Node *buffer, int axis)

@@ -2,21 +2,6 @@
 #include "lower/blocks.h"
 #include "pipeline/passes.h"
 
-const Function *with_body(Context *ctx, const Function *kernel, const Node *body)
-{
-    if (body == kernel->body)
-        return kernel;
-    Function *changed = function_copy(ctx, kernel);
-    changed->body = body;
-    return changed;
-}
-
-const Node *skip_expressions(Rewriter *rewriter, const Node *node)
-{
-    (void)rewriter;
-    return node->type->kind == TYPE_STATEMENT ? NULL : node;
-}
-
 static const Node *lower_init(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;

@@ -14,6 +14,9 @@ typedef enum Instructions {
     INSTRUCTIONS_HELIUM
 } Instructions;
 
+/* Taken to be the same on every target. */
+enum { CACHE_LINE_BYTES = 64 };
+
 /* What schedules assume of an OpenCL device. The runtime checks each launch against the real one. */
 typedef struct Device {
     bool is_gpu; /* otherwise a work-group is one CPU thread, and local memory is no faster than any other */

@@ -11,7 +11,7 @@
 #include "support/number.h"
 
 enum {
-    CACHE_LINE_BYTES = 64,
+
     MAX_UNROLLED_TAPS = 7,
     MAX_HELD_LITERALS = 2,
     MAX_UNROLLED_TILES = 3 /* with so few along a row, most touch an edge, and one unrolled copy reads best */
