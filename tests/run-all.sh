@@ -39,7 +39,7 @@ record() {
 step() {
     local name=$1 log=build/logs/$1.log result=PASS start=$SECONDS
     shift
-    "$@" >"$log" 2>&1 || result=FAIL
+    "$@" >"$log" 2>&1 || if (($? == 77)); then result=SKIP; else result=FAIL; fi
     record $result "$name ($((SECONDS - start)) s)" "$log"
     [[ $result == PASS ]]
 }
@@ -57,7 +57,7 @@ check_python() {
 }
 
 check_shell() {
-    sources '*.sh' | xargs shellcheck --external-sources --source-path=SCRIPTDIR
+    { sources '*.sh' && echo configure build-aux/completions/tenon; } | xargs shellcheck --external-sources --source-path=SCRIPTDIR
 }
 
 # Some programs include the example's generated header.
@@ -75,12 +75,38 @@ check_tidy() {
             -Iruntime_c/include -DFIXTURES='""'
 }
 
-# Usage: build NAME CC CFLAGS
+# Usage: build NAME SOURCE-FOLDER CC CFLAGS [CONFIGURE-ARGUMENT...]
 # -Werror is kept from configure, whose probes it would break.
 build() {
     mkdir -p "build/$1"
-    (cd "build/$1" && { [[ -f Makefile ]] || "$root/configure" CC="$2" CFLAGS="$3"; } &&
-        make -j"$jobs" check TESTS= CFLAGS="$3 -Werror")
+    (cd "build/$1" && { [[ -f Makefile ]] || "$2/configure" CC="$3" CFLAGS="$4" "${@:5}"; } &&
+        make -j"$jobs" check TESTS= CFLAGS="$4 -Werror")
+}
+
+make_tarball() {
+    rm -f build/sanitized/tenon-*.tar.gz && make -C build/sanitized dist && unpack_tarball &&
+        tests/install/complete.sh build/tarball
+}
+
+# The files keep their times, so the next build compiles only what has changed.
+unpack_tarball() {
+    rm -rf build/tarball && mkdir build/tarball &&
+        tar -xzf build/sanitized/tenon-*.tar.gz -C build/tarball --strip-components=1
+}
+
+# The clone is of a new repository, so that it has uncommitted changes too.
+quickstart_in_clone() {
+    local git=(git --git-dir=build/origin.git --work-tree=. -c user.name=tests -c user.email=tests@localhost)
+    [[ -f build-aux/configure ]] || { echo "skipped: this is a tarball, not a clone" && return 77; }
+    rm -rf build/origin.git build/clone && git init --quiet --bare build/origin.git && "${git[@]}" add --all &&
+        "${git[@]}" commit --quiet --no-verify --no-gpg-sign --message 'The working tree' &&
+        git clone --quiet "file://$root/build/origin.git" build/clone && CFLAGS=-O0 build/clone/examples/quickstart.sh
+}
+
+# Usage: check_installed BUILD-FOLDER SOURCE-FOLDER
+check_installed() {
+    rm -rf build/installed && make -C "$1" install prefix="$root/build/installed" && rm -rf "$2" &&
+        tests/install/standalone.sh build/installed
 }
 
 # Usage: run_tests NAME [MAKE-VARIABLE...]
@@ -128,9 +154,11 @@ packages_job=$!
 tests/make-venv.sh .venv >build/logs/python.log 2>&1 &
 python_job=$!
 has_gcc=true has_sanitized=true
-step build-gcc build gcc gcc -O2 || has_gcc=false
-step build-clang-sanitized build sanitized clang '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' ||
-    has_sanitized=false
+step build-clang-sanitized build sanitized "$root" clang \
+    '-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' || has_sanitized=false
+# The gcc build is of the tarball, which must need no autotools and hold all that the tests read.
+step tarball make_tarball || true
+step build-gcc build gcc "$root/build/tarball" gcc -O2 ACLOCAL=false AUTOHEADER=false AUTOMAKE=false || has_gcc=false
 wait $packages_job || record FAIL "installing packages" build/logs/packages.log
 wait $python_job || record FAIL "installing Python packages" build/logs/python.log
 
@@ -147,7 +175,13 @@ if $has_sanitized; then
     run_tests sanitized output_tests=
     step same-output check_same_output || true
 fi
-step quickstart env CFLAGS=-O0 examples/quickstart.sh || true
+if $has_gcc; then
+    step installed-from-tarball check_installed build/gcc build/tarball || true
+    unpack_tarball # so that build/gcc can run a test again
+fi
+if step quickstart quickstart_in_clone; then
+    step installed-from-clone check_installed build/clone/build build/clone || true
+fi
 
 ((skipped == 0)) || echo "$skipped skipped; their logs say what they lack"
 echo "$passed passed, $failed failed"
