@@ -13,6 +13,7 @@
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "schedule/intrinsics.h"
+#include "support/budget.h"
 
 static Text start_banner(Emitter *emitter, const char *what)
 {
@@ -303,6 +304,8 @@ Map c_function_names(Context *ctx, const Options *options, const Module *lowered
 
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
 {
+    Budget budget;
+    open_budget(ctx, &budget, "writing the C");
     Emitter emitter = start_emitter(ctx, options, lowered);
 
     /* The functions come first, since they decide which helpers and headers the file needs. */
@@ -336,5 +339,6 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
         add_device_files(&emitter, &files);
     for (int i = 0; i < support.count; i++)
         PUSH(ctx, files, support.at[i]);
+    close_budget(ctx);
     return files;
 }

@@ -33,7 +33,10 @@ Known known_in(Context *ctx, const Function *graph);
 
 bool is_known(Known *known, const Node *tensor);
 
-/* The value of a known tensor, or NULL if it is not known. */
+/* The value of a known tensor, or NULL if it is not known. Fails if that is past the budget; see support/budget.h. */
 const Tensor *known_value(Known *known, const Node *tensor);
+
+/* Charges the budget now for a known tensor that is to be computed later. */
+void admit_recipe(Context *ctx, const Node *recipe);
 
 #endif

@@ -103,6 +103,9 @@ void run_nodes(Frame *frame, Nodes order);
 /* A call, or an operation with the trait CALLS (control.c). */
 Value *run_calling(Frame *frame, const Node *node, const Value *operands);
 
+/* Charges the open budget for an operation that is about to be computed at compile time (steps.c). */
+void admit_evaluation(Frame *frame, const Node *node);
+
 /* Trials (trial.c). These fail if the trial, where there is one, is to be given up. */
 void admit_function(Context *ctx, const Calls *calls, const Function *function);
 void admit_operation(Frame *frame, const Node *node);

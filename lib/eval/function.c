@@ -9,7 +9,7 @@
 #include "support/text.h"
 
 /* Calls are run by recursion, as are a kernel's statements, so it counts as more than one call if they nest deeply. */
-enum { MAX_CALL_DEPTH = 2048, NESTING_PER_CALL = 4 };
+enum { NESTING_PER_CALL = 4 };
 
 void require_written(Context *ctx, const Buffer *buffer, const char *name)
 {
@@ -36,11 +36,11 @@ static Frame *enter_function(Context *ctx, Calls *calls, const Function *functio
     if (function->form & FORM_EXTERN)
         fail_on_extern(ctx, function->symbol);
     calls->depth += depth_of(function);
-    if (calls->depth > MAX_CALL_DEPTH)
+    if (calls->depth > MAX_INTERPRETER_DEPTH)
         fail(ctx, TENON_UNSUPPORTED,
              "calls and branches nest more than %d deep, which the interpreter cannot run; if this recursion does end, "
              "write it as a loop",
-             MAX_CALL_DEPTH);
+             MAX_INTERPRETER_DEPTH);
     Frame *frame = map_get(&calls->frames, function);
     if (frame) {
         map_put(ctx, &calls->frames, function, frame->next_idle);

@@ -4,6 +4,7 @@
 #include "eval/frame.h"
 #include "ir/reduction.h"
 #include "ir/threads.h"
+#include "support/budget.h"
 
 static void allocate(Frame *frame, Cell *variable)
 {
@@ -108,12 +109,16 @@ static void run_stage(Frame *frame, Cell *stage, int axis)
     }
 }
 
+/* Readers run some kernels at compile time, such as a sort of constants. */
+enum { STEPS_PER_STATEMENT = 8 };
+
 void run_statement(Frame *frame, Cell *statement)
 {
     const Node *node = statement->node;
     Cell **in = statement->in;
     if (node->origin)
         frame->ctx->origin = node->origin;
+    admit_steps(frame->ctx, STEPS_PER_STATEMENT);
     switch (node->op) {
     case OP_STAGE:
         run_stage(frame, statement, 0);

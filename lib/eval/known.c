@@ -95,6 +95,7 @@ const Tensor *known_value(Known *known, const Node *tensor)
     Nodes order = missing_tensors(known, tensor, &frame);
     NodeVector kept = {0};
     for (int i = 0; i < order.count; i++) {
+        admit_evaluation(&frame, order.at[i]);
         if (order.at[i] == tensor || type_elements(ctx, order.at[i]->type) <= REMEMBERED_ELEMENTS) {
             slot_of(&frame, order.at[i])->uses++;
             PUSH(ctx, kept, order.at[i]);

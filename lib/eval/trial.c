@@ -3,6 +3,7 @@
 
 #include "eval/frame.h"
 #include "ir/closure.h"
+#include "support/budget.h"
 
 /* Work is counted in elements. A trial that uses all of it takes a fraction of a second. */
 enum { TRIAL_WORK = 1 << 22, WORK_PER_STEP = 32 };
@@ -49,6 +50,7 @@ void admit_operation(Frame *frame, const Node *node)
     trial->has_branched |= node->op == OP_SWITCH || node->op == OP_WHILE_LOOP;
     bool weights_may_decide = trial->has_met_weights && trial->has_branched;
     require_progress(frame->ctx, trial, !guides_derivatives(node->op) && !weights_may_decide, elements);
+    admit_evaluation(frame, node);
 }
 
 static void run_trial(Context *ctx, void *argument)
@@ -64,6 +66,8 @@ bool try_function(Context *ctx, const Module *module, const Function *graph, Ten
     TenonStatus last_failure = ctx->last_failure;
     Trial trial = {{module, .trial = &trial}, graph};
     bool has_ended = protect(ctx, run_trial, &trial) == TENON_OK;
+    if (!has_ended && has_spent_all_steps(ctx))
+        fail_again(ctx);
     memcpy(ctx->error, error, sizeof error);
     ctx->last_failure = last_failure;
     *outputs = trial.outputs;

@@ -46,6 +46,7 @@ static const Tensor *deferred_value(Context *ctx, const Node *node)
         recipe = recipe->tensor->recipe;
     if (!recipe)
         return NULL;
+    admit_recipe(ctx, recipe);
     Tensor deferred = *tensor_view(ctx, dtype_of(node), fixed_shape(ctx, shape_of(node)), NULL);
     deferred.recipe = recipe;
     return arena_copy(ctx, &deferred, 1, sizeof deferred);

@@ -6,9 +6,7 @@
 #include "ir/call_graph.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
-
-/* Bodies are expanded by recursion. */
-enum { MAX_INLINING_DEPTH = 1000 };
+#include "support/budget.h"
 
 static Nodes call_closure(Inliner *inliner, const Node *function, Nodes arguments, NodeVector *effects);
 
@@ -258,6 +256,7 @@ Nodes expand_call(Inliner *inliner, Call call, NodeVector *effects)
     int first_id = ctx->node_count;
     NodeVector copied = {0};
     Nodes results = instantiate(ctx, call.function, nodes_join(ctx, call.arguments, call.results), &copied);
+    admit_built_nodes(ctx, &inliner->inlined_nodes, graph_order_since(ctx, results, first_id).count);
     return expand_since(inliner, first_id, AS_NODES(copied), results, effects);
 }
 

@@ -14,7 +14,7 @@ typedef struct Inliner {
     Map recursive;                     /* the functions of the source that are */
     VECTOR(struct Version *) versions; /* of the functions that stay, finished or not */
     const char *outermost;             /* the name of the function that is being made */
-    int depth;
+    int depth, inlined_nodes;
 } Inliner;
 
 /* One call. If it is by name, `results` are those that it had, whose types may settle sizes. */

@@ -2,9 +2,8 @@
 #ifndef TENON_IR_INTS_H
 #define TENON_IR_INTS_H
 
+#include "support/limits.h"
 #include "support/vector.h"
-
-enum { MAX_RANK = 16 };
 
 typedef struct Ints {
     const int64_t *at;

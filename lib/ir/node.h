@@ -10,8 +10,7 @@
 #include "ir/op.h"
 #include "ir/tensor.h"
 
-/* Expressions and statements nest no deeper than this, so they may be walked recursively. Graphs may not. */
-enum { MAX_NESTING = 500, MAX_LANES = 64 };
+enum { MAX_LANES = 64 };
 
 typedef TenonNode Node;
 

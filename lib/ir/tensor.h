@@ -5,8 +5,6 @@
 #include "ir/dtype.h"
 #include "ir/ints.h"
 
-#define MAX_TENSOR_ELEMENTS ((int64_t)1 << 40)
-
 typedef struct Tensor {
     DType dtype;
     Ints shape;

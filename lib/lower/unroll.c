@@ -8,7 +8,7 @@
 #include "pipeline/passes.h"
 #include "support/number.h"
 
-enum { MAX_UNROLLED_ITERATIONS = 1024, MAX_COUNTED_STEPS = 1 << 30 };
+enum { MAX_COUNTED_STEPS = 1 << 30 };
 
 typedef struct Limits {
     int64_t steps, depth, extent;
@@ -26,7 +26,7 @@ typedef struct Size {
 static int64_t unrollable_length(Loop loop)
 {
     if (!is_literal(loop.begin) || !is_literal(loop.end) ||
-        (double)loop.end->value.integer - (double)loop.begin->value.integer > MAX_UNROLLED_ITERATIONS)
+        (double)loop.end->value.integer - (double)loop.begin->value.integer > MAX_UNROLLED_STEPS)
         return -1;
     return loop.end->value.integer > loop.begin->value.integer ? loop.end->value.integer - loop.begin->value.integer
                                                                : 0;
@@ -64,7 +64,7 @@ static const Node *unroll_loop(Context *ctx, Limits limits, const Node *node, Si
     bool is_unrolled = loop.kind == LOOP_UNROLLED;
     if (is_unrolled && length < 0)
         fail(ctx, TENON_INVALID_INPUT, "loop \"%s\" can only be unrolled if it has a fixed length of at most %d",
-             loop.var->name, MAX_UNROLLED_ITERATIONS);
+             loop.var->name, MAX_UNROLLED_STEPS);
     total->steps = min_int(MAX_COUNTED_STEPS, total->steps + body.steps * (is_unrolled ? length : 1));
     total->depth = max_int(total->depth, body.depth + is_unrolled);
     total->has_rolled_loop |= body.has_rolled_loop || !is_unrolled;

@@ -5,6 +5,7 @@
 
 #include "ir/verify.h"
 #include "pipeline/user_pass.h"
+#include "support/budget.h"
 #include "support/diff.h"
 #include "support/suggest.h"
 #include "support/text.h"
@@ -124,12 +125,15 @@ static const Module *run_pass(Context *ctx, const Options *options, const Module
 {
     check_forms(ctx, pass, module);
     ctx->pass = pass->name;
+    Budget budget;
+    open_budget(ctx, &budget, string_printf(ctx, "the pass %s", pass->name));
     const Module *result =
         pass->on_module ? pass->on_module(ctx, options, module) : run_on_functions(ctx, options, module, pass);
     if (!pass->user && result != module)
         verify_module(ctx, result, TENON_INTERNAL_ERROR);
     if (pass->user && protect(ctx, verify_users_result, (void *)&result) != TENON_OK)
         fail(ctx, ctx->status, "the pass %s left a module that is not valid: %s", pass->name, ctx->error);
+    close_budget(ctx);
     ctx->pass = NULL;
     return result;
 }

@@ -8,6 +8,7 @@
 #include "read/settle.h"
 #include "read/specialize.h"
 #include "read/tflite/import.h"
+#include "support/budget.h"
 #include "support/text.h"
 #include "text/tn.h"
 
@@ -25,6 +26,8 @@ const Module *decode_model(Context *ctx, const char *path, Bytes file, ReadOptio
 {
     const char *extension = path_extension(ctx, path);
     const Origin *outer = enter_file(ctx, path);
+    Budget budget;
+    open_budget(ctx, &budget, "reading the model");
     const Module *module;
     if (options->imported && !string_equal(extension, ".tn"))
         fail(ctx, TENON_BAD_USAGE, "--with needs a model in a .tn file, since no other can call its kernels");
@@ -41,6 +44,7 @@ const Module *decode_model(Context *ctx, const char *path, Bytes file, ReadOptio
              "this model format is not supported; a model's name ends in .onnx, .tflite, .jaxpr or .tn");
     module = with_asked_bounds(ctx, module, options);
     verify_module(ctx, module, TENON_INVALID_INPUT);
+    close_budget(ctx);
     ctx->origin = outer;
     return module;
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/budget.h"
+
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
 #define WITH_ADDRESS_SANITIZER
@@ -25,6 +27,7 @@ enum { ARENA_BLOCK_BYTES = 256 * 1024, ARENA_ALIGN = _Alignof(max_align_t) };
 
 typedef struct Block {
     struct Block *previous, *next;
+    int64_t size;
     max_align_t memory[];
 } Block;
 
@@ -62,9 +65,12 @@ TenonStatus tenon_status(const TenonContext *context)
 
 void *block_alloc(Context *ctx, size_t size)
 {
+    admit_bytes(ctx, size);
     Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
     if (!block)
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", size);
+    block->size = (int64_t)size;
+    ctx->bytes_in_use += block->size;
     block->next = ctx->blocks;
     if (block->next)
         block->next->previous = block;
@@ -75,6 +81,7 @@ void *block_alloc(Context *ctx, size_t size)
 void block_free(Context *ctx, void *memory)
 {
     Block *block = (Block *)((char *)memory - offsetof(Block, memory));
+    ctx->bytes_in_use -= block->size;
     if (block->previous)
         block->previous->next = block->next;
     else
@@ -210,6 +217,7 @@ TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), 
     jmp_buf *outer = ctx->on_failure;
     const Origin *origin = ctx->origin;
     const char *pass = ctx->pass;
+    Budget *budget = ctx->budget;
 
     ctx->on_failure = &here;
     if (setjmp(here) == 0) {
@@ -219,5 +227,6 @@ TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), 
     ctx->on_failure = outer;
     ctx->origin = origin;
     ctx->pass = pass;
+    ctx->budget = budget;
     return ctx->status;
 }

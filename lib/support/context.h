@@ -34,6 +34,8 @@ typedef struct TenonContext {
     struct Block *blocks; /* every live allocation */
     char *arena;          /* the unused end of the newest arena block */
     size_t arena_left;
+    int64_t bytes_in_use;
+    struct Budget *budget; /* the innermost that is open, or NULL */
 
     struct MapEntry *interned; /* shared types and scalar expressions */
     int node_count;

@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/budget.h"
 #include "support/text.h"
 
 typedef struct Reading {
     FILE *stream;
+    const char *path;
     size_t expected_size; /* only a hint: a pipe has none, and a file may grow */
     Bytes contents;
     int error;
@@ -22,7 +24,12 @@ static void read_stream(Context *ctx, void *argument)
     uint8_t *bytes = block_alloc(ctx, capacity);
     size_t size = fread(bytes, 1, capacity, reading->stream);
     while (size == capacity) {
+        if (size > reading->expected_size + MAX_PIPED_BYTES)
+            fail(ctx, TENON_UNSUPPORTED, "cannot read %s: it is past the limit of %d MiB for a pipe; save it as a file",
+                 reading->path, (int)(MAX_PIPED_BYTES >> 20));
         capacity = 2 * capacity + BUFSIZ;
+        if (capacity > reading->expected_size + MAX_PIPED_BYTES)
+            capacity = reading->expected_size + MAX_PIPED_BYTES + 1;
         uint8_t *larger = block_alloc(ctx, capacity);
         memcpy(larger, bytes, size);
         block_free(ctx, bytes);
@@ -38,15 +45,19 @@ static _Noreturn void fail_to_read(Context *ctx, const char *path, const char *c
     fail(ctx, TENON_INVALID_INPUT, "cannot read %s: %s", path, cause);
 }
 
-Bytes read_file(Context *ctx, const char *path)
+Bytes read_file_up_to(Context *ctx, const char *path, int64_t most_bytes)
 {
     struct stat about;
     if (stat(path, &about) != 0)
         fail_to_read(ctx, path, strerror(errno));
     if (!S_ISREG(about.st_mode) && !S_ISFIFO(about.st_mode))
         fail_to_read(ctx, path, S_ISDIR(about.st_mode) ? "it is a folder" : "it is not an ordinary file");
+    if (about.st_size > most_bytes)
+        fail(ctx, TENON_UNSUPPORTED, "cannot read %s: its size, %jd bytes, is past the limit of %d GiB", path,
+             (intmax_t)about.st_size, (int)(most_bytes >> 30));
+    extend_budget(ctx, about.st_size);
 
-    Reading reading = {fopen(path, "rb"), (size_t)about.st_size};
+    Reading reading = {fopen(path, "rb"), path, (size_t)about.st_size};
     if (!reading.stream)
         fail_to_read(ctx, path, strerror(errno));
     TenonStatus status = protect(ctx, read_stream, &reading);
@@ -56,6 +67,11 @@ Bytes read_file(Context *ctx, const char *path)
     if (reading.error)
         fail_to_read(ctx, path, strerror(reading.error));
     return reading.contents;
+}
+
+Bytes read_file(Context *ctx, const char *path)
+{
+    return read_file_up_to(ctx, path, MAX_FILE_BYTES);
 }
 
 static void create_folder(Context *ctx, const char *folder)

@@ -23,6 +23,9 @@ typedef VECTOR(OutputFile) FileSet;
 /* The contents are followed by a zero byte. Fails, naming the path and the cause, if it cannot be read. */
 Bytes read_file(Context *ctx, const char *path);
 
+/* Likewise, with another limit on its size than MAX_FILE_BYTES. */
+Bytes read_file_up_to(Context *ctx, const char *path, int64_t most_bytes);
+
 /* Creates `folder` if need be. Every file is written in full before any replaces an earlier one. */
 void write_files(Context *ctx, const char *folder, const FileSet *files);
 void write_file(Context *ctx, const char *path, Bytes contents);

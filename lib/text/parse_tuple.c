@@ -31,9 +31,8 @@ ValueVector tuple_parts(const Parser *parser, Value tuple)
 /* Tuples can be doubled by naming them, so a short text could otherwise ask for any amount of work. */
 static void check_leaf_count(Parser *parser, Value value, int count)
 {
-    enum { MAX_LEAVES = 1 << 16 };
-    if (count > MAX_LEAVES)
-        fail_at(parser, value.start, "a tuple can have at most %d values in all", MAX_LEAVES);
+    if (count > MAX_TUPLE_VALUES)
+        fail_at(parser, value.start, "a tuple can have at most %d values in all", MAX_TUPLE_VALUES);
 }
 
 static void add_leaves(Parser *parser, Value value, ValueVector *leaves, int *visited)

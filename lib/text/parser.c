@@ -1,10 +1,22 @@
 /* Taking tokens, reporting errors, and keeping track of where things come from. */
 #include "text/parser.h"
+#include "support/budget.h"
 #include "support/suggest.h"
+
+/* Each statement ends in a semicolon. Counting those refuses a giant text before its tokens take any memory. */
+static void admit_statements(Context *ctx, Bytes source)
+{
+    int count = 0;
+    int64_t semicolons = 0;
+    for (size_t i = 0; i < source.size; i++)
+        semicolons += source.at[i] == ';';
+    admit_written_nodes(ctx, &count, semicolons);
+}
 
 Parser start_parser(Context *ctx, const char *path, Bytes source)
 {
     Parser parser = {.ctx = ctx, .path = string_printf(ctx, "%s", path)};
+    admit_statements(ctx, source);
     parser.token = read_tokens(ctx, parser.path, source);
     parser.source = ctx->origin->source;
     return parser;

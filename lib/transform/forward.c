@@ -5,8 +5,6 @@
 #include "support/text.h"
 #include "transform/rules.h"
 
-enum { MAX_CALL_DEPTH = 200 };
-
 const Node *tangent_of(const Walk *walk, const Node *value)
 {
     return map_get(&walk->tangents, value);
@@ -143,8 +141,8 @@ Nodes walk_call(Walk *walk, const Node *function, Nodes arguments)
                       ? graph_call_function(ctx, closure.function, nodes_join(ctx, arguments, closure.captured))
                       : graph_invoke(ctx, function, arguments));
     }
-    if (++walk->depth > MAX_CALL_DEPTH)
-        fail(ctx, TENON_UNSUPPORTED, "calls nest more than %d deep in a derivative", MAX_CALL_DEPTH);
+    if (++walk->depth > MAX_DERIVATIVE_DEPTH)
+        fail(ctx, TENON_UNSUPPORTED, "calls nest more than %d deep in a derivative", MAX_DERIVATIVE_DEPTH);
     Trace made = open_trace(ctx);
     Nodes results = inline_closure(ctx, closure, arguments, &made.effects);
     results = walk_since(walk, &made, results);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "read/jaxpr/site.h"
+#include "support/budget.h"
 
 enum { MANY = INT_MAX };
 
@@ -153,7 +154,8 @@ Nodes apply_jaxpr(JaxReader *reader, const Jaxpr *jaxpr, Nodes arguments)
     Context *ctx = reader->ctx;
     const Origin *caller = ctx->origin;
     if (++reader->depth > MAX_JAXPR_NESTING)
-        fail(ctx, TENON_INVALID_INPUT, "the jaxprs call each other too deeply, or without end");
+        fail(ctx, TENON_UNSUPPORTED, "the jaxprs call each other more than %d deep, or without end", MAX_JAXPR_NESTING);
+    admit_built_nodes(ctx, &reader->applied_equations, jaxpr->equations.count);
     if (arguments.count != jaxpr->inputs.count)
         fail(ctx, TENON_INVALID_INPUT, "a jaxpr with %d inputs is given %d", jaxpr->inputs.count, arguments.count);
     Map scope = {0};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "support/budget.h"
 #include "support/text.h"
 
 #define SPACE " \t\r\n"
@@ -15,7 +16,7 @@ typedef struct Parser {
     Context *ctx;
     const char *path, *source;
     Cursor cursor; /* always at a token, or at the end */
-    int depth;
+    int depth, equations;
     JaxprFile file;
 } Parser;
 
@@ -105,8 +106,10 @@ static size_t name_length(const Parser *parser)
 
 static void enter(Parser *parser)
 {
-    if (++parser->depth > MAX_JAXPR_NESTING)
-        fail_expecting(parser, "less deeply nested text");
+    if (++parser->depth > MAX_JAXPR_NESTING) {
+        parser->ctx->origin = here(parser);
+        fail(parser->ctx, TENON_UNSUPPORTED, "brackets nest more than %d deep, which is the limit", MAX_JAXPR_NESTING);
+    }
 }
 
 /* Such as f32[2,3]. A tilde marks a weak type, and what follows an @ or is in braces says how it is sharded. */
@@ -220,6 +223,7 @@ static bool is_at_operand(const Parser *parser, const Equation *equation, int in
 
 static Equation parse_equation(Parser *parser)
 {
+    admit_written_nodes(parser->ctx, &parser->equations, 1);
     int indent = column_of(parser);
     Equation equation = {.results = parse_definitions(parser)};
     if (!accept(parser, "=") && parser->cursor.at[name_length(parser)] != '[')

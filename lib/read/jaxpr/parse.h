@@ -5,9 +5,6 @@
 #include "support/file.h"
 #include "support/map.h"
 
-/* Jaxprs and parameters nest no deeper than this, so they may be walked recursively. */
-enum { MAX_JAXPR_NESTING = 200 };
-
 /* A variable or a literal. Only a variable's definition is sure to have a type. */
 typedef struct Atom {
     const char *text;

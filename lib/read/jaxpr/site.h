@@ -12,8 +12,9 @@ typedef struct JaxReader {
     Context *ctx;
     JaxprFile file;
     Signature signature;
-    Map constants;           /* the value of each captured constant, by its atom */
-    int depth;               /* of the jaxprs that are being applied */
+    Map constants; /* the value of each captured constant, by its atom */
+    int depth;     /* of the jaxprs that are being applied */
+    int applied_equations;
     StringVector lost_rules; /* the functions whose custom derivatives tenon does not know */
 } JaxReader;
 

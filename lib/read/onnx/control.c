@@ -3,8 +3,6 @@
 #include "read/onnx/scope.h"
 #include "read/onnx/sizes.h"
 
-enum { MAX_UNROLLED_STEPS = 1024 };
-
 static const char *part_name(const Call *call, const char *part)
 {
     return string_printf(call->ctx, "%s_%s", string_lower(call->ctx, call->node->op_type), part);

@@ -78,7 +78,7 @@ Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint
         fail(ctx, TENON_INVALID_INPUT, "the external data has no location");
     const char *path = confined_path(ctx, files->model_path, location);
     if (!map_get_name(&files->contents, path)) {
-        Bytes contents = read_file(ctx, path);
+        Bytes contents = read_file_up_to(ctx, path, MAX_EXTERNAL_DATA_BYTES);
         map_put_name(ctx, &files->contents, path, arena_copy(ctx, &contents, 1, sizeof contents));
     }
     const Bytes *file = map_get_name(&files->contents, path);

@@ -2,6 +2,7 @@
 #include "read/onnx/model.h"
 
 #include "read/onnx/wire.h"
+#include "support/budget.h"
 #include "support/text.h"
 
 enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_OPSET_IMPORT = 8, MODEL_FUNCTION = 25 };
@@ -150,8 +151,17 @@ static OnnxValueInfo decode_value_info(Context *ctx, Bytes message)
     return info;
 }
 
+/* Counting first refuses a giant graph before it takes any memory. */
+static void admit_nodes(Context *ctx, Bytes message, const char *what, int node_field)
+{
+    int count = 0;
+    for (Wire wire = {ctx, message, what}; wire_next(&wire);)
+        admit_written_nodes(ctx, &count, wire.field == node_field);
+}
+
 OnnxGraph onnx_decode_graph(Context *ctx, Bytes message)
 {
+    admit_nodes(ctx, message, "the graph", GRAPH_NODE);
     OnnxGraph graph = {0};
     for (Wire wire = {ctx, message, "the graph"}; wire_next(&wire);) {
         if (wire.field == GRAPH_NODE)
@@ -185,6 +195,7 @@ static void decode_opset(Context *ctx, Bytes message, int64_t *opset)
 
 static OnnxFunction decode_function(Context *ctx, Bytes message)
 {
+    admit_nodes(ctx, message, "a function", FUNCTION_NODE);
     OnnxFunction function = {.name = "", .domain = "", .overload = ""};
     for (Wire wire = {ctx, message, "a function"}; wire_next(&wire);) {
         if (wire.field == FUNCTION_NAME)

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* Calls and unrolled loops multiply a model's nodes, so a small file could otherwise take for ever. */
-enum { MAX_DEPTH = 64, MAX_BUILT_NODES = 1 << 20 };
+#include "support/budget.h"
 
 static const Node left_out; /* the value of a function's input that its call omits */
 
@@ -15,9 +14,10 @@ static Context *context_of(const Scope *scope)
 Scope *open_scope(Scope draft)
 {
     Context *ctx = context_of(&draft);
-    if (draft.depth > MAX_DEPTH)
+    if (draft.depth > MAX_SUBGRAPH_NESTING)
         fail(ctx, TENON_UNSUPPORTED,
-             "recursion, and subgraphs or functions that nest more than %d deep, are not supported", MAX_DEPTH);
+             "recursion, and subgraphs or functions that nest more than %d deep, are not supported",
+             MAX_SUBGRAPH_NESTING);
     Scope *scope = arena_copy(ctx, &draft, 1, sizeof draft);
     for (int i = 0; i < scope->graph->initializers.count; i++)
         map_put_name(ctx, &scope->initializers, scope->graph->initializers.at[i].name,
@@ -144,10 +144,9 @@ static Nodes build_node(Scope *scope)
     *origin = (Origin){.file = ctx->origin->file,
                        .node = onnx_node_label(node),
                        .kind = node->op_type,
-                       .position = ++scope->reading->built_nodes};
+                       .position = scope->reading->built_nodes + 1};
     ctx->origin = origin;
-    if (origin->position > MAX_BUILT_NODES)
-        fail(ctx, TENON_UNSUPPORTED, "a model that expands to more than %d nodes is not supported", MAX_BUILT_NODES);
+    admit_built_nodes(ctx, &scope->reading->built_nodes, 1);
 
     NodeVector inputs = {0};
     for (int i = 0; i < node->inputs.count; i++)

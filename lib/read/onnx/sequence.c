@@ -5,8 +5,6 @@
 #include "ir/closure.h"
 #include "read/onnx/scope.h"
 
-enum { MAX_SEQUENCE_LENGTH = 1 << 16 };
-
 static const Node *placeholder(Context *ctx)
 {
     return make_var(ctx, NULL, function_type(ctx, (Types){0}, (Types){0}, false));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "support/budget.h"
 #include "support/number.h"
 #include "support/text.h"
 
@@ -28,6 +29,7 @@ typedef struct Decoder {
     Context *ctx;
     StringVector operator_names;
     FlatTables buffers;
+    int operator_count;
 } Decoder;
 
 static int checked_position(Context *ctx, const char *what, int64_t position, int count)
@@ -112,14 +114,15 @@ static TfliteOperator decode_operator(const Decoder *decoder, FlatTable table, i
     return decoded;
 }
 
-static TfliteSubgraph decode_subgraph(const Decoder *decoder, FlatTable table)
+static TfliteSubgraph decode_subgraph(Decoder *decoder, FlatTable table)
 {
     Context *ctx = decoder->ctx;
     TfliteSubgraph subgraph = {flat_string(table, SUBGRAPH_NAME)};
+    FlatTables operators = flat_tables(table, SUBGRAPH_OPERATORS);
+    admit_written_nodes(ctx, &decoder->operator_count, operators.count);
     FlatTables tensors = flat_tables(table, SUBGRAPH_TENSORS);
     for (int i = 0; i < tensors.count; i++)
         PUSH(ctx, subgraph.tensors, decode_tensor(decoder, tensors.at[i]));
-    FlatTables operators = flat_tables(table, SUBGRAPH_OPERATORS);
     for (int i = 0; i < operators.count; i++)
         PUSH(ctx, subgraph.operators, decode_operator(decoder, operators.at[i], tensors.count));
     subgraph.inputs = tensor_positions(ctx, table, SUBGRAPH_INPUTS, tensors.count, false);

@@ -1,9 +1,7 @@
 #include "read/tflite/subgraph.h"
 
 #include "read/tflite/operation.h"
-
-/* Subgraphs are built wherever they are used, and a damaged file may have them use each other without end. */
-enum { MAX_SUBGRAPH_NESTING = 32, MAX_OPERATORS_BUILT = 1 << 18 };
+#include "support/budget.h"
 
 const char *tflite_operator_label(Context *ctx, const TfliteSubgraph *subgraph, int position)
 {
@@ -127,10 +125,9 @@ Nodes tflite_build_subgraph(TfliteImporter *importer, const TfliteSubgraph *subg
     if (inputs.count != subgraph->inputs.count)
         fail(ctx, TENON_INVALID_INPUT, "the subgraph \"%.100s\" takes %d inputs, but is given %d", subgraph->name,
              subgraph->inputs.count, inputs.count);
-    importer->operators_built += subgraph->operators.count;
-    if (++importer->nesting > MAX_SUBGRAPH_NESTING || importer->operators_built > MAX_OPERATORS_BUILT)
-        fail(ctx, TENON_UNSUPPORTED, "subgraphs nest more than %d deep, or come to more than %d operators",
-             MAX_SUBGRAPH_NESTING, MAX_OPERATORS_BUILT);
+    admit_built_nodes(ctx, &importer->operators_built, subgraph->operators.count);
+    if (importer->nesting++ > MAX_SUBGRAPH_NESTING)
+        fail(ctx, TENON_UNSUPPORTED, "subgraphs nest more than %d deep, or without end", MAX_SUBGRAPH_NESTING);
     TfliteScope scope = {importer, subgraph, NEW_ARRAY(ctx, const Node *, subgraph->tensors.count)};
     for (int i = 0; i < inputs.count; i++)
         scope.values[subgraph->inputs.at[i]] =
