@@ -7,13 +7,16 @@
 
 Nodes implicit_sizes(Context *ctx, const Function *function)
 {
-    Nodes parameters = nodes_join(ctx, function->inputs, function->outputs);
     NodeVector sizes = {0};
-    for (int i = 0; i < parameters.count; i++) {
-        for (int axis = 0; axis < rank_of(parameters.at[i]); axis++) {
-            const Node *size = shape_of(parameters.at[i]).at[axis];
-            if (size->op == OP_VAR && nodes_find(function->inputs, size) < 0 && nodes_find(AS_NODES(sizes), size) < 0)
-                PUSH(ctx, sizes, size);
+    Map seen = {0};
+    for (int i = 0; i < function->inputs.count; i++)
+        if (!is_graph_value(function->inputs.at[i]))
+            ++*map_counter(ctx, &seen, function->inputs.at[i]);
+    for (int i = 0; i < function->inputs.count + function->outputs.count; i++) {
+        Nodes shape = shape_of(function_parameter(function, i));
+        for (int axis = 0; axis < shape.count; axis++) {
+            if (shape.at[axis]->op == OP_VAR && ++*map_counter(ctx, &seen, shape.at[axis]) == 1)
+                PUSH(ctx, sizes, shape.at[axis]);
         }
     }
     return AS_NODES(sizes);
@@ -29,14 +32,15 @@ static void settle(Context *ctx, CallSizes *sizes, const Node *var, const Node *
 
 CallSizes call_sizes(Context *ctx, const Function *callee, Nodes arguments)
 {
-    Nodes parameters = function_parameters(ctx, callee);
     CallSizes sizes = {0};
-    for (int i = 0; i < arguments.count && i < parameters.count; i++)
-        if (!is_graph_value(parameters.at[i]))
-            settle(ctx, &sizes, parameters.at[i], arguments.at[i]);
-    for (int i = 0; i < arguments.count && i < parameters.count; i++)
-        for (int axis = 0; axis < rank_of(parameters.at[i]) && axis < rank_of(arguments.at[i]); axis++)
-            settle(ctx, &sizes, shape_of(parameters.at[i]).at[axis], shape_of(arguments.at[i]).at[axis]);
+    for (int i = 0; i < arguments.count && function_parameter(callee, i); i++)
+        if (!is_graph_value(function_parameter(callee, i)))
+            settle(ctx, &sizes, function_parameter(callee, i), arguments.at[i]);
+    for (int i = 0; i < arguments.count && function_parameter(callee, i); i++) {
+        Nodes wanted = shape_of(function_parameter(callee, i)), given = shape_of(arguments.at[i]);
+        for (int axis = 0; axis < wanted.count && axis < given.count; axis++)
+            settle(ctx, &sizes, wanted.at[axis], given.at[axis]);
+    }
     return sizes;
 }
 

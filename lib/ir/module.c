@@ -1,7 +1,9 @@
 #include "ir/module.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "ir/build.h"
-#include "support/map.h"
 #include "support/text.h"
 
 Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes results, const char *const *output_names)
@@ -37,45 +39,26 @@ const Function *with_body(Context *ctx, const Function *kernel, const Node *body
 
 Nodes function_parameters(Context *ctx, const Function *function)
 {
-    return nodes_join(ctx, nodes_join(ctx, function->inputs, function->outputs), function->scratch);
+    int count = function->inputs.count + function->outputs.count + function->scratch.count;
+    const Node **parameters = NEW_ARRAY(ctx, const Node *, count);
+    for (int i = 0; i < count; i++)
+        parameters[i] = function_parameter(function, i);
+    return (Nodes){parameters, count};
 }
 
-Nodes graph_order(Context *ctx, Nodes roots)
+const Node *function_parameter(const Function *function, int position)
 {
-    return graph_order_since(ctx, roots, 0);
+    const Nodes lists[] = {function->inputs, function->outputs, function->scratch};
+    for (int i = 0; i < COUNT_OF(lists); position -= lists[i++].count)
+        if (position < lists[i].count)
+            return lists[i].at[position];
+    return NULL;
 }
 
 Nodes graph_nodes(Context *ctx, const Function *graph)
 {
-    return graph_order(ctx, nodes_join(ctx, graph->effects, graph->results));
-}
-
-Nodes graph_order_since(Context *ctx, Nodes roots, int first_id)
-{
-    typedef struct Pending {
-        const Node *node;
-        int next_operand;
-    } Pending;
-    VECTOR(Pending) stack = {0};
-    Map seen = {0};
-    NodeVector order = {0};
-
-    const Node above_roots = {.in = roots};
-    PUSH(ctx, stack, (Pending){&above_roots, 0});
-    while (stack.count > 0) {
-        Pending *top = &LAST(stack);
-        if (top->next_operand == top->node->in.count) {
-            if (--stack.count > 0)
-                PUSH(ctx, order, top->node);
-            continue;
-        }
-        const Node *operand = top->node->in.at[top->next_operand++];
-        if (is_graph_value(operand) && operand->id >= first_id && !map_get(&seen, operand)) {
-            map_put(ctx, &seen, operand, operand);
-            PUSH(ctx, stack, (Pending){operand, 0});
-        }
-    }
-    return AS_NODES(order);
+    return graph_order(ctx,
+                       graph->effects.count > 0 ? nodes_join(ctx, graph->effects, graph->results) : graph->results);
 }
 
 const Property *function_property(const Function *function, const char *key)
@@ -135,8 +118,49 @@ const Module *module_with_entry(Context *ctx, const Module *module, const Functi
     return changed;
 }
 
+typedef struct Place {
+    const char *name;
+    int position;
+} Place;
+
+typedef struct NameIndex {
+    Place *places; /* sorted by name */
+    int count;
+} NameIndex;
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const Place *)left)->name, ((const Place *)right)->name);
+}
+
+static bool is_in_place(const Module *module, const Place *place)
+{
+    return place->position < module->functions.count &&
+           string_equal(module->functions.at[place->position]->name, place->name);
+}
+
+void index_functions(Context *ctx, const Module *module)
+{
+    int count = module->functions.count;
+    bool is_current = module->index && module->index->count == count;
+    for (int i = 0; i < count && is_current; i++)
+        is_current = is_in_place(module, &module->index->places[i]);
+    if (is_current)
+        return;
+    NameIndex index = {NEW_ARRAY(ctx, Place, count), count};
+    for (int i = 0; i < count; i++)
+        index.places[i] = (Place){module->functions.at[i]->name, i};
+    qsort(index.places, (size_t)count, sizeof(Place), compare_names);
+    ((Module *)module)->index = arena_copy(ctx, &index, 1, sizeof index);
+}
+
 const Function *module_find(const Module *module, const char *name)
 {
+    const NameIndex *index = name ? module->index : NULL;
+    const Place *place =
+        index ? bsearch(&(Place){name}, index->places, (size_t)index->count, sizeof(Place), compare_names) : NULL;
+    if (place && is_in_place(module, place))
+        return module->functions.at[place->position];
     for (int i = 0; i < module->functions.count; i++)
         if (string_equal(module->functions.at[i]->name, name))
             return module->functions.at[i];

@@ -2,8 +2,8 @@
 #ifndef TENON_IR_MODULE_H
 #define TENON_IR_MODULE_H
 
-#include "ir/node.h"
 #include "ir/step.h"
+#include "ir/walk.h"
 
 typedef enum Form {
     FORM_GRAPH = 1 << 0,  /* `results` are operations on whole tensors */
@@ -61,6 +61,7 @@ typedef struct TenonModule {
     VECTOR(Arena) arenas;                  /* the pass runner carries them over */
     VECTOR(State) states;                  /* likewise */
     const struct Preparation *preparation; /* of a module that was lowered under --stage; otherwise NULL */
+    const struct NameIndex *index;         /* see index_functions; or NULL */
 } Module;
 
 /* A graph with one output for each result, under `output_names`. */
@@ -74,13 +75,9 @@ const Function *with_body(Context *ctx, const Function *kernel, const Node *body
 
 /* Inputs, outputs and scratch, in that order. */
 Nodes function_parameters(Context *ctx, const Function *function);
+const Node *function_parameter(const Function *function, int position); /* NULL past the last */
 
-/* Every value that the roots depend on, variables and constants included, each after its operands. */
-Nodes graph_order(Context *ctx, Nodes roots);
-Nodes graph_order_since(Context *ctx, Nodes roots,
-                        int first_id); /* stops at the nodes that were made before that one */
-
-/* Those of a graph, starting from its effects in their order. It does not enter lambdas. */
+/* The graph_order of a graph, starting from its effects in their order. It does not enter lambdas. */
 Nodes graph_nodes(Context *ctx, const Function *graph);
 
 const Property *function_property(const Function *function, const char *key); /* or NULL */
@@ -98,6 +95,9 @@ const Module *module_with_entry(Context *ctx, const Module *module, const Functi
 const Function *module_find(const Module *module, const char *name);                        /* or NULL */
 const Function *module_entry(const Module *module);
 const Arena *module_arena(const Module *module, const char *name); /* or NULL */
+
+/* Makes module_find quick for the functions that a module has now. It stays right whatever is changed later. */
+void index_functions(Context *ctx, const Module *module);
 
 /* `module` with the arenas and the states of `source`. */
 const Module *with_declarations_of(Context *ctx, const Module *module, const Module *source);

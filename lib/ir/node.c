@@ -15,7 +15,7 @@ static const void *find_interned(Context *ctx, const int64_t *key, int words)
 static void add_interned(Context *ctx, const int64_t *key, int words, const void *object)
 {
     Map table = {ctx->interned};
-    map_put_bytes(ctx, &table, key, (size_t)words * sizeof *key, object);
+    map_put_lasting(ctx, &table, key, (size_t)words * sizeof *key, object);
     ctx->interned = table.entries;
 }
 

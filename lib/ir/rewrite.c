@@ -3,23 +3,6 @@
 #include "ir/arith.h"
 #include "ir/block.h"
 
-const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
-{
-    Context *ctx = rewriter->ctx;
-    const Node **operands = NULL;
-    for (int i = 0; i < node->in.count; i++) {
-        const Node *operand = rewrite(rewriter, node->in.at[i]);
-        if (operand != node->in.at[i] && !operands)
-            operands = arena_copy(ctx, node->in.at, (size_t)node->in.count, sizeof(const Node *));
-        if (operands)
-            operands[i] = operand;
-    }
-    if (!operands)
-        return node;
-    Nodes changed = {operands, node->in.count};
-    return node->op == OP_SEQ ? make_seq(ctx, changed) : node_with(ctx, node, changed);
-}
-
 static const Node *apply_hooks(Rewriter *rewriter, const Node *node)
 {
     const Node *result = rewriter->before ? rewriter->before(rewriter, node) : NULL;
@@ -43,20 +26,44 @@ const Node *rewrite(Rewriter *rewriter, const Node *node)
 
 Nodes rewrite_all(Rewriter *rewriter, Nodes nodes)
 {
-    NodeVector rewritten = {0};
+    const Node **rewritten = NEW_ARRAY(rewriter->ctx, const Node *, nodes.count);
     for (int i = 0; i < nodes.count; i++)
-        PUSH(rewriter->ctx, rewritten, rewrite(rewriter, nodes.at[i]));
-    return AS_NODES(rewritten);
+        rewritten[i] = rewrite(rewriter, nodes.at[i]);
+    return (Nodes){rewritten, nodes.count};
+}
+
+/* The list itself if none of it changes. */
+static Nodes rewrite_list(Rewriter *rewriter, Nodes list)
+{
+    const Node **changed = NULL;
+    for (int i = 0; i < list.count; i++) {
+        const Node *item = rewrite(rewriter, list.at[i]);
+        if (item != list.at[i] && !changed)
+            changed = arena_copy(rewriter->ctx, list.at, (size_t)list.count, sizeof(const Node *));
+        if (changed)
+            changed[i] = item;
+    }
+    return changed ? (Nodes){changed, list.count} : list;
+}
+
+const Node *rewrite_operands(Rewriter *rewriter, const Node *node)
+{
+    Nodes operands = rewrite_list(rewriter, node->in);
+    if (operands.at == node->in.at)
+        return node;
+    return statement_with(rewriter->ctx, node, operands);
 }
 
 const Function *rewrite_kernel(Rewriter *rewriter, const Function *function)
 {
-    Function *changed = function_copy(rewriter->ctx, function);
-    changed->inputs = rewrite_all(rewriter, function->inputs);
-    changed->outputs = rewrite_all(rewriter, function->outputs);
-    changed->scratch = rewrite_all(rewriter, function->scratch);
-    changed->body = rewrite(rewriter, function->body);
-    return changed;
+    Function changed = *function;
+    changed.inputs = rewrite_list(rewriter, function->inputs);
+    changed.outputs = rewrite_list(rewriter, function->outputs);
+    changed.scratch = rewrite_list(rewriter, function->scratch);
+    changed.body = rewrite(rewriter, function->body);
+    bool is_same = changed.inputs.at == function->inputs.at && changed.outputs.at == function->outputs.at &&
+                   changed.scratch.at == function->scratch.at && changed.body == function->body;
+    return is_same ? function : function_copy(rewriter->ctx, &changed);
 }
 
 const Node *skip_expressions(Rewriter *rewriter, const Node *node)
@@ -95,8 +102,8 @@ const Function *rewrite_graph(Rewriter *rewriter, const Function *function)
     ctx->origin = origin;
 
     Function *changed = function_copy(ctx, function);
-    changed->results = rewrite_all(rewriter, function->results);
-    changed->effects = rewrite_all(rewriter, function->effects);
+    changed->results = rewrite_list(rewriter, function->results);
+    changed->effects = rewrite_list(rewriter, function->effects);
     return changed;
 }
 
@@ -156,112 +163,12 @@ const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, 
     return rewrite_replacing(&(Rewriter){ctx, .before = renew_binder}, statement, from, to);
 }
 
-static void collect(Context *ctx, const Node *node, NodeVector *found);
-
-static void collect_once(Context *ctx, const Node *node, NodeVector *found)
-{
-    if (ctx->last_walks[node->id] == ctx->walk_count)
-        return;
-    ctx->last_walks[node->id] = ctx->walk_count;
-    collect(ctx, node, found);
-}
-
-static void collect(Context *ctx, const Node *node, NodeVector *found)
-{
-    PUSH(ctx, *found, node);
-    for (int i = 0; i < node->in.count && !is_graph_value(node); i++)
-        collect_once(ctx, node->in.at[i], found);
-    Nodes declared_sizes = is_declaration(node) ? shape_of(node->in.at[0]) : NO_NODES;
-    for (int axis = 0; axis < declared_sizes.count; axis++)
-        collect_once(ctx, declared_sizes.at[axis], found);
-}
-
-/* Passes ask for this all the time, and a map for each walk would be most of the memory that they use. */
-Nodes subnodes(Context *ctx, const Node *node)
-{
-    if (ctx->last_walks_capacity < (size_t)ctx->node_count) {
-        ctx->last_walks = NEW_ARRAY(ctx, uint64_t, 2 * (size_t)ctx->node_count);
-        ctx->last_walks_capacity = 2 * (size_t)ctx->node_count;
-    }
-    ctx->walk_count++;
-    NodeVector found = {0};
-    collect(ctx, node, &found);
-    return AS_NODES(found);
-}
-
-static Nodes having_op(Context *ctx, Nodes all, Op op)
-{
-    NodeVector found = {0};
-    for (int i = 0; i < all.count; i++)
-        if (all.at[i]->op == op)
-            PUSH(ctx, found, all.at[i]);
-    return AS_NODES(found);
-}
-
-Nodes find_nodes(Context *ctx, const Node *node, Op op)
-{
-    return having_op(ctx, subnodes(ctx, node), op);
-}
-
 Nodes calls_in(Context *ctx, const Function *function)
 {
     if (function->form & FORM_EXTERN)
         return NO_NODES;
-    return function->form == FORM_GRAPH ? having_op(ctx, graph_nodes(ctx, function), OP_CALL)
+    return function->form == FORM_GRAPH ? nodes_having_op(ctx, graph_nodes(ctx, function), OP_CALL)
                                         : find_nodes(ctx, function->body, OP_INVOKE);
-}
-
-Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer)
-{
-    Nodes all = subnodes(ctx, node);
-    NodeVector found = {0};
-    for (int i = 0; i < all.count; i++)
-        if (is_access(all.at[i]) && access_buffer(all.at[i]) == buffer)
-            PUSH(ctx, found, all.at[i]);
-    return AS_NODES(found);
-}
-
-bool contains(Context *ctx, const Node *node, const Node *part)
-{
-    /* Shallow trees are the common case, and are cheaper to walk than to remember. */
-    enum { SHALLOW = 6 };
-    if (node->depth > SHALLOW)
-        return nodes_find(subnodes(ctx, node), part) >= 0;
-    for (int i = 0; i < node->in.count && node->depth > 0; i++)
-        if (contains(ctx, node->in.at[i], part))
-            return true;
-    return node == part;
-}
-
-bool contains_any(Context *ctx, const Node *node, Nodes parts)
-{
-    for (int i = 0; i < parts.count; i++)
-        if (contains(ctx, node, parts.at[i]))
-            return true;
-    return false;
-}
-
-bool reads_memory(Context *ctx, const Node *node)
-{
-    return find_nodes(ctx, node, OP_LOAD).count > 0;
-}
-
-LoopVector loops_in(Context *ctx, const Node *statement)
-{
-    Nodes found = find_nodes(ctx, statement, OP_FOR);
-    LoopVector loops = {0};
-    for (int i = 0; i < found.count; i++)
-        PUSH(ctx, loops, loop_parts(found.at[i]));
-    return loops;
-}
-
-bool has_loop_of_kind(Context *ctx, const Node *statement, LoopKind kind)
-{
-    Nodes loops = find_nodes(ctx, statement, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        if (loop_parts(loops.at[i]).kind == kind)
-            return true;
-    return false;
 }
 
 Map count_uses(Context *ctx, const Function *graph)

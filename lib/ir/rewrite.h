@@ -46,29 +46,13 @@ const Node *clone_statement(Context *ctx, const Node *statement);
 /* Such a copy, with a substitution. */
 const Node *clone_substituting(Context *ctx, const Node *statement, Nodes from, Nodes to);
 
-/* The distinct nodes inside an expression or statement, itself and declared sizes included, each before its parts. */
-Nodes subnodes(Context *ctx, const Node *node);
-
-/* Those of them that have this operation, and those that access this buffer. */
-Nodes find_nodes(Context *ctx, const Node *node, Op op);
-Nodes find_accesses(Context *ctx, const Node *node, const Node *buffer);
-
-bool contains(Context *ctx, const Node *node, const Node *part);
-bool contains_any(Context *ctx, const Node *node, Nodes parts);
-bool reads_memory(Context *ctx, const Node *node); /* whether it holds a load */
-
-/* Its loops, each before those inside it. */
-LoopVector loops_in(Context *ctx, const Node *statement);
-bool has_loop_of_kind(Context *ctx, const Node *statement, LoopKind kind);
-
 /* The calls in a graph, or the invokes in a kernel. */
 Nodes calls_in(Context *ctx, const Function *function);
 
 /* The names of the functions that it calls or makes closures of, in its lambdas too, or that its schedule names. */
 StringVector callee_names(Context *ctx, const Function *function);
 
-/* The first operation on tensors that `seen` was given with the same operands and attributes. A call equals no other.
- */
+/* The first operation on tensors in `seen` with the same operands and attributes. A call equals no other. */
 const Node *first_equal(Context *ctx, Map *seen, const Node *node);
 
 /* For each tensor of a graph, a map_counter of the operands and results that it is. */

@@ -180,7 +180,7 @@ static Binding *bind(Verifier *v, const Node *var)
     if (map_get(&v->bindings, var))
         refuse(v, "%s is bound twice", name_of(var));
     check_type(v, var);
-    Binding *binding = NEW(v->ctx, Binding);
+    Binding *binding = scratch_alloc(v->ctx, 1, sizeof *binding);
     *binding = (Binding){.var = var, .number = ++v->binding_count, .in_scope = true};
     map_put(v->ctx, &v->bindings, var, binding);
     PUSH(v->ctx, v->scope, binding);
@@ -208,6 +208,15 @@ static const Function *find_callee(Verifier *v, const Node *call)
     return callee;
 }
 
+/* Lanes included. */
+static int64_t fixed_elements(const Type *type)
+{
+    uint64_t elements = (uint64_t)type->lanes; /* sizes before a zero may wrap */
+    for (int axis = 0; axis < type->shape.count; axis++)
+        elements *= (uint64_t)type->shape.at[axis]->value.integer;
+    return (int64_t)elements;
+}
+
 /* A parameter that settles a size must match in shape; any other in its number of elements. */
 static bool argument_fits(Context *ctx, const Function *callee, const CallSizes *sizes, const Node *parameter,
                           const Type *given)
@@ -223,6 +232,8 @@ static bool argument_fits(Context *ctx, const Function *callee, const CallSizes 
                                    given->dtype != DTYPE_INDEX && callee->form != FORM_GRAPH);
     if (given->kind != TYPE_TENSOR)
         return false;
+    if (shape_is_fixed(wanted->shape) && shape_is_fixed(given->shape))
+        return fixed_elements(wanted) == fixed_elements(given);
     Nodes shape = shape_in_caller(ctx, sizes, wanted->shape);
     if (!shape_is_fixed(wanted->shape) && implicit_sizes(ctx, callee).count > 0)
         return wanted->lanes == given->lanes && shape_equal(ctx, shape, given->shape);
@@ -234,12 +245,13 @@ static bool argument_fits(Context *ctx, const Function *callee, const CallSizes 
 static void check_arguments(Verifier *v, const Function *callee, Nodes arguments)
 {
     Context *ctx = v->ctx;
-    Nodes parameters = function_parameters(ctx, callee);
     CallSizes sizes = call_sizes(ctx, callee, arguments);
-    for (int i = 0; i < arguments.count; i++)
-        if (!argument_fits(ctx, callee, &sizes, parameters.at[i], arguments.at[i]->type))
-            refuse(v, "%s of %s is %s, but the call has %s", name_of(parameters.at[i]), callee->name,
-                   type_text(ctx, parameters.at[i]->type), type_text(ctx, arguments.at[i]->type));
+    for (int i = 0; i < arguments.count; i++) {
+        const Node *parameter = function_parameter(callee, i);
+        if (!argument_fits(ctx, callee, &sizes, parameter, arguments.at[i]->type))
+            refuse(v, "%s of %s is %s, but the call has %s", name_of(parameter), callee->name,
+                   type_text(ctx, parameter->type), type_text(ctx, arguments.at[i]->type));
+    }
 }
 
 static void check_argument_count(Verifier *v, const Node *call, int wanted)
@@ -693,6 +705,7 @@ void verify_module(Context *ctx, const Module *module, TenonStatus status)
 {
     const Origin *outer = ctx->origin;
     Map callees = {0}, lambdas = {0};
+    index_functions(ctx, module);
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         ctx->origin = function->origin ? function->origin : outer;

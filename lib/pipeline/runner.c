@@ -56,8 +56,12 @@ static void check_forms(Context *ctx, const Pass *pass, const Module *module)
 
 static const Function *run_on_function(Context *ctx, const Options *options, const Function *function, const Pass *pass)
 {
-    if (!pass->user)
-        return pass->on_function(ctx, options, function);
+    if (!pass->user) {
+        Supply mark = ctx->scratch;
+        function = pass->on_function(ctx, options, function);
+        scratch_release(ctx, mark);
+        return function;
+    }
     Function *changed = function_copy(ctx, function);
     changed->body = call_user(ctx, pass->user, function->body);
     if (changed->body->type->kind != TYPE_STATEMENT)
@@ -70,6 +74,7 @@ static const Module *run_on_functions(Context *ctx, const Options *options, cons
     const Origin *origin = ctx->origin;
     Module *result = NEW(ctx, Module);
     result->entry = module->entry;
+    result->index = module->index;
     bool changed = false;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
@@ -127,6 +132,7 @@ static const Module *run_pass(Context *ctx, const Options *options, const Module
     ctx->pass = pass->name;
     Budget budget;
     open_budget(ctx, &budget, string_printf(ctx, "the pass %s", pass->name));
+    Supply mark = ctx->scratch;
     const Module *result =
         pass->on_module ? pass->on_module(ctx, options, module) : run_on_functions(ctx, options, module, pass);
     if (!pass->user && result != module)
@@ -134,6 +140,8 @@ static const Module *run_pass(Context *ctx, const Options *options, const Module
     if (pass->user && protect(ctx, verify_users_result, (void *)&result) != TENON_OK)
         fail(ctx, ctx->status, "the pass %s left a module that is not valid: %s", pass->name, ctx->error);
     close_budget(ctx);
+    if (!pass->user) /* whose function may have built more with the API than it returned */
+        scratch_release(ctx, mark);
     ctx->pass = NULL;
     return result;
 }
@@ -142,6 +150,7 @@ const Module *run_passes(Context *ctx, const Options *options, const Module *mod
 {
     check_pass_names(ctx, options, options->print_after);
     check_pass_names(ctx, options, options->print_diff);
+    index_functions(ctx, module);
     Text times = {ctx};
     double total = 0;
     for (int i = 0; i < passes.count; i++) {

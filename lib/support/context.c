@@ -36,15 +36,22 @@ TenonContext *tenon_context_new(void)
     return calloc(1, sizeof(Context));
 }
 
+static void free_blocks(Context *ctx, Block *block, const Block *end)
+{
+    while (block != end) {
+        Block *next = block->next;
+        ctx->bytes_in_use -= block->size;
+        free(block);
+        block = next;
+    }
+}
+
 void tenon_context_free(TenonContext *context)
 {
     if (!context)
         return;
-    for (Block *block = context->blocks; block;) {
-        Block *next = block->next;
-        free(block);
-        block = next;
-    }
+    free_blocks(context, context->lasting.blocks, NULL);
+    free_blocks(context, context->scratch.blocks, NULL);
     free(context);
 }
 
@@ -63,7 +70,7 @@ TenonStatus tenon_status(const TenonContext *context)
     return context->last_failure;
 }
 
-void *block_alloc(Context *ctx, size_t size)
+static void *add_block(Context *ctx, Supply *supply, size_t size)
 {
     admit_bytes(ctx, size);
     Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
@@ -71,11 +78,16 @@ void *block_alloc(Context *ctx, size_t size)
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", size);
     block->size = (int64_t)size;
     ctx->bytes_in_use += block->size;
-    block->next = ctx->blocks;
+    block->next = supply->blocks;
     if (block->next)
         block->next->previous = block;
-    ctx->blocks = block;
+    supply->blocks = block;
     return block->memory;
+}
+
+void *block_alloc(Context *ctx, size_t size)
+{
+    return add_block(ctx, &ctx->lasting, size);
 }
 
 void block_free(Context *ctx, void *memory)
@@ -85,31 +97,49 @@ void block_free(Context *ctx, void *memory)
     if (block->previous)
         block->previous->next = block->next;
     else
-        ctx->blocks = block->next;
+        ctx->lasting.blocks = block->next;
     if (block->next)
         block->next->previous = block->previous;
     free(block);
 }
 
-void *arena_alloc(Context *ctx, size_t count, size_t size)
+static void *take_from(Context *ctx, Supply *supply, size_t count, size_t size)
 {
     if (size != 0 && count > SIZE_MAX / 2 / size)
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu items of %zu bytes were needed)", count, size);
     size_t bytes = count * size;
     if (bytes > ARENA_BLOCK_BYTES / 8)
-        return block_alloc(ctx, bytes);
+        return add_block(ctx, supply, bytes);
 
     size_t taken = (bytes + ARENA_GAP + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
-    if (!ctx->arena || taken > ctx->arena_left) {
-        ctx->arena = block_alloc(ctx, ARENA_BLOCK_BYTES);
-        ctx->arena_left = ARENA_BLOCK_BYTES;
-        ASAN_POISON_MEMORY_REGION(ctx->arena, ARENA_BLOCK_BYTES);
+    if (!supply->unused || taken > supply->unused_bytes) {
+        supply->unused = add_block(ctx, supply, ARENA_BLOCK_BYTES);
+        supply->unused_bytes = ARENA_BLOCK_BYTES;
+        ASAN_POISON_MEMORY_REGION(supply->unused, ARENA_BLOCK_BYTES);
     }
-    void *memory = ctx->arena;
-    ctx->arena += taken;
-    ctx->arena_left -= taken;
+    void *memory = supply->unused;
+    supply->unused += taken;
+    supply->unused_bytes -= taken;
     ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
+}
+
+void *arena_alloc(Context *ctx, size_t count, size_t size)
+{
+    return take_from(ctx, &ctx->lasting, count, size);
+}
+
+void *scratch_alloc(Context *ctx, size_t count, size_t size)
+{
+    void *memory = take_from(ctx, &ctx->scratch, count, size);
+    return memset(memory, 0, count * size);
+}
+
+void scratch_release(Context *ctx, Supply mark)
+{
+    free_blocks(ctx, ctx->scratch.blocks, mark.blocks);
+    ASAN_POISON_MEMORY_REGION(mark.unused, mark.unused_bytes);
+    ctx->scratch = mark;
 }
 
 void *arena_copy(Context *ctx, const void *source, size_t count, size_t size)

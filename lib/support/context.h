@@ -30,19 +30,23 @@ typedef struct Origin {
 
 enum { ERROR_CAPACITY = 8192 };
 
+/* Blocks of memory, from one of which small allocations are cut. */
+typedef struct Supply {
+    struct Block *blocks; /* the newest first */
+    char *unused;
+    size_t unused_bytes;
+} Supply;
+
 typedef struct TenonContext {
-    struct Block *blocks; /* every live allocation */
-    char *arena;          /* the unused end of the newest arena block */
-    size_t arena_left;
+    Supply lasting, scratch;
     int64_t bytes_in_use;
     struct Budget *budget; /* the innermost that is open, or NULL */
 
     struct MapEntry *interned; /* shared types and scalar expressions */
     int node_count;
-    uint64_t *last_walks, walk_count; /* for subnodes: by node id, the walk that last met it */
-    size_t last_walks_capacity;
-    const Origin *origin; /* what is being worked on: new nodes inherit it and errors name it */
-    const char *pass;     /* the running pass, which internal errors name */
+    struct Walker *walker; /* see ir/walk.c */
+    const Origin *origin;  /* what is being worked on: new nodes inherit it and errors name it */
+    const char *pass;      /* the running pass, which internal errors name */
 
     struct Options *options; /* set through the public API */
 
@@ -65,6 +69,22 @@ void *arena_copy(Context *ctx, const void *source, size_t count, size_t size);
 /* Like arena_alloc, for large data that may be given back early. */
 void *block_alloc(Context *ctx, size_t size);
 void block_free(Context *ctx, void *memory);
+
+/*
+ * Like arena_alloc, for what no module ever refers to: maps, and the lists that walks give. The pass runner gives back
+ * all that a pass took, so none of it may be kept, and no older map may grow, from one pass to another.
+ */
+void *scratch_alloc(Context *ctx, size_t count, size_t size);
+
+/* Gives back the scratch that was taken since `ctx->scratch` was copied to `mark`. */
+void scratch_release(Context *ctx, Supply mark);
+
+/* Has new nodes and errors come from there, if that is known. */
+static inline void point_at_origin(Context *ctx, const Origin *origin)
+{
+    if (origin)
+        ctx->origin = origin;
+}
 
 /* Records an error at ctx->origin and jumps to the innermost protect(). Hold no file or lock across it. */
 _Noreturn void fail(Context *ctx, TenonStatus status, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* This is the only file that includes uthash. Its tables go in the arena, whose failure is an ordinary error. */
-#define uthash_malloc(size) arena_alloc(ctx, 1, size)
+/* This is the only file that includes uthash. Its tables belong to the context, so a failure is an ordinary error. */
+#define uthash_malloc(size) allocate(ctx, 1, size)
 #define uthash_free(memory, size) ((void)0)
 #define uthash_fatal(message) fail(ctx, TENON_SYSTEM_ERROR, "%s", message)
 #include <uthash.h>
@@ -33,11 +33,12 @@ void *map_get_bytes(const Map *map, const void *key, size_t size)
     return entry ? (void *)entry->value : NULL;
 }
 
-void map_put_bytes(Context *ctx, Map *map, const void *key, size_t size, const void *value)
+static void put(Context *ctx, void *(*allocate)(Context *, size_t, size_t), Map *map, const void *key, size_t size,
+                const void *value)
 {
     MapEntry *entry = find_entry(map, key, size);
     if (!entry) {
-        entry = arena_alloc(ctx, 1, sizeof *entry + size);
+        entry = allocate(ctx, 1, sizeof *entry + size);
         memcpy(entry->key, key, size);
         HASH_ADD_KEYPTR(hh, map->entries, entry->key, (unsigned)size, entry);
         /* Left alone, uthash grows when a chain gets long, which for keys that are addresses varies between runs. */
@@ -46,6 +47,16 @@ void map_put_bytes(Context *ctx, Map *map, const void *key, size_t size, const v
             HASH_EXPAND_BUCKETS(hh, table, unused);
     }
     entry->value = value;
+}
+
+void map_put_bytes(Context *ctx, Map *map, const void *key, size_t size, const void *value)
+{
+    put(ctx, scratch_alloc, map, key, size, value);
+}
+
+void map_put_lasting(Context *ctx, Map *map, const void *key, size_t size, const void *value)
+{
+    put(ctx, arena_alloc, map, key, size, value);
 }
 
 void *map_get_name(const Map *map, const char *name)
@@ -72,7 +83,7 @@ int *map_counter(Context *ctx, Map *map, const void *object)
 {
     int *counter = map_get(map, object);
     if (!counter) {
-        counter = NEW(ctx, int);
+        counter = scratch_alloc(ctx, 1, sizeof *counter);
         map_put(ctx, map, object, counter);
     }
     return counter;

@@ -1,4 +1,4 @@
-/* Hash maps in the context's arena, on uthash. A zeroed map is empty, and an absent key gives NULL. */
+/* Hash maps in the context's scratch, on uthash. A zeroed map is empty, and an absent key gives NULL. */
 #ifndef TENON_SUPPORT_MAP_H
 #define TENON_SUPPORT_MAP_H
 
@@ -11,6 +11,9 @@ typedef struct Map {
 /* Keyed by bytes, which are copied. Putting a key again replaces its value. */
 void *map_get_bytes(const Map *map, const void *key, size_t size);
 void map_put_bytes(Context *ctx, Map *map, const void *key, size_t size, const void *value);
+
+/* For a map that must outlast passes. Nothing else may put anything in it. */
+void map_put_lasting(Context *ctx, Map *map, const void *key, size_t size, const void *value);
 
 /* Keyed by a string's contents. */
 void *map_get_name(const Map *map, const char *name);

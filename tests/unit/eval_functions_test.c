@@ -117,7 +117,7 @@ static void measure_loop(Context *ctx, void *steps_then_bytes)
         "    while_loop(fn(i: i32[]) { i < n }, fn(i: i32[]) { if i > 0 { next(i) } else { i + 1 } }, 0) }";
     int *number = steps_then_bytes;
     ASSERT_TENSOR(run_text(ctx, text, TENSORS(INTEGER(*number))).at[0], NO_INTS, NUMBERS(*number));
-    *number = (int)ctx->arena_left;
+    *number = (int)ctx->lasting.unused_bytes;
 }
 
 TEST(a_longer_loop_takes_no_more_memory)

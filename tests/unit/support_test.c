@@ -34,9 +34,9 @@ TEST(blocks_can_be_given_back_in_any_order)
     void *first = block_alloc(ctx, 10), *second = block_alloc(ctx, 0), *third = block_alloc(ctx, 30);
     block_free(ctx, second);
     block_free(ctx, third);
-    ck_assert_ptr_nonnull(ctx->blocks);
+    ck_assert_ptr_nonnull(ctx->lasting.blocks);
     block_free(ctx, first);
-    ck_assert_ptr_null(ctx->blocks);
+    ck_assert_ptr_null(ctx->lasting.blocks);
 }
 
 TEST(an_impossible_allocation_is_an_error)
