@@ -4,6 +4,8 @@
 prefix=$(cd "$1" && pwd)
 # shellcheck source=../common.sh
 . "$(dirname "$0")/../common.sh"
+# shellcheck source=stage.sh
+. "$root/tests/install/stage.sh"
 
 TENON=$prefix/bin/tenon
 need_tools arm-none-eabi-gcc qemu-system-arm pkg-config
@@ -21,8 +23,14 @@ for target in native opencl cortex-m4; do
     exits 0 tenon run model.tn -i x.npy --target $target
     says "values: 14, 0, 0, 17"
 done
-example_folder fashion
-exits 0 tenon verify fashion
+
+# The manual's first page, after its installing.
+page=$root/docs/getting-started.md
+ln -s "$root/examples" examples
+code_block 3 "$page" >main.c
+{ code_block 2 "$page" && code_block 4 "$page"; } >steps.sh
+exits 0 env PATH="$prefix/bin:$PATH" sh -e steps.sh
+says "at position 7" "trouser: 1.00"
 
 cat "$example" >fashion.onnx
 # shellcheck disable=SC2046
