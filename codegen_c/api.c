@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "codegen_c/folder.h"
 #include "codegen_c/generate.h"
 #include "codegen_c/lower_model.h"
 #include "ir/verify.h"
@@ -63,7 +64,7 @@ TenonStatus tenon_set_option(TenonContext *context, const char *key, const char 
 static void write_sources(Context *ctx, const Options *options, const Module *model, const char *folder)
 {
     FileSet files = generate_c(ctx, options, lower_model(ctx, options, model));
-    write_files(ctx, folder, &files);
+    update_folder(ctx, folder, options->name, &files);
 }
 
 static void compile(Context *ctx, void *argument)

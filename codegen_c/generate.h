@@ -5,7 +5,10 @@
 #include "pipeline/options.h"
 #include "support/map.h"
 
-/* N.h, N.c, N_weights.c and any headers that they need, for a module that has been through standard_passes(). */
+/*
+ * N.h, N.c, N_weights.c and any headers that they need, for a module that has been through standard_passes(). N.h is
+ * first, and every C file includes it: that keeps a half-replaced folder from building.
+ */
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered);
 
 /* What N.c calls each function of the module, by its name there. The entry has none. */

@@ -4,6 +4,7 @@
 
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/progress.h"
+#include "codegen_c/command/report.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
@@ -16,6 +17,7 @@ typedef struct FlagKind {
 
 static const FlagKind flag_kinds[] = {
     {FLAG_OUTPUT, "-o", "PATH", "where to write"},
+    {FLAG_CHECK, "--check", NULL, "write nothing, and fail if the folder is not what would be written"},
     {FLAG_INPUT, "-i", "[NAME=]FILE", "an input, as a .npy or .pb file; give it once for each"},
     {FLAG_CALLS, "--calls", "N", "make N successive calls; inputs and outputs gain a first axis of that size"},
     {FLAG_INTERPRET, "--interpret", NULL, "use the reference interpreter, which needs no C compiler"},
@@ -97,9 +99,15 @@ static void print_to_stderr(const char *text)
     fputs(text, stderr);
 }
 
+static void print_note(const char *text)
+{
+    print_message("tenon: note: ", text);
+}
+
 Arguments parse_arguments(Context *ctx, const Command *command, StringVector words)
 {
-    Arguments arguments = {.options.print = print_to_stderr, .options.progress = show_progress};
+    Arguments arguments = {
+        .options.print = print_to_stderr, .options.note = print_note, .options.progress = show_progress};
     bool only_paths = false;
     for (int i = 0; i < words.count && !(arguments.flags & FLAG_HELP); i++) {
         const char *word = words.at[i];

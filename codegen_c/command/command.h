@@ -17,7 +17,8 @@ typedef enum Flag {
     FLAG_JSON = 1 << 6,
     FLAG_HELP = 1 << 7,
     FLAG_LAYER = 1 << 8,
-    FLAG_CALLS = 1 << 9
+    FLAG_CALLS = 1 << 9,
+    FLAG_CHECK = 1 << 10
 } Flag;
 
 typedef struct Arguments {

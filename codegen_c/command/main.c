@@ -1,4 +1,5 @@
 /* The `tenon` command: chooses a subcommand, and turns its failure into a message and an exit status. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "codegen_c/command/command.h"
@@ -82,6 +83,7 @@ static void dispatch(Context *ctx, void *argument)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on a file's size is an error, like a full disk */
     Context *ctx = tenon_context_new();
     if (!ctx) {
         fputs("tenon: out of memory\n", stderr);

@@ -12,7 +12,6 @@
 #include "text/tn.h"
 #include "transform/differentiate.h"
 
-/* Names go into every symbol, and generated lines must stay short. */
 typedef struct Assignment {
     const char *name, *value;
 } Assignment;
@@ -122,7 +121,7 @@ static void set_shape(Context *ctx, Options *options, const char *value)
 static void set_bind(Context *ctx, Options *options, const char *value)
 {
     Assignment bind = split_assignment(ctx, value, strchr(value, '='), "--bind INPUT=FILE");
-    const Tensor *tensor = read_tensor(ctx, bind.value);
+    const Tensor *tensor = decode_tensor(ctx, bind.value, read_source(ctx, &options->read, bind.value));
     PUSH(ctx, options->read.inputs, (InputSetting){INPUT_BOUND, bind.name, tensor->shape, tensor, bind.value});
     record(ctx, options, "bind", string_printf(ctx, "%s=%s", bind.name, path_name(bind.value)));
 }
@@ -393,6 +392,8 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->read.dims);
     UNSHARE(ctx, copy->read.inputs);
     UNSHARE(ctx, copy->read.defaulted);
+    UNSHARE(ctx, copy->read.notes);
+    UNSHARE(ctx, copy->read.sources);
     UNSHARE(ctx, copy->kernel_files);
     UNSHARE(ctx, copy->staged_inputs);
     UNSHARE(ctx, copy->user_passes);
@@ -463,7 +464,8 @@ static const Module *read_kernel_files(Context *ctx, Options *options)
     for (int i = 0; i < options->kernel_files.count; i++) {
         KernelFile file = options->kernel_files.at[i];
         const Target *target = target_find(ctx, file.target);
-        Part parts[] = {{target, parse_module_with(ctx, file.path, read_file(ctx, file.path), merged)}, {NULL, merged}};
+        Bytes text = read_source(ctx, &options->read, file.path);
+        Part parts[] = {{target, parse_module_with(ctx, file.path, text, merged)}, {NULL, merged}};
         merged = merge_modules(ctx, parts, merged ? 2 : 1);
         record(ctx, options, "with", string_printf(ctx, "%s=%s", target->name, path_name(file.path)));
     }
@@ -475,6 +477,8 @@ const Module *options_read_model(Context *ctx, Options *options, const char *pat
     choose_device(ctx, options->device_choice, options->description);
     options->read.imported = read_kernel_files(ctx, options);
     const Module *module = read_model(ctx, path, &options->read);
+    for (int i = 0; i < options->read.notes.count && options->note; i++)
+        options->note(options->read.notes.at[i]);
     options_complete_for(ctx, options, module, path, default_target);
     return with_asked_gradients(ctx, options, module);
 }

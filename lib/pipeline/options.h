@@ -55,6 +55,8 @@ typedef struct Options {
     bool time_passes;
     void (*print)(const char *text); /* receives what those three ask for */
 
+    void (*note)(const char *text); /* unless NULL, it is given the reader's notes */
+
     /* Unless NULL, it is told often what is being done. The text is NULL when that is over. */
     void (*progress)(const char *text);
 

@@ -49,9 +49,20 @@ const Module *decode_model(Context *ctx, const char *path, Bytes file, ReadOptio
     return module;
 }
 
+Bytes read_source(Context *ctx, ReadOptions *options, const char *path)
+{
+    Bytes contents = read_file(ctx, path);
+    PUSH(ctx, options->sources, (SourceFile){path_name(path), contents});
+    return contents;
+}
+
 const Module *read_model(Context *ctx, const char *path, ReadOptions *options)
 {
-    return decode_model(ctx, path, read_file(ctx, path), options);
+    read_source(ctx, options, path);
+    SourceFile own = LAST(options->sources);
+    LAST(options->sources) = options->sources.at[0];
+    options->sources.at[0] = own;
+    return decode_model(ctx, path, own.contents, options);
 }
 
 const Tensor *decode_tensor(Context *ctx, const char *path, Bytes file)

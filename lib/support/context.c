@@ -23,7 +23,12 @@ enum { ARENA_GAP = 16 };
 enum { ARENA_GAP = 0 };
 #endif
 
-enum { ARENA_BLOCK_BYTES = 256 * 1024, ARENA_ALIGN = _Alignof(max_align_t) };
+/* A test makes this 0, so that every allocation asks the system and can be refused. */
+#ifndef ARENA_BLOCK_BYTES
+#define ARENA_BLOCK_BYTES ((size_t)256 * 1024)
+#endif
+
+enum { ARENA_ALIGN = _Alignof(max_align_t) };
 
 typedef struct Block {
     struct Block *previous, *next;
@@ -70,12 +75,21 @@ TenonStatus tenon_status(const TenonContext *context)
     return context->last_failure;
 }
 
+static _Noreturn void fail_for_memory(Context *ctx)
+{
+    fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", ctx->refused_bytes);
+}
+
 static void *add_block(Context *ctx, Supply *supply, size_t size)
 {
+    if (ctx->refused_bytes > 0)
+        fail_for_memory(ctx);
     admit_bytes(ctx, size);
     Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
-    if (!block)
-        fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", size);
+    if (!block) {
+        ctx->refused_bytes = size > 0 ? size : 1;
+        fail_for_memory(ctx);
+    }
     block->size = (int64_t)size;
     ctx->bytes_in_use += block->size;
     block->next = supply->blocks;
@@ -108,7 +122,7 @@ static void *take_from(Context *ctx, Supply *supply, size_t count, size_t size)
     if (size != 0 && count > SIZE_MAX / 2 / size)
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu items of %zu bytes were needed)", count, size);
     size_t bytes = count * size;
-    if (bytes > ARENA_BLOCK_BYTES / 8)
+    if (bytes >= ARENA_BLOCK_BYTES / 8 || ctx->refused_bytes > 0)
         return add_block(ctx, supply, bytes);
 
     size_t taken = (bytes + ARENA_GAP + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
@@ -252,8 +266,12 @@ TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), 
     ctx->on_failure = &here;
     if (setjmp(here) == 0) {
         action(ctx, argument);
+        if (ctx->refused_bytes > 0)
+            fail_for_memory(ctx);
         ctx->status = TENON_OK;
     }
+    if (!outer)
+        ctx->refused_bytes = 0;
     ctx->on_failure = outer;
     ctx->origin = origin;
     ctx->pass = pass;

@@ -58,6 +58,7 @@ typedef struct TenonContext {
     TenonStatus status;
     TenonStatus last_failure;   /* outlasts later successes, as the message does */
     char error[ERROR_CAPACITY]; /* not allocated, so that running out of memory can be reported */
+    size_t refused_bytes;       /* if not 0, every allocation fails until the outermost protect() ends */
 } Context;
 
 /* Zeroed memory that lives as long as the context. Never NULL: running out of memory fails. */
@@ -95,7 +96,10 @@ _Noreturn void fail_again(Context *ctx);
 /* For the public API. A NULL handle is what a failed call returned, so that failure is passed on. */
 void require_handle(Context *ctx, const void *handle, const char *what);
 
-/* Runs `action`, turning a failure inside it into a status. The message is then in ctx->error. */
+/*
+ * Runs `action`, turning a failure inside it into a status. The message is then in ctx->error. Running out of memory
+ * cannot be recovered from in this way, or the output would depend on the machine: the outermost call fails too.
+ */
 TenonStatus protect(Context *ctx, void (*action)(Context *ctx, void *argument), void *argument);
 
 #endif

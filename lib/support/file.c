@@ -10,62 +10,109 @@
 #include "support/text.h"
 
 typedef struct Reading {
-    FILE *stream;
     const char *path;
+    FILE *stream;
     size_t expected_size; /* only a hint: a pipe has none, and a file may grow */
+    int64_t limit;        /* a larger file is refused */
+    size_t most;          /* reading stops here */
     Bytes contents;
-    int error;
-} Reading;
 
-static void read_stream(Context *ctx, void *argument)
-{
-    Reading *reading = argument;
-    size_t capacity = reading->expected_size + 1;
-    uint8_t *bytes = block_alloc(ctx, capacity);
-    size_t size = fread(bytes, 1, capacity, reading->stream);
-    while (size == capacity) {
-        if (size > reading->expected_size + MAX_PIPED_BYTES)
-            fail(ctx, TENON_UNSUPPORTED, "cannot read %s: it is past the limit of %d MiB for a pipe; save it as a file",
-                 reading->path, (int)(MAX_PIPED_BYTES >> 20));
-        capacity = 2 * capacity + BUFSIZ;
-        if (capacity > reading->expected_size + MAX_PIPED_BYTES)
-            capacity = reading->expected_size + MAX_PIPED_BYTES + 1;
-        uint8_t *larger = block_alloc(ctx, capacity);
-        memcpy(larger, bytes, size);
-        block_free(ctx, bytes);
-        bytes = larger;
-        size += fread(bytes + size, 1, capacity - size, reading->stream);
-    }
-    reading->error = ferror(reading->stream) ? errno : 0;
-    reading->contents = (Bytes){bytes, size};
-}
+    const OutputFile *compared;
+    bool matches;
+} Reading;
 
 static _Noreturn void fail_to_read(Context *ctx, const char *path, const char *cause)
 {
     fail(ctx, TENON_INVALID_INPUT, "cannot read %s: %s", path, cause);
 }
 
-Bytes read_file_up_to(Context *ctx, const char *path, int64_t most_bytes)
+/* Gives less than `size` only at the end of the file. */
+static size_t read_some(Context *ctx, const Reading *reading, uint8_t *bytes, size_t size)
 {
+    size_t got = fread(bytes, 1, size, reading->stream);
+    if (ferror(reading->stream))
+        fail_to_read(ctx, reading->path, system_error_text(ctx, errno));
+    return got;
+}
+
+static void read_start(Context *ctx, void *argument)
+{
+    Reading *reading = argument;
+    uint8_t *bytes = NULL;
+    size_t size = 0;
+    for (size_t room = reading->expected_size + 1;; room = 2 * room + BUFSIZ) {
+        room = room < reading->most ? room : reading->most;
+        uint8_t *larger = block_alloc(ctx, room + 1);
+        if (bytes) {
+            memcpy(larger, bytes, size);
+            block_free(ctx, bytes);
+        }
+        bytes = larger;
+        size += read_some(ctx, reading, bytes + size, room - size);
+        if (size < room || size == reading->most)
+            break;
+    }
+    reading->contents = (Bytes){bytes, size};
+}
+
+static void read_whole(Context *ctx, void *argument)
+{
+    Reading *reading = argument;
+    if ((int64_t)reading->expected_size > reading->limit)
+        fail(ctx, TENON_UNSUPPORTED, "cannot read %s: its size, %jd bytes, is past the limit of %d GiB", reading->path,
+             (intmax_t)reading->expected_size, (int)(reading->limit >> 30));
+    extend_budget(ctx, (int64_t)reading->expected_size);
+    reading->most = reading->expected_size + MAX_PIPED_BYTES + 1;
+    read_start(ctx, reading);
+    if (reading->contents.size == reading->most)
+        fail(ctx, TENON_UNSUPPORTED, "cannot read %s: it is past the limit of %d MiB for a pipe; save it as a file",
+             reading->path, (int)(MAX_PIPED_BYTES >> 20));
+}
+
+static bool next_bytes_match(Context *ctx, const Reading *reading, Bytes expected)
+{
+    uint8_t found[BUFSIZ];
+    for (size_t start = 0; start < expected.size; start += sizeof found) {
+        size_t size = expected.size - start < sizeof found ? expected.size - start : sizeof found;
+        if (read_some(ctx, reading, found, size) != size || memcmp(found, expected.at + start, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Every piece is taken even after a difference, which leaves their source ready to start again. */
+static void compare_contents(Context *ctx, void *argument)
+{
+    Reading *reading = argument;
+    const OutputFile *file = reading->compared;
+    bool matches = next_bytes_match(ctx, reading, file->contents);
+    for (Bytes piece; file->next_piece && (piece = file->next_piece(ctx, file->source)).at;)
+        matches = matches && next_bytes_match(ctx, reading, piece);
+    reading->matches = matches && read_some(ctx, reading, &(uint8_t){0}, 1) == 0;
+}
+
+static void with_open_file(Context *ctx, void (*action)(Context *ctx, void *argument), Reading *reading)
+{
+    const char *path = reading->path;
     struct stat about;
     if (stat(path, &about) != 0)
-        fail_to_read(ctx, path, strerror(errno));
+        fail_to_read(ctx, path, system_error_text(ctx, errno));
     if (!S_ISREG(about.st_mode) && !S_ISFIFO(about.st_mode))
         fail_to_read(ctx, path, S_ISDIR(about.st_mode) ? "it is a folder" : "it is not an ordinary file");
-    if (about.st_size > most_bytes)
-        fail(ctx, TENON_UNSUPPORTED, "cannot read %s: its size, %jd bytes, is past the limit of %d GiB", path,
-             (intmax_t)about.st_size, (int)(most_bytes >> 30));
-    extend_budget(ctx, about.st_size);
-
-    Reading reading = {fopen(path, "rb"), path, (size_t)about.st_size};
-    if (!reading.stream)
-        fail_to_read(ctx, path, strerror(errno));
-    TenonStatus status = protect(ctx, read_stream, &reading);
-    fclose(reading.stream);
+    reading->expected_size = (size_t)about.st_size;
+    reading->stream = fopen(path, "rb");
+    if (!reading->stream)
+        fail_to_read(ctx, path, system_error_text(ctx, errno));
+    TenonStatus status = protect(ctx, action, reading);
+    fclose(reading->stream);
     if (status != TENON_OK)
         fail_again(ctx);
-    if (reading.error)
-        fail_to_read(ctx, path, strerror(reading.error));
+}
+
+Bytes read_file_up_to(Context *ctx, const char *path, int64_t most_bytes)
+{
+    Reading reading = {path, .limit = most_bytes};
+    with_open_file(ctx, read_whole, &reading);
     return reading.contents;
 }
 
@@ -74,90 +121,25 @@ Bytes read_file(Context *ctx, const char *path)
     return read_file_up_to(ctx, path, MAX_FILE_BYTES);
 }
 
-static void create_folder(Context *ctx, const char *folder)
+Bytes read_file_start(Context *ctx, const char *path, size_t most)
 {
-    size_t length = strlen(folder);
-    if (length == 0)
-        fail(ctx, TENON_BAD_USAGE, "the name of the output folder is empty");
-    for (size_t end = 1; end <= length; end++) {
-        if (end < length && folder[end] != '/')
-            continue;
-        const char *prefix = string_copy(ctx, folder, end);
-        int error = mkdir(prefix, 0777) == 0 ? 0 : errno;
-        if (error && !is_folder(prefix))
-            fail(ctx, TENON_SYSTEM_ERROR, "cannot create the folder %s: %s", prefix,
-                 error == EEXIST ? "a file has that name" : strerror(error));
-    }
+    Reading reading = {path, .most = most};
+    with_open_file(ctx, read_start, &reading);
+    return reading.contents;
 }
 
-typedef struct Writing {
-    FILE *stream;
-    const OutputFile *file;
-    int error;
-} Writing;
-
-static void write_stream(Context *ctx, void *argument)
+bool file_matches(Context *ctx, const char *path, const OutputFile *file)
 {
-    Writing *writing = argument;
-    const OutputFile *file = writing->file;
-    Bytes piece = file->contents;
-    do {
-        if (piece.size > 0 && fwrite(piece.at, 1, piece.size, writing->stream) != piece.size)
-            writing->error = errno;
-        piece = file->next_piece && !writing->error ? file->next_piece(ctx, file->source) : (Bytes){0};
-    } while (piece.at);
+    Reading reading = {path, .compared = file};
+    with_open_file(ctx, compare_contents, &reading);
+    return reading.matches;
 }
 
-enum { PIECE_FAILED = -1 };
-
-/* Returns 0, the number of the error, or PIECE_FAILED with the cause in the context. */
-static int write_new_file(Context *ctx, const char *path, const OutputFile *file)
+const char *system_error_text(Context *ctx, int error)
 {
-    Writing writing = {fopen(path, "wbx"), file};
-    if (!writing.stream)
-        return errno;
-    int error = protect(ctx, write_stream, &writing) == TENON_OK ? writing.error : PIECE_FAILED;
-    if (fclose(writing.stream) != 0 && !error)
-        error = errno;
-    return error;
-}
-
-static _Noreturn void discard_drafts(Context *ctx, StringVector drafts, const char *path, int error)
-{
-    for (int i = 0; i < drafts.count; i++)
-        unlink(drafts.at[i]);
-    if (error == PIECE_FAILED)
-        fail_again(ctx);
-    fail(ctx, TENON_SYSTEM_ERROR, "cannot write %s: %s", path, strerror(error));
-}
-
-void write_files(Context *ctx, const char *folder, const FileSet *files)
-{
-    create_folder(ctx, folder);
-    StringVector paths = {0}, drafts = {0};
-    for (int i = 0; i < files->count; i++) {
-        PUSH(ctx, paths, path_join(ctx, folder, files->at[i].name));
-        PUSH(ctx, drafts, string_printf(ctx, "%s/.tenon-%ld-%p-%d", folder, (long)getpid(), (void *)ctx, i));
-        struct stat about;
-        if (stat(LAST(paths), &about) == 0 && !S_ISREG(about.st_mode))
-            fail(ctx, TENON_SYSTEM_ERROR, "cannot write %s: it exists, and is not an ordinary file", LAST(paths));
-    }
-    for (int i = 0; i < files->count; i++) {
-        int error = write_new_file(ctx, drafts.at[i], &files->at[i]);
-        if (error)
-            discard_drafts(ctx, drafts, paths.at[i], error);
-    }
-    for (int i = 0; i < files->count; i++)
-        if (rename(drafts.at[i], paths.at[i]) != 0)
-            discard_drafts(ctx, drafts, paths.at[i], errno);
-}
-
-void write_file(Context *ctx, const char *path, Bytes contents)
-{
-    const char *name = path_name(path);
-    FileSet files = {0};
-    PUSH(ctx, files, (OutputFile){name, contents});
-    write_files(ctx, name == path ? "." : string_copy(ctx, path, (size_t)(name - path)), &files);
+    enum { CAPACITY = 128 };
+    char *text = NEW_ARRAY(ctx, char, CAPACITY);
+    return strerror_r(error, text, CAPACITY) == 0 ? text : string_printf(ctx, "error %d", error);
 }
 
 Bytes string_bytes(const char *string)
@@ -174,6 +156,12 @@ bool is_folder(const char *path)
 {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+bool is_ordinary_file(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
 const char *path_join(Context *ctx, const char *folder, const char *name)

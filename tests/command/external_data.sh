@@ -34,7 +34,8 @@ ln -s ../outside model/link
 
 tenon compile "$example" --name net -o inside
 tenon compile model/good.onnx --name net -o beside
-[ "$(sed 1,5d inside/net_weights.c)" = "$(sed 1,5d beside/net_weights.c)" ] || fail "the weights differ"
+[ "$(sed '1,/\*\//d' inside/net_weights.c)" = "$(sed '1,/\*\//d' beside/net_weights.c)" ] || fail "the weights differ"
+grep -qF "SHA-256 of \"data/weights\": $(sha256sum <outside | cut -c 1-64)" beside/net.h || fail "the data has no hash"
 
 refused() {
     if tenon inspect "model/$1.onnx" 2>message; then fail "$1.onnx was read"; fi

@@ -80,9 +80,11 @@ check_new_weights() {
     for target in c native; do
         generate "$1/model.onnx" first --target $target
         generate "$2" second --target $target
-        cmp first/net.h second/net.h
+        diff -I '^ \* SHA-256 of' first/net.h second/net.h
         diff first/net.c second/net.c
-        if cmp -s first/net_weights.c second/net_weights.c; then fail "the weights did not change"; fi
+        if diff -q -I '^ \* SHA-256 of' first/net_weights.c second/net_weights.c; then
+            fail "the weights did not change"
+        fi
     done
 }
 

@@ -7,6 +7,7 @@
 
 #include "support/map.h"
 #include "support/number.h"
+#include "support/sha256.h"
 #include "support/text.h"
 #include "tests/random/random.h"
 #include "unit.h"
@@ -232,4 +233,17 @@ TEST(malformed_numbers_are_refused)
         ck_assert_msg(!parse_real(texts[i], false, &real) && !parse_integer(texts[i], &integer), "%s", texts[i]);
     ck_assert(parse_integer("-9223372036854775808", &integer) && integer == INT64_MIN);
     ck_assert(!parse_integer("9223372036854775808", &integer));
+}
+
+/* The examples of FIPS 180. */
+TEST(sha256_of_the_standards_messages)
+{
+    enum { MILLION = 1000000 };
+    ck_assert_str_eq(sha256_text(ctx, (Bytes){0}), "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
+    ck_assert_str_eq(sha256_text(ctx, string_bytes("abc")),
+                     "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    ck_assert_str_eq(sha256_text(ctx, string_bytes("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq")),
+                     "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
+    Bytes letters = {memset(NEW_ARRAY(ctx, char, MILLION), 'a', MILLION), MILLION};
+    ck_assert_str_eq(sha256_text(ctx, letters), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }

@@ -7,6 +7,7 @@
 
 #include "read/onnx/model.h"
 #include "read/onnx/wire.h"
+#include "read/read.h"
 #include "support/text.h"
 
 enum { TENSOR_EXTERNAL_DATA = 13 };
@@ -48,7 +49,7 @@ static const char *without_links(Context *ctx, const char *path)
 {
     char resolved[PATH_MAX];
     if (!realpath(path, resolved))
-        fail(ctx, TENON_INVALID_INPUT, "cannot read the external data %.300s: %s", path, strerror(errno));
+        fail(ctx, TENON_INVALID_INPUT, "cannot read the external data %.300s: %s", path, system_error_text(ctx, errno));
     return string_printf(ctx, "%s", resolved);
 }
 
@@ -79,6 +80,7 @@ Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint
     const char *path = confined_path(ctx, files->model_path, location);
     if (!map_get_name(&files->contents, path)) {
         Bytes contents = read_file_up_to(ctx, path, MAX_EXTERNAL_DATA_BYTES);
+        PUSH(ctx, files->options->sources, (SourceFile){location, contents});
         map_put_name(ctx, &files->contents, path, arena_copy(ctx, &contents, 1, sizeof contents));
     }
     const Bytes *file = map_get_name(&files->contents, path);

@@ -162,7 +162,7 @@ static void import_graph(Context *ctx, void *argument)
 const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
 {
     Importer importer = {ctx, ctx->origin, onnx_decode_model(ctx, file)};
-    importer.files.model_path = ctx->origin->file;
+    importer.files = (ExternalFiles){ctx->origin->file, options};
     check_opset(ctx, importer.model.opset);
     if (options->entry && !string_equal(options->entry, entry_name))
         fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; an ONNX model has only \"%s\"", options->entry,

@@ -80,7 +80,8 @@ const OnnxAttribute *onnx_find_attribute(const OnnxNode *node, const char *name)
 /* The files beside a model that hold its weights. Each is read once. */
 typedef struct ExternalFiles {
     const char *model_path;
-    Map contents; /* by path */
+    struct ReadOptions *options; /* lists them among its sources */
+    Map contents;                /* by path */
 } ExternalFiles;
 
 Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint64_t usual_length);
