@@ -64,6 +64,10 @@ static void check_placement(Scheduler *scheduler, const Nest *guest, const Nest 
              buffer->name);
     if (at >= host->loops.count - host->tile_loops)
         fail(ctx, TENON_INVALID_INPUT, "that loop of \"%s\" has been replaced by a tile", stage_name(host));
+    for (int i = 0; i <= at; i++)
+        if (loads_of_stage(ctx, host->loops.at[i].end, guest).count > 0)
+            fail(ctx, TENON_INVALID_INPUT, "\"%s\" gives the length of \"%s\", so it must come before that loop",
+                 buffer->name, host->loops.at[i].var->name);
     const Node *value = stored_value(host->stage);
     bool starts_fold = value->op == OP_FOLD && loads_of_stage(ctx, fold_parts(ctx, value).initial, guest).count > 0;
     for (int i = 0; i <= at && starts_fold; i++)
@@ -78,12 +82,10 @@ static bool is_guarded_by_host(Context *ctx, const Nest *host, int at, const Nod
 {
     Nodes variables = find_nodes(ctx, index, OP_VAR);
     for (int i = 0; i < host->guards.count; i++) {
-        bool matters = false, comes_later = false;
-        for (int j = 0; j < variables.count; j++)
-            matters |= contains(ctx, host->guards.at[i], variables.at[j]);
+        bool comes_later = false;
         for (int j = at + 1; j < host->loops.count; j++)
             comes_later |= contains(ctx, host->guards.at[i], host->loops.at[j].var);
-        if (matters && comes_later)
+        if (comes_later && contains_any(ctx, host->guards.at[i], variables))
             return false;
     }
     Nodes shape = shape_of(access_buffer(host->stage));
@@ -110,8 +112,8 @@ void step_compute_at(Scheduler *scheduler, Nest *guest, const Step *step)
         bool is_implied = is_int(extent.length, 1) && is_guarded_by_host(ctx, host, at, extent.start, loop->end);
         NodeVector *guards = is_implied ? &guest->implied_guards : &guest->guards;
         const Node *tested = is_implied ? extent.start : position;
-        PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_GE, tested, loop->begin)));
-        PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, tested, loop->end)));
+        PUSH(ctx, *guards, make_likely(ctx, OP_GE, tested, loop->begin));
+        PUSH(ctx, *guards, make_likely(ctx, OP_LT, tested, loop->end));
         guest->positions = nodes_replace(ctx, guest->positions, axis, position);
         loop->end = extent.length;
     }

@@ -1,5 +1,4 @@
 /* The steps that add or remove stages, or say how a stage's buffer is stored. */
-#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "schedule/primitives.h"
 #include "support/text.h"
@@ -53,6 +52,17 @@ static void restart(Context *ctx, Nest *nest, const Node *stage)
     nest->storage = storage;
 }
 
+/* A fold's length may read a buffer, so the loops change with the stage, and so does what was made of their ends. */
+static void redirect_reads(Rewriter *rewriter, Nest *nest)
+{
+    nest->stage = rewrite(rewriter, nest->stage);
+    nest->positions = rewrite_all(rewriter, nest->positions);
+    for (int i = 0; i < nest->loops.count; i++)
+        nest->loops.at[i].end = rewrite(rewriter, nest->loops.at[i].end);
+    for (int i = 0; i < nest->guards.count; i++)
+        nest->guards.at[i] = rewrite(rewriter, nest->guards.at[i]);
+}
+
 static const Node *inline_load(Rewriter *rewriter, const Node *node)
 {
     const Node *stage = rewriter->state;
@@ -78,7 +88,7 @@ void step_inline(Scheduler *scheduler, Nest *nest, const Step *step)
         if (other->tile && contains(ctx, other->stage, access_buffer(nest->stage)))
             fail(ctx, TENON_INVALID_INPUT, "the tile of \"%s\" reads \"%s\" from memory", stage_name(other),
                  stage_name(nest));
-        other->stage = rewrite(&(Rewriter){ctx, (void *)nest->stage, .after = inline_load}, other->stage);
+        redirect_reads(&(Rewriter){ctx, (void *)nest->stage, .after = inline_load}, other);
         PUSH(ctx, rest, other);
     }
     scheduler->nests = rest;
@@ -121,7 +131,9 @@ void step_cache_read(Scheduler *scheduler, Nest *nest, const Step *step)
     const Node *cache = new_stage_buffer(scheduler, step->names.at[1], source->type);
     insert_before(scheduler, nest,
                   cache_stage(ctx, cache, find_accesses(ctx, stored_value(nest->stage), source).at[0]));
-    nest->stage = substitute(ctx, nest->stage, NODES(source), NODES(cache));
+    Rewriter to_cache = {ctx};
+    map_put(ctx, &to_cache.done, source, cache);
+    redirect_reads(&to_cache, nest);
 }
 
 void step_cache_write(Scheduler *scheduler, Nest *nest, const Step *step)
