@@ -171,7 +171,8 @@ static bool may_run_early(const Splitter *splitter, const Node *length, const No
 {
     if (value->op == OP_VAR || is_impure_call(splitter->program->module, value))
         return false;
-    bool may_fail = value->op == OP_GATHER || value->op == OP_CALL || op_has(value->op, TRAIT_CALLS);
+    bool may_fail =
+        value->op == OP_GATHER || value->op == OP_SCATTER_ADD || value->op == OP_CALL || op_has(value->op, TRAIT_CALLS);
     return !may_fail || (is_literal(length) && !is_int(length, 0));
 }
 
