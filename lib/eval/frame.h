@@ -119,7 +119,4 @@ Value *call_on_values(Frame *caller, const Function *function, const Value *argu
 
 _Noreturn void fail_on_extern(Context *ctx, const char *symbol);
 
-/* Fails unless all of the buffer has been written. */
-void require_written(Context *ctx, const Buffer *buffer, const char *name);
-
 #endif

@@ -11,7 +11,8 @@
 /* Calls are run by recursion, as are a kernel's statements, so it counts as more than one call if they nest deeply. */
 enum { NESTING_PER_CALL = 4 };
 
-void require_written(Context *ctx, const Buffer *buffer, const char *name)
+/* Fails unless all of the buffer has been written. */
+static void require_written(Context *ctx, const Buffer *buffer, const char *name)
 {
     int64_t gap = buffer_first_gap(buffer);
     if (gap >= 0)

@@ -1,16 +1,12 @@
 #include "lower/allocations.h"
 
-#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
 #include "lower/plan.h"
-#include "support/number.h"
 #include "support/text.h"
 
 /* Room for the largest register tile, with little enough to spare that small stacks are safe. */
 enum { STACK_BUFFER_BYTES = 2048 };
-
-enum { MAX_WORD_LANES = 16 };
 
 bool fits_on_stack(Context *ctx, const Node *buffer)
 {
@@ -103,7 +99,7 @@ static const Node *apply_changes(Rewriter *rewriter, const Node *node)
     if (!change)
         return NULL;
     if (!is_access(node))
-        return node_with(ctx, node, nodes_replace(ctx, node->in, 0, change->buffer));
+        return node_with_operand(ctx, node, 0, change->buffer);
 
     const Reshaping *reshaping = &change->reshaping;
     Nodes indices = reshaping->new_indices(ctx, reshaping->state, rewrite_all(rewriter, access_indices(node)));
@@ -116,43 +112,4 @@ const Function *reshape_allocations(Context *ctx, const Function *kernel,
                                     Reshaping (*decide)(Context *ctx, const Node *buffer, const Node *scope))
 {
     return rewrite_kernel(&(Rewriter){ctx, &(Reshaper){decide}, .before = apply_changes}, kernel);
-}
-
-/* A partial vector will do at the very end of a row, where its other lanes fall in the new padding. */
-static bool is_whole_vector(Context *ctx, const Node *access, int lanes)
-{
-    Nodes indices = access_indices(access);
-    const Node *ramp = LAST(indices);
-    for (int i = 0; i < indices.count; i++)
-        if ((indices.at[i]->op == OP_RAMP) != (i == indices.count - 1))
-            return false;
-    const Node *end = index_op(ctx, OP_ADD, ramp->in.at[0], ramp->in.at[2]);
-    return ramp->type->lanes == lanes && is_int(ramp->in.at[1], 1) &&
-           is_int(index_op(ctx, OP_FLOOR_MOD, ramp->in.at[0], make_index(ctx, lanes)), 0) &&
-           (is_int(ramp->in.at[2], lanes) || end == LAST(shape_of(access_buffer(access))));
-}
-
-static Nodes vector_indices(Context *ctx, const void *state, Nodes indices)
-{
-    (void)state;
-    const Node *ramp = LAST(indices);
-    return nodes_replace(ctx, indices, indices.count - 1,
-                         index_op(ctx, OP_FLOOR_DIV, ramp->in.at[0], make_index(ctx, ramp->type->lanes)));
-}
-
-Reshaping as_vector_array(Context *ctx, const Node *buffer, const Node *scope)
-{
-    Nodes accesses = find_accesses(ctx, scope, buffer);
-    if (accesses.count == 0 || rank_of(buffer) == 0)
-        return (Reshaping){0};
-    int lanes = LAST(access_indices(accesses.at[0]))->type->lanes;
-    for (int i = 0; i < accesses.count; i++)
-        if (!is_whole_vector(ctx, accesses.at[i], lanes))
-            return (Reshaping){0};
-    Nodes shape = shape_of(buffer);
-    shape = nodes_replace(ctx, shape, shape.count - 1, index_ceil_div(ctx, LAST(shape), lanes));
-    const Type *type = type_make(ctx, (Type){TYPE_TENSOR, dtype_of(buffer), lanes, shape});
-    /* C may hold each narrow integer in a word. */
-    const Type *held = lanes <= MAX_WORD_LANES ? type_make(ctx, (Type){TYPE_TENSOR, DTYPE_I32, lanes, shape}) : type;
-    return fits_on_stack(ctx, make_var(ctx, NULL, held)) ? (Reshaping){type, vector_indices} : (Reshaping){0};
 }

@@ -5,7 +5,6 @@
  */
 #include "ir/call.h"
 #include "ir/rewrite.h"
-#include "lower/blocks.h"
 #include "lower/device.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
@@ -43,7 +42,7 @@ static const Node *inlined_body(Context *ctx, const Function *callee, const Node
             if (view->type != argument->type)
                 PUSH(ctx, statements, make_op(ctx, OP_VIEW, NODES(view, argument, make_index(ctx, 0))));
             argument = view->type != argument->type ? view : argument;
-        } else if (is_tensor(argument) || find_nodes(ctx, argument, OP_LOAD).count > 0) {
+        } else if (is_tensor(argument) || reads_memory(ctx, argument)) {
             const Node *value = is_tensor(argument) ? load_only_element(ctx, argument) : argument;
             argument = hold_value(ctx, parameter->name, value, is_in_launch, &statements);
         }
@@ -72,7 +71,7 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
     NodeVector parts = {0};
     for (int i = 0; i < node->in.count; i++)
         PUSH(ctx, parts, inline_invokes(ctx, inliner, node->in.at[i]));
-    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
+    return statement_with(ctx, node, AS_NODES(parts));
 }
 
 static const Node *on_one_item(Context *ctx, Nodes statements)
@@ -88,18 +87,14 @@ static const Node *on_one_item(Context *ctx, Nodes statements)
 
 static bool has_threads(Context *ctx, const Node *statement)
 {
-    Nodes loops = find_nodes(ctx, statement, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        if (is_bound_loop(loops.at[i]) || loop_parts(loops.at[i]).kind == LOOP_PARALLEL)
-            return true;
-    return false;
+    return has_bound_loops(ctx, statement) || has_loop_of_kind(ctx, statement, LOOP_PARALLEL);
 }
 
 /* Whether the host can do a statement's own part, leaving aside the statements inside it. */
 static bool suits_host(Context *ctx, const Node *statement)
 {
     for (int i = 0; i < statement->in.count; i++)
-        if (statement->in.at[i]->type->kind == TYPE_SCALAR && find_nodes(ctx, statement->in.at[i], OP_LOAD).count > 0)
+        if (statement->in.at[i]->type->kind == TYPE_SCALAR && reads_memory(ctx, statement->in.at[i]))
             return false;
     return statement->op != OP_STORE && (statement->op != OP_ALLOCATE || statement->in.at[0]->type->lanes == 1);
 }
@@ -112,9 +107,8 @@ static int parallel_depth(Context *ctx, const Node *statement, Nodes outer)
     if (statement->op != OP_FOR || loop_parts(statement).kind != LOOP_PARALLEL || !suits_host(ctx, statement))
         return 0;
     Loop loop = loop_parts(statement);
-    for (int i = 0; i < outer.count; i++)
-        if (contains(ctx, loop.begin, outer.at[i]) || contains(ctx, loop.end, outer.at[i]))
-            return 0;
+    if (contains_any(ctx, loop.begin, outer) || contains_any(ctx, loop.end, outer))
+        return 0;
     return 1 + parallel_depth(ctx, loop.body, nodes_join(ctx, outer, NODES(loop.var)));
 }
 

@@ -25,6 +25,12 @@ typedef struct LayoutScalar {
 
 typedef VECTOR(LayoutScalar) LayoutScalars;
 
+/* Of an entry that has its layout scalars. */
+#define PROPERTY_BUFFERS_BOUND "buffers_bound"
+
+/* Those that the bindings call for, without their variables. */
+LayoutScalars wanted_layout_scalars(Context *ctx, const Function *function);
+
 /* Those that BindBuffers has added, which are the function's last inputs. */
 LayoutScalars layout_scalars(Context *ctx, const Function *function);
 

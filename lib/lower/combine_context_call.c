@@ -6,9 +6,9 @@
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
-static const Node *drop_lookup(Rewriter *rewriter, const Node *node)
+static bool is_lookup(const Node *statement)
 {
-    return node->op == OP_LOOKUP ? make_nothing(rewriter->ctx) : node;
+    return statement->op == OP_LOOKUP;
 }
 
 static const Function *combine_lookups(Context *ctx, const Options *options, const Function *kernel)
@@ -24,10 +24,8 @@ static const Function *combine_lookups(Context *ctx, const Options *options, con
             PUSH(ctx, statements, lookups.at[i]);
         map_put_name(ctx, &seen, lookups.at[i]->text, kernel);
     }
-    PUSH(ctx, statements, rewrite(&(Rewriter){ctx, .after = drop_lookup}, kernel->body));
-    Function *combined = function_copy(ctx, kernel);
-    combined->body = make_seq(ctx, AS_NODES(statements));
-    return combined;
+    PUSH(ctx, statements, without_statements(ctx, kernel->body, is_lookup));
+    return with_body(ctx, kernel, make_seq(ctx, AS_NODES(statements)));
 }
 
 const Pass combine_context_call_pass = {"CombineContextCall", "look each packed function up once for each call",

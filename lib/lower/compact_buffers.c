@@ -3,10 +3,10 @@
 #include "ir/region.h"
 #include "ir/rewrite.h"
 #include "lower/allocations.h"
-#include "lower/simplify.h"
+#include "lower/facts.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
-#include "support/text.h"
 
 static Nodes rebase_indices(Context *ctx, const void *state, Nodes indices)
 {
@@ -58,7 +58,7 @@ static Nodes align_rows(Context *ctx, const Node *buffer, const Node *scope, Nod
     Nodes pragmas = find_nodes(ctx, scope, OP_PRAGMA);
     for (int i = 0; i < pragmas.count && shape.count > 1; i++) {
         Nodes in = pragmas.at[i]->in;
-        if (!string_equal(pragmas.at[i]->text, "storage_align") || nodes_find(in, buffer) != 0)
+        if (!is_pragma(pragmas.at[i], PRAGMA_STORAGE_ALIGN) || nodes_find(in, buffer) != 0)
             continue;
         if (in.count != 3 || !is_literal(in.at[1]) || dtype_of(in.at[1]) != DTYPE_INDEX ||
             in.at[1]->value.integer < 1 || in.at[2]->type != in.at[1]->type)

@@ -90,11 +90,6 @@ static const Node *add_view(Context *ctx, NodeVector *block, const char *name, c
     return LAST(*block)->in.at[0];
 }
 
-static const Node *zero_to(Context *ctx, const Node *var, const Node *end, const Node *body)
-{
-    return make_for(ctx, (Loop){var, make_index(ctx, 0), end, body});
-}
-
 /* Branches. */
 
 static const Node *invoke_arm(Builder *builder, const Node *arm)
@@ -158,7 +153,7 @@ static const Node *copy_tensor(Context *ctx, const Node *to, const Node *to_slot
         positions[side] = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, slots[side], elements), i);
     }
     const Node *store = make_store(ctx, sides[0], NODES(positions[0]), make_load(ctx, sides[1], NODES(positions[1])));
-    PUSH(ctx, block, zero_to(ctx, i, elements, store));
+    PUSH(ctx, block, make_loops(ctx, NODES(i), NODES(elements), store));
     return make_seq(ctx, AS_NODES(block));
 }
 
@@ -237,27 +232,21 @@ typedef struct Iteration {
     NodeVector inputs, outputs;
 } Iteration;
 
-static Nodes without_axis(Context *ctx, Nodes list, int axis)
-{
-    return nodes_join(ctx, (Nodes){list.at, axis}, nodes_from(list, axis + 1));
-}
-
 /* The part of `whole` at this iteration: a view if its elements lie together, and otherwise a copy. */
 static const Node *part_of(Context *ctx, Iteration *iteration, const Node *whole, int axis, const char *name,
                            bool is_output)
 {
-    const Type *type = tensor_type(ctx, dtype_of(whole), without_axis(ctx, shape_of(whole), axis));
+    const Type *type = tensor_type(ctx, dtype_of(whole), nodes_without(ctx, shape_of(whole), axis));
     if (is_int(shape_product(ctx, (Nodes){shape_of(whole).at, axis}), 1))
         return add_view(ctx, &iteration->before, name, type, whole, iteration->position);
     const Node *part = add_allocation(ctx, &iteration->before, name, type);
     NodeVector outer = {0};
     for (int i = 0; i < rank_of(whole); i++)
         PUSH(ctx, outer, i == axis ? iteration->position : make_index_var(ctx, "i"));
-    Nodes inner = without_axis(ctx, AS_NODES(outer), axis);
+    Nodes inner = nodes_without(ctx, AS_NODES(outer), axis);
     const Node *copy = is_output ? make_store(ctx, whole, AS_NODES(outer), make_load(ctx, part, inner))
                                  : make_store(ctx, part, inner, make_load(ctx, whole, AS_NODES(outer)));
-    for (int i = inner.count - 1; i >= 0; i--)
-        copy = zero_to(ctx, inner.at[i], type->shape.at[i], copy);
+    copy = make_loops(ctx, inner, type->shape, copy);
     PUSH(ctx, *(is_output ? &iteration->after : &iteration->before), copy);
     return part;
 }
@@ -304,7 +293,7 @@ static const Node *scan_body(Builder *builder, const Node *node)
               (Mapping){length, scan.body, scan.sequences, ints_repeat(ctx, 0, scan.sequences.count),
                         ints_repeat(ctx, 0, builder->results.count - now.count)});
     add_invoke(builder, &iteration.before, scan.body, AS_NODES(iteration.inputs), AS_NODES(iteration.outputs));
-    PUSH(ctx, block, zero_to(ctx, step, length, make_seq(ctx, AS_NODES(iteration.before))));
+    PUSH(ctx, block, make_loops(ctx, NODES(step), NODES(length), make_seq(ctx, AS_NODES(iteration.before))));
     const Node *steps = index_op(ctx, OP_MAX, length, make_index(ctx, 0));
     finish_carries(builder, &block, &carries, index_op(ctx, OP_FLOOR_MOD, steps, two));
     return make_seq(ctx, AS_NODES(block));

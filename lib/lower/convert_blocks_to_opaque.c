@@ -4,7 +4,7 @@
 
 const Node *hold_index(Context *ctx, const char *name, const Node *index, NodeVector *lets)
 {
-    if (find_nodes(ctx, index, OP_LOAD).count == 0)
+    if (!reads_memory(ctx, index))
         return index;
     const Node *var = make_index_var(ctx, name);
     PUSH(ctx, *lets, make_binary(ctx, OP_LET, var, index));

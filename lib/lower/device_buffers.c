@@ -1,6 +1,5 @@
 #include "lower/device_buffers.h"
 
-#include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"

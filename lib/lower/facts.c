@@ -1,7 +1,7 @@
-/* Rewriting while keeping track of loop bounds and enclosing conditions. */
+#include "lower/facts.h"
+
 #include "ir/bounds.h"
 #include "lower/plan.h"
-#include "lower/simplify.h"
 
 Nodes size_variables(Context *ctx, const Function *function)
 {
@@ -42,8 +42,7 @@ const Facts *facts_inside(Context *ctx, const Facts *facts, const Node *node, in
     if (node->op == OP_FOR && node->in.at[position] == loop_parts(node).body)
         return assume_loop(ctx, facts, node->in.at[0], node->in.at[1], node->in.at[2]);
     /* What a condition says of memory may stop being true inside the branch. */
-    if ((node->op == OP_IF || node->op == OP_COND) && position > 0 &&
-        find_nodes(ctx, node->in.at[0], OP_LOAD).count == 0)
+    if ((node->op == OP_IF || node->op == OP_COND) && position > 0 && !reads_memory(ctx, node->in.at[0]))
         return assume_condition(ctx, facts, node->in.at[0], position == 1);
     return facts;
 }

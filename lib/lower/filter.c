@@ -3,7 +3,6 @@
 #include "ir/rewrite.h"
 #include "lower/plan.h"
 #include "pipeline/passes.h"
-#include "support/text.h"
 
 /* The function for another target that this one is or reaches, or NULL. `causes` has that for its callees, by name. */
 static const Function *cause_to_drop(Context *ctx, const Options *options, const Function *function, const Map *causes)

@@ -13,11 +13,7 @@
 
 static bool has_parallel_loop(Context *ctx, const Node *statement)
 {
-    Nodes loops = find_nodes(ctx, statement, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        if (loop_parts(loops.at[i]).kind == LOOP_PARALLEL)
-            return true;
-    return false;
+    return has_loop_of_kind(ctx, statement, LOOP_PARALLEL);
 }
 
 static const Node *on_one_thread(Context *ctx, Nodes statements)
@@ -87,9 +83,9 @@ static const Function *share_layer(Context *ctx, const Function *layer)
     return shared->body ? shared : NULL;
 }
 
-static const Node *drop_barrier(Rewriter *rewriter, const Node *node)
+static bool is_barrier(const Node *statement)
 {
-    return node->op == OP_BARRIER ? make_nothing(rewriter->ctx) : node;
+    return statement->op == OP_BARRIER;
 }
 
 static const Module *form_team(Context *ctx, const Options *options, const Module *module)
@@ -110,7 +106,7 @@ static const Module *form_team(Context *ctx, const Options *options, const Modul
         is_worthwhile |= layer->body && has_parallel_loop(ctx, layer->body);
     }
     if (!is_possible || !is_worthwhile) {
-        PUSH(ctx, separate->functions, rewrite_kernel(&(Rewriter){ctx, .after = drop_barrier}, entry));
+        PUSH(ctx, separate->functions, with_body(ctx, entry, without_statements(ctx, entry->body, is_barrier)));
         return separate;
     }
     Function *leader = function_copy(ctx, entry);

@@ -25,7 +25,7 @@ static bool may_leave(Context *ctx, const Hoister *hoister, Loop loop)
 /* Memory may change in the loop, and may not be there to read if the loop never runs. */
 static bool is_invariant(Context *ctx, const Node *condition, Loop loop)
 {
-    return !contains(ctx, condition, loop.var) && find_nodes(ctx, condition, OP_LOAD).count == 0;
+    return !contains(ctx, condition, loop.var) && !reads_memory(ctx, condition);
 }
 
 static const Node *unswitch(Context *ctx, const Hoister *hoister, const Node *node);
@@ -34,7 +34,7 @@ static const Node *loop_around(Context *ctx, const Hoister *hoister, const Node 
 {
     if (is_nothing(arm))
         return arm;
-    return unswitch(ctx, hoister, clone_statement(ctx, node_with(ctx, node, nodes_replace(ctx, node->in, 3, arm))));
+    return unswitch(ctx, hoister, clone_statement(ctx, node_with_operand(ctx, node, 3, arm)));
 }
 
 static const Node *unswitch(Context *ctx, const Hoister *hoister, const Node *node)

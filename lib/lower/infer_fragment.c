@@ -7,9 +7,9 @@
 
 #include "ir/arith.h"
 #include "ir/fragment.h"
+#include "ir/rewrite.h"
 #include "ir/threads.h"
 #include "lower/allocations.h"
-#include "lower/blocks.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
 
@@ -226,7 +226,7 @@ static const Node *transpose_use(Rewriter *rewriter, const Node *node)
         return node;
     if (is_access(node))
         return access_with(ctx, node, fragment->transposed, with_last_two_swapped(ctx, access_indices(node)));
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 0, fragment->transposed));
+    return node_with_operand(ctx, node, 0, fragment->transposed);
 }
 
 static const Function *infer_fragments(Context *ctx, const Options *options, const Function *kernel)

@@ -4,8 +4,8 @@
  */
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
-#include "support/text.h"
 
 typedef struct Pipeline {
     Context *ctx;
@@ -17,7 +17,7 @@ typedef struct Pipeline {
 
 static bool is_mark(const Node *statement)
 {
-    return statement->op == OP_PRAGMA && string_equal(statement->text, "double_buffer");
+    return is_pragma(statement, PRAGMA_DOUBLE_BUFFER);
 }
 
 static bool writes(Context *ctx, const Node *statement, const Node *buffer)
@@ -51,7 +51,7 @@ static bool can_run_early(const Pipeline *pipeline)
             return false;
     }
     return shape_is_fixed(shape_of(pipeline->buffer)) && rank_of(pipeline->buffer) < MAX_RANK &&
-           find_nodes(ctx, make_binary(ctx, OP_SUB, pipeline->loop.end, pipeline->loop.begin), OP_LOAD).count == 0;
+           !reads_memory(ctx, make_binary(ctx, OP_SUB, pipeline->loop.end, pipeline->loop.begin));
 }
 
 /* Splits the loop's body at a mark: the statements up to the last that writes the buffer fill it. */
@@ -163,11 +163,6 @@ static const Node *inject(Rewriter *rewriter, const Node *node)
     return node;
 }
 
-static const Node *drop_mark(Rewriter *rewriter, const Node *node)
-{
-    return is_mark(node) ? make_nothing(rewriter->ctx) : node;
-}
-
 static const Function *inject_double_buffers(Context *ctx, const Options *options, const Function *kernel)
 {
     enum { MAX_SPLIT = 16 };
@@ -175,7 +170,7 @@ static const Function *inject_double_buffers(Context *ctx, const Options *option
     if (split > MAX_SPLIT || (split > 1 && split % 2 != 0))
         fail(ctx, TENON_BAD_USAGE, "tir.InjectDoubleBuffer.split_loop is 0, 1, or an even number up to %d", MAX_SPLIT);
     kernel = rewrite_kernel(&(Rewriter){ctx, &split, .after = inject}, kernel);
-    return rewrite_kernel(&(Rewriter){ctx, .after = drop_mark}, kernel);
+    return with_body(ctx, kernel, without_statements(ctx, kernel->body, is_mark));
 }
 
 const Pass inject_double_buffer_pass = {"InjectDoubleBuffer", "fill the next iteration's buffer while using this one's",

@@ -6,31 +6,26 @@
 #include "ir/arith.h"
 #include "ir/region.h"
 #include "ir/rewrite.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
-#include "support/text.h"
 
 enum { MOST_BYTES_AT_ONCE = 4096 };
 
 /* Each variable is bound once, so all the loops inside can be taken to run around every access. */
 static Span read_span(Context *ctx, Loop loop, const Node *buffer, int axis)
 {
-    LoopVector inner = {0};
-    Nodes loops = find_nodes(ctx, loop.body, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        PUSH(ctx, inner, loop_parts(loops.at[i]));
+    LoopVector inner = loops_in(ctx, loop.body);
     Span span = {0};
     Nodes accesses = find_accesses(ctx, loop.body, buffer);
     for (int i = 0; i < accesses.count; i++)
         if (accesses.at[i]->op == OP_LOAD)
             span_include(ctx, &span, access_indices(accesses.at[i]).at[axis], &inner);
     span.is_unknown |= !span.low;
-
     /* What remains must be known where the loop's body starts. */
-    Nodes parts = subnodes(ctx, loop.body);
-    for (int i = 0; i < parts.count && !span.is_unknown; i++)
-        span.is_unknown = parts.at[i]->type->kind == TYPE_STATEMENT && parts.at[i]->op == OP_LET &&
-                          contains(ctx, span.low, parts.at[i]->in.at[0]);
+    Nodes lets = find_nodes(ctx, loop.body, OP_LET);
+    for (int i = 0; i < lets.count && !span.is_unknown; i++)
+        span.is_unknown = contains(ctx, span.low, lets.at[i]->in.at[0]);
     return span;
 }
 
@@ -128,19 +123,19 @@ static const Node *spread_hints(Context *ctx, Stretch stretch, const Node *node)
     NodeVector parts = {0};
     for (int i = 0; i < node->in.count; i++)
         PUSH(ctx, parts, spread_hints(ctx, stretch, node->in.at[i]));
-    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
+    return statement_with(ctx, node, AS_NODES(parts));
 }
 
 static const Node *expand_prefetches(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    if (node->op != OP_FOR || !find_pragma(ctx, loop_parts(node).body, "prefetch"))
+    if (node->op != OP_FOR || !find_pragma(ctx, loop_parts(node).body, PRAGMA_PREFETCH))
         return node;
     Loop loop = loop_parts(node);
     Nodes statements = statements_of(ctx, loop.body);
     for (int i = 0; i < statements.count; i++) {
         const Node *pragma = statements.at[i];
-        if (pragma->op != OP_PRAGMA || !string_equal(pragma->text, "prefetch"))
+        if (!is_pragma(pragma, PRAGMA_PREFETCH))
             continue;
         ctx->origin = pragma->origin;
         if (pragma->in.count != 2 || !is_tensor(pragma->in.at[0]) || pragma->in.at[1]->type != loop.var->type)

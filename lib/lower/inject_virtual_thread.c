@@ -62,7 +62,7 @@ static const Node *use_own_copy(Rewriter *rewriter, const Node *node)
     if (!copies || copies == node->in.at[0])
         return node;
     if (!is_access(node))
-        return node_with(ctx, node, nodes_replace(ctx, node->in, 0, copies));
+        return node_with_operand(ctx, node, 0, copies);
     const Node *thread = index_op(ctx, OP_SUB, injector->loop.var, injector->loop.begin);
     return access_with(ctx, node, copies, nodes_join(ctx, NODES(thread), access_indices(node)));
 }
@@ -96,7 +96,14 @@ static const Node *push_inward(const Injector *injector, const Node *statement)
             operands = nodes_replace(ctx, operands, i, push_inward(injector, operand));
         }
     }
-    return statement->op == OP_SEQ ? make_seq(ctx, operands) : node_with(ctx, statement, operands);
+    return statement_with(ctx, statement, operands);
+}
+
+/* The copies of a buffer lie along one more axis, so they must all be of one size. */
+static bool can_copy(const Injector *injector, const Node *buffer)
+{
+    Context *ctx = injector->ctx;
+    return rank_of(buffer) < MAX_RANK && !contains(ctx, shape_product(ctx, shape_of(buffer)), injector->loop.var);
 }
 
 /* Iterations can be interleaved if they write different elements, and hand no buffer to other code. */
@@ -109,10 +116,7 @@ static bool can_interleave(const Injector *injector, const Function *kernel)
         Nodes written = updated_buffers(ctx, part);
         if (part->op == OP_VIEW || part->op == OP_INVOKE || part->op == OP_CALL_PACKED || part->op == OP_WHILE)
             return false;
-        if (part->op == OP_ALLOCATE &&
-            (!shape_is_fixed(shape_of(part->in.at[0])) || rank_of(part->in.at[0]) == MAX_RANK) &&
-            (contains(ctx, shape_product(ctx, shape_of(part->in.at[0])), injector->loop.var) ||
-             rank_of(part->in.at[0]) == MAX_RANK))
+        if (part->op == OP_ALLOCATE && !can_copy(injector, part->in.at[0]))
             return false;
         for (int j = 0; j < written.count; j++)
             if (!map_get(&injector->locals, written.at[j]) &&

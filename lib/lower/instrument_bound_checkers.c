@@ -4,7 +4,7 @@
  */
 #include "lower/bounds.h"
 #include "lower/buffer_binding.h"
-#include "lower/simplify.h"
+#include "lower/facts.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
 

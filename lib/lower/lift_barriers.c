@@ -2,10 +2,8 @@
  * Every work-item that waits for others must reach the same barriers as they do. A branch that only some of them take
  * is cut into one for each stretch between its barriers, and the loops and branches around those move outside it.
  */
-#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "lower/barriers.h"
-#include "lower/blocks.h"
 #include "support/text.h"
 
 typedef struct Lifter {
@@ -69,7 +67,7 @@ static const Node *declare_for_all(Lifter *lifter, const Node *condition, const 
     zero = value->type->lanes > 1 ? make_splat(ctx, zero, value->type->lanes) : zero;
     value = make_op(ctx, OP_COND, NODES(condition, value, zero));
     map_put(ctx, &lifter->guarded, declaration->in.at[0], declaration);
-    return node_with(ctx, declaration, nodes_replace(ctx, declaration->in, declaration->in.count - 1, value));
+    return node_with_operand(ctx, declaration, declaration->in.count - 1, value);
 }
 
 static const Node *guard_stretches(Lifter *lifter, const Node *condition, const Node *statement);

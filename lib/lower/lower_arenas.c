@@ -5,7 +5,7 @@
  */
 #include <inttypes.h>
 
-#include "lower/blocks.h"
+#include "ir/rewrite.h"
 #include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/pools.h"
@@ -26,7 +26,7 @@ static void check_scope(Context *ctx, const Module *module, const Node *allocati
     if (is_workspace_scope(scope) || string_equal(scope, SCOPE_DEVICE))
         return;
     ctx->origin = allocation->origin;
-    bool is_local = string_equal(scope, "local");
+    bool is_local = string_equal(scope, SCOPE_LOCAL);
     if (is_device_scope(scope))
         fail(ctx, TENON_UNSUPPORTED, "\"%s\" is in %s, which only a GPU has; on a CPU use local, global or an arena",
              buffer->name, scope);
@@ -77,7 +77,7 @@ static const Node *fill_arena(Context *ctx, const Packer *packer, const Arena *a
     const Node *whole = make_var(ctx, arena->name, tensor_type(ctx, DTYPE_U8, NODES(make_index(ctx, arena->bytes))));
     for (int i = 0; i < residents.count; i++) {
         const Node *view = map_get(views, residents.at[i]->buffer);
-        map_put(ctx, views, residents.at[i]->buffer, node_with(ctx, view, nodes_replace(ctx, view->in, 1, whole)));
+        map_put(ctx, views, residents.at[i]->buffer, node_with_operand(ctx, view, 1, whole));
     }
     return whole;
 }

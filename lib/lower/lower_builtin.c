@@ -33,11 +33,8 @@ static const Node *call_packed(Context *ctx, const Function *callee, const Node 
         PUSH(ctx, arguments, argument);
     }
     Ints attributes[] = {INTS(callee->outputs.count), INTS(callee->returns_scalar)};
-    PUSH(
-        ctx, statements,
-        node_make(
-            ctx,
-            (Node){.op = OP_CALL_PACKED, .in = AS_NODES(arguments), .attributes = attributes, .text = callee->symbol}));
+    Node call = {.op = OP_CALL_PACKED, .in = AS_NODES(arguments), .attributes = attributes, .text = callee->symbol};
+    PUSH(ctx, statements, node_make(ctx, call));
     return make_seq(ctx, AS_NODES(statements));
 }
 
@@ -58,9 +55,8 @@ static const Function *use_heap(Context *ctx, const Function *wrapper)
         statements.count > 0 && statements.at[0]->op == OP_ALLOCATE ? statements.at[0]->in.at[0] : NULL;
     if (!workspace || (shape_is_fixed(shape_of(workspace)) && type_bytes(ctx, workspace->type) < STACK_WORKSPACE_BYTES))
         return wrapper;
-    Function *lowered = function_copy(ctx, wrapper);
-    lowered->body = make_seq(ctx, nodes_replace(ctx, statements, 0, make_unary(ctx, OP_ACQUIRE, workspace)));
-    return lowered;
+    return with_body(ctx, wrapper,
+                     make_seq(ctx, nodes_replace(ctx, statements, 0, make_unary(ctx, OP_ACQUIRE, workspace))));
 }
 
 static const Module *lower_builtins(Context *ctx, const Options *options, const Module *module)

@@ -4,8 +4,9 @@
  * loop, so no condition inside that can keep an item from them. The write-back stands outside the reducing threadIdx
  * loops: every item does it for private memory, and UnifyThreadBinding leaves it to one for any other.
  */
+#include "ir/block.h"
+#include "ir/rewrite.h"
 #include "ir/threads.h"
-#include "lower/blocks.h"
 #include "lower/dependence.h"
 #include "lower/reduction_block.h"
 #include "lower/simplify.h"
@@ -27,14 +28,6 @@ typedef struct Site {
     int first;           /* the level of the outermost of those loops, which is the nest */
     NodeVector changing; /* those variables, and the buffers that the nest declares or writes */
 } Site;
-
-static bool uses_any(Context *ctx, const Node *node, Nodes variables)
-{
-    for (int i = 0; i < variables.count; i++)
-        if (contains(ctx, node, variables.at[i]))
-            return true;
-    return false;
-}
 
 /* An expression without the names that lets and blocks give from level `from` on. */
 static const Node *written_out(const Site *site, int from, const Node *expression)
@@ -145,7 +138,7 @@ static void find_what_changes(Site *site)
 static const Node *moved_out(const Site *site, const Node *expression, const char *what)
 {
     expression = written_out(site, site->first, expression);
-    if (uses_any(site->ctx, expression, AS_NODES(site->changing)))
+    if (contains_any(site->ctx, expression, AS_NODES(site->changing)))
         refuse_reduction(site->ctx, string_printf(site->ctx, "%s must not change in its reducing loops", what));
     return expression;
 }
@@ -192,8 +185,8 @@ static Conditions sort_conditions(const Site *site)
         /* An outer mask may be what keeps a load in range. */
         bool may_load = sorted.masks.count == 0;
         for (int i = 0; i < parts.count; i++) {
-            bool is_mask = uses_any(ctx, parts.at[i], AS_NODES(site->changing)) ||
-                           (!may_load && find_nodes(ctx, parts.at[i], OP_LOAD).count > 0);
+            bool is_mask = contains_any(ctx, parts.at[i], AS_NODES(site->changing)) ||
+                           (!may_load && reads_memory(ctx, parts.at[i]));
             PUSH(ctx, *(is_mask ? &sorted.masks : &guards), parts.at[i]);
         }
         PUSH(ctx, sorted.guards, make_all(ctx, AS_NODES(guards)));
@@ -344,10 +337,9 @@ static const Node *lower_nest(Site *site)
     return in_one_group(ctx, lowered);
 }
 
-/* A block that no threads share runs as it is written, and needs no reducer. */
-static const Node *drop_reducer_pragma(Rewriter *rewriter, const Node *node)
+static bool names_reducer(const Node *statement)
 {
-    return node->op == OP_PRAGMA && string_equal(node->text, PRAGMA_REDUCER) ? make_nothing(rewriter->ctx) : node;
+    return is_pragma(statement, PRAGMA_REDUCER);
 }
 
 static const Function *lower_reductions(Context *ctx, const Options *options, const Function *kernel)
@@ -361,7 +353,8 @@ static const Function *lower_reductions(Context *ctx, const Options *options, co
             with_body(ctx, kernel, substitute(ctx, kernel->body, NODES(site.path.at[site.first].node), NODES(lowered)));
     }
     ctx->origin = outer;
-    return with_body(ctx, kernel, rewrite(&(Rewriter){ctx, NULL, skip_expressions, drop_reducer_pragma}, kernel->body));
+    /* A block that no threads share runs as it is written, and needs no reducer. */
+    return with_body(ctx, kernel, without_statements(ctx, kernel->body, names_reducer));
 }
 
 const Pass lower_cross_thread_reduction_pass = {"LowerCrossThreadReduction",

@@ -17,7 +17,7 @@ static const Node *lower_init(Rewriter *rewriter, const Node *node)
         if (statements.at[i]->op == OP_INIT)
             statements = nodes_replace(ctx, statements, i,
                                        make_if(ctx, make_all(ctx, AS_NODES(at_start)), statements.at[i]->in.at[0]));
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 1, make_seq(ctx, statements)));
+    return node_with_operand(ctx, node, 1, make_seq(ctx, statements));
 }
 
 const Node *lower_inits(Context *ctx, const Node *statement)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "lower/blocks.h"
-#include "lower/simplify.h"
+#include "lower/facts.h"
 #include "pipeline/passes.h"
 
 typedef struct Matcher {
@@ -17,7 +17,7 @@ static const Node *shifted(Context *ctx, const Node *index, const Node *start)
 {
     if (index->op != OP_RAMP)
         return index_op(ctx, OP_ADD, start, index);
-    return node_with(ctx, index, nodes_replace(ctx, index->in, 0, index_op(ctx, OP_ADD, start, index->in.at[0])));
+    return node_with_operand(ctx, index, 0, index_op(ctx, OP_ADD, start, index->in.at[0]));
 }
 
 /* A position among the kept axes of a region, as one in its buffer. The other axes take theirs from `rest`. */
@@ -46,11 +46,7 @@ static Region resolve_region(Context *ctx, const Matcher *matcher, Region inner)
 
 static const Node *region_offset(Context *ctx, const Region *region)
 {
-    const Node *offset = make_index(ctx, 0);
-    for (int axis = 0; axis < region->begins.count; axis++)
-        offset = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, offset, shape_of(region->buffer).at[axis]),
-                          region->begins.at[axis]);
-    return offset;
+    return row_major_position(ctx, shape_of(region->buffer), AS_NODES(region->begins));
 }
 
 static bool is_zero(const Place *place, Op op, const Node *a, const Node *b)

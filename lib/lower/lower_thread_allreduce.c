@@ -5,11 +5,10 @@
  */
 #include "ir/arith.h"
 #include "ir/reduction.h"
-#include "lower/blocks.h"
+#include "ir/rewrite.h"
 #include "lower/variation.h"
 #include "pipeline/passes.h"
 #include "support/number.h"
-#include "support/text.h"
 
 /* A number for each work-item, from some of its threadIdx variables. */
 typedef struct Numbering {
@@ -154,7 +153,7 @@ static const Node *lower_statement(Lowering *lowering, const Node *node, bool is
     NodeVector parts = {0};
     for (int i = 0; i < node->in.count; i++)
         PUSH(ctx, parts, lower_statement(lowering, node->in.at[i], is_in_loop || node->op == OP_FOR, diverging));
-    return node->op == OP_SEQ ? make_seq(ctx, AS_NODES(parts)) : node_with(ctx, node, AS_NODES(parts));
+    return statement_with(ctx, node, AS_NODES(parts));
 }
 
 static const Node *lower_launch(Context *ctx, Launch launch, void *kernel)

@@ -50,19 +50,14 @@ static const Node *slice(Rewriter *rewriter, const Node *node)
     if (!rows)
         return node;
     if (node->op == OP_PRAGMA)
-        return node_with(ctx, node, nodes_replace(ctx, node->in, 0, rows));
+        return node_with_operand(ctx, node, 0, rows);
     return access_with(ctx, node, rows, nodes_join(ctx, NODES(slicer->row.position), access_indices(node)));
-}
-
-static const Node *drop_warp_allocation(Rewriter *rewriter, const Node *node)
-{
-    return allocates_for_warp(node) ? make_nothing(rewriter->ctx) : node;
 }
 
 static const Node *slice_launch(Context *ctx, Launch launch, void *state)
 {
     (void)state;
-    const Node *uses = rewrite(&(Rewriter){ctx, .after = drop_warp_allocation}, launch.body);
+    const Node *uses = without_statements(ctx, launch.body, allocates_for_warp);
     Slicer slicer = {uses, slot_among(ctx, &launch, ITEM_TAGS & ~ITEM_X_TAG)};
     launch.body = rewrite(&(Rewriter){ctx, &slicer, .after = slice}, launch.body);
     return make_launch(ctx, &launch);

@@ -3,9 +3,9 @@
  * Those of a fixed size come first, placed by lifetime; the others follow, one after another.
  */
 #include "ir/arith.h"
-#include "lower/blocks.h"
+#include "ir/rewrite.h"
+#include "lower/facts.h"
 #include "lower/pools.h"
-#include "lower/simplify.h"
 #include "lower/variation.h"
 #include "pipeline/passes.h"
 #include "support/number.h"

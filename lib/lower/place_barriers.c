@@ -4,8 +4,8 @@
  */
 #include "ir/rewrite.h"
 #include "lower/barriers.h"
+#include "lower/facts.h"
 #include "lower/hazards.h"
-#include "lower/simplify.h"
 #include "support/text.h"
 
 typedef VECTOR(const Touch *) Touches;
@@ -265,7 +265,7 @@ static void place_loop(const Placer *placer, Run *run, const Node *node, Where w
     Run body = {0};
     place(placer, &body, loop.body, inside);
     Piece whole = close_loop(placer, &body, (Timing){where.depth, loop.var, body.summary.waits});
-    whole.statement = node_with(ctx, node, nodes_replace(ctx, node->in, 3, whole.statement));
+    whole.statement = node_with_operand(ctx, node, 3, whole.statement);
     whole.waits &= range_of(ctx, where.facts, make_binary(ctx, OP_SUB, loop.end, loop.begin)).low > 0;
     append(placer, run, whole, where);
 }

@@ -1,9 +1,15 @@
-/* The pragmas that are about the loop whose body holds them. */
+/* The pragmas that schedules leave for the loop passes. */
 #ifndef TENON_LOWER_PRAGMAS_H
 #define TENON_LOWER_PRAGMAS_H
 
 #include "ir/build.h"
 
+/* About the buffer that is their first operand. */
+#define PRAGMA_STORAGE_ALIGN "storage_align" /* (buffer, factor, offset) */
+#define PRAGMA_DOUBLE_BUFFER "double_buffer"
+#define PRAGMA_PREFETCH "prefetch" /* (buffer, iterations ahead) */
+
+/* About the loop whose body holds them. The functions below deal only with these. */
 #define PRAGMA_UNROLL_MAX_STEP "auto_unroll_max_step"
 #define PRAGMA_UNROLL_EXPLICIT "unroll_explicit"
 #define PRAGMA_SKIP_REGION "debug_skip_region"

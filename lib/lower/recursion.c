@@ -10,8 +10,8 @@
 #include "ir/arith.h"
 #include "ir/build.h"
 #include "ir/rewrite.h"
+#include "lower/facts.h"
 #include "lower/plan.h"
-#include "lower/simplify.h"
 #include "support/number.h"
 #include "support/text.h"
 

@@ -44,7 +44,7 @@ static Body body_parts(Context *ctx, const Node *node)
             PUSH(ctx, body.stores, rewrite(&written_out, statement));
         else if (statement->op == OP_INIT && !has_started)
             body.initial_stores = statements_of(ctx, rewrite(&written_out, statement->in.at[0]));
-        else if (statement->op == OP_PRAGMA && string_equal(statement->text, PRAGMA_REDUCER))
+        else if (is_pragma(statement, PRAGMA_REDUCER))
             body.reducer = statement->in.at[0];
         else if (!is_promise(statement) && statement->op != OP_NOTE)
             refuse_reduction(ctx,

@@ -24,7 +24,7 @@ static const Node *drop_store(Rewriter *rewriter, const Node *node)
 {
     if (node->op == OP_STORE)
         return access_buffer(node) == rewriter->state ? make_nothing(rewriter->ctx) : node;
-    return node->type->kind == TYPE_STATEMENT ? NULL : node;
+    return skip_expressions(rewriter, node);
 }
 
 /* The sequence without the stores to the first of its allocations that nothing else uses; or NULL. */

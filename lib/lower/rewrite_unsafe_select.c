@@ -3,7 +3,7 @@
  * A select whose loads are proved safe stays eager, so that its arms can share values.
  */
 #include "lower/bounds.h"
-#include "lower/simplify.h"
+#include "lower/facts.h"
 #include "pipeline/passes.h"
 
 static const Node *make_lazy_if_unsafe(const Place *place, const Node *node)

@@ -103,7 +103,7 @@ static Ints single_shifts(Context *ctx, Pair *pair, const SafeShifts *shifts, in
         try_shift(ctx, pair, shifts, distance, &found);
         try_shift(ctx, pair, shifts, -distance, &found);
     }
-    return ints_pick(ctx, AS_INTS(found), ints_sorting_order(ctx, AS_INTS(found)));
+    return ints_sorted(ctx, AS_INTS(found));
 }
 
 SafeShifts find_safe_shifts(Context *ctx, const Function *kernel, const Node *input, int alignment)

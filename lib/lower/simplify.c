@@ -70,8 +70,7 @@ static const Node *upper_bound(Context *ctx, const Node *condition, const Node *
 {
     const Node *margin = comparison_margin(ctx, condition);
     int64_t stride = 0;
-    if (!margin || !index_stride(ctx, margin, var, &stride) || stride != -1 ||
-        find_nodes(ctx, margin, OP_LOAD).count > 0)
+    if (!margin || !index_stride(ctx, margin, var, &stride) || stride != -1 || reads_memory(ctx, margin))
         return NULL;
     return index_affine(ctx, make_binary(ctx, OP_ADD, margin, var), 1, 1);
 }
@@ -112,7 +111,7 @@ static const Node *simplify_bound_loop(Context *ctx, const Facts *facts, const N
         !contains(ctx, loop.body, loop.var))
         return node;
     const Node *body = simplify(ctx, facts, substitute(ctx, loop.body, NODES(loop.var), NODES(loop.begin)));
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 3, body));
+    return node_with_operand(ctx, node, 3, body);
 }
 
 static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *node)
@@ -124,7 +123,7 @@ static const Node *simplify_loop(Context *ctx, const Facts *facts, const Node *n
     if (range_of(ctx, facts, trips).high <= 0)
         return make_nothing(ctx);
     /* Without its loop, a pragma would pass to the one around it. */
-    if (is_int(trips, 1) && !has_pragmas(ctx, loop) && find_nodes(ctx, loop.begin, OP_LOAD).count == 0)
+    if (is_int(trips, 1) && !has_pragmas(ctx, loop) && !reads_memory(ctx, loop.begin))
         return simplify(ctx, facts, substitute(ctx, loop.body, NODES(loop.var), NODES(loop.begin)));
     bool was_trimmed = loop.begin != loop_parts(node).begin || loop.end != loop_parts(node).end;
     return was_trimmed ? simplify(ctx, facts, make_for(ctx, loop)) : node;

@@ -1,11 +1,10 @@
 /* With tir.disable_assert, removes every assertion: the user's and the compiler's own. */
-#include "ir/build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
-static const Node *drop_assertion(Rewriter *rewriter, const Node *node)
+static bool is_assertion(const Node *statement)
 {
-    return node->op == OP_ASSERT ? make_nothing(rewriter->ctx) : node;
+    return statement->op == OP_ASSERT;
 }
 
 static const Function *skip_assertions(Context *ctx, const Options *options, const Function *kernel)
@@ -13,9 +12,9 @@ static const Function *skip_assertions(Context *ctx, const Options *options, con
     /* The limit of a recursion depends on the data, which no caller can be expected to check. */
     if (!config_value(options, CONFIG_DISABLE_ASSERT) || is_recursive_kernel(kernel))
         return kernel;
+    kernel = with_body(ctx, kernel, without_statements(ctx, kernel->body, is_assertion));
     /* What was computed only to be asserted goes too. */
-    return remove_no_op_pass.on_function(ctx, options,
-                                         rewrite_kernel(&(Rewriter){ctx, .after = drop_assertion}, kernel));
+    return remove_no_op_pass.on_function(ctx, options, kernel);
 }
 
 const Pass skip_assert_pass = {"SkipAssert", "remove assertions, if tir.disable_assert is set", FORM_LOOPS,

@@ -2,7 +2,6 @@
 #include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
-#include "lower/blocks.h"
 #include "lower/device.h"
 #include "lower/device_buffers.h"
 #include "lower/plan.h"

@@ -6,7 +6,6 @@
 #include "ir/graph_build.h"
 #include "lower/plan.h"
 #include "lower/safe_shifts.h"
-#include "support/number.h"
 #include "support/text.h"
 
 /* The last step that reads a tensor; or -1. */

@@ -8,7 +8,6 @@
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "lower/barriers.h"
-#include "lower/blocks.h"
 #include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
@@ -104,7 +103,7 @@ static void carry_declaration(Cutter *cutter, Nodes statements, NodeVector *stre
         NodeVector lets = {0};
         const Node *offset = hold_value(cutter->variation, "offset", declaration->in.at[2], 0, &lets);
         carry_declaration(cutter, AS_NODES(lets), stretch);
-        declaration = node_with(ctx, declaration, nodes_replace(ctx, declaration->in, 2, offset));
+        declaration = node_with_operand(ctx, declaration, 2, offset);
     }
     if (declaration->op == OP_ALLOCATE && spans_cut(cutter, nodes_from(statements, 1), declaration->in.at[0]))
         declaration = spill_buffer(cutter, declaration);

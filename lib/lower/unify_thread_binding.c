@@ -6,16 +6,13 @@
 #include "ir/arith.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
-#include "lower/blocks.h"
 #include "lower/device.h"
 #include "lower/pragmas.h"
+#include "lower/variation.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
 
-enum { TAG_COUNT = 6, GROUP_TAGS = 0x07, ITEM_TAGS = 0x38 };
-
-/* A set of tags has bit i for the kind LOOP_BLOCK_X + i. */
-typedef unsigned Tags;
+enum { TAG_COUNT = 6 }; /* tag i is bit i of a set of Tags */
 
 typedef struct Unifier {
     Context *ctx;
@@ -38,17 +35,9 @@ typedef struct Home {
     bool is_private;
 } Home;
 
-static int tag_of(Loop loop)
+static Loop *axis_of(Unifier *unifier, Loop bound_loop)
 {
-    return (int)loop.kind - LOOP_BLOCK_X;
-}
-
-static const char *first_tag_text(Tags tags)
-{
-    int tag = 0;
-    while (!(tags >> tag & 1U))
-        tag++;
-    return loop_kind_text((LoopKind)(LOOP_BLOCK_X + tag));
+    return &unifier->axes[bound_loop.kind - LOOP_BLOCK_X];
 }
 
 static Tags tags_in(Context *ctx, const Node *statement)
@@ -57,14 +46,14 @@ static Tags tags_in(Context *ctx, const Node *statement)
     Nodes loops = find_nodes(ctx, statement, OP_FOR);
     for (int i = 0; i < loops.count; i++)
         if (is_bound_loop(loops.at[i]))
-            tags |= 1U << tag_of(loop_parts(loops.at[i]));
+            tags |= tag_of(loop_parts(loops.at[i]).kind);
     return tags;
 }
 
 static void require_known_to_host(Context *ctx, const Node *launch, Loop loop, const Node *extent)
 {
     Nodes parts = subnodes(ctx, launch);
-    bool is_known = find_nodes(ctx, extent, OP_LOAD).count == 0;
+    bool is_known = !reads_memory(ctx, extent);
     for (int i = 0; i < parts.count && is_known && !is_literal(extent); i++)
         is_known =
             (parts.at[i]->op != OP_FOR && parts.at[i]->op != OP_LET) || !contains(ctx, extent, parts.at[i]->in.at[0]);
@@ -85,7 +74,7 @@ static void find_axes(Unifier *unifier, const Node *launch)
         ctx->origin = loops.at[i]->origin ? loops.at[i]->origin : ctx->origin;
         const Node *extent = index_op(ctx, OP_SUB, loop.end, loop.begin);
         require_known_to_host(ctx, launch, loop, extent);
-        Loop *axis = &unifier->axes[tag_of(loop)];
+        Loop *axis = axis_of(unifier, loop);
         if (axis->var && !index_equal(ctx, axis->end, extent))
             fail(ctx, TENON_INVALID_INPUT,
                  "\"%s\" and \"%s\" are both bound to %s in one launch, but their lengths are %s and %s; split them "
@@ -94,8 +83,8 @@ static void find_axes(Unifier *unifier, const Node *launch)
                  size_text(ctx, extent));
         if (!axis->var)
             *axis = (Loop){make_index_var(ctx, loop.var->name), make_index(ctx, 0), extent, .kind = loop.kind};
-        unifier->used |= 1U << tag_of(loop);
-        *map_counter(ctx, &unifier->variations, axis->var) = 1 << tag_of(loop);
+        unifier->used |= tag_of(loop.kind);
+        *map_counter(ctx, &unifier->variations, axis->var) = (int)tag_of(loop.kind);
     }
 }
 
@@ -106,7 +95,7 @@ static void pad_inner_axes(Unifier *unifier, const Node *statement)
     Tags inner = unifier->used;
     while (statement->op == OP_FOR || (statement->op == OP_IF && is_nothing(statement->in.at[2]))) {
         if (is_bound_loop(statement))
-            inner &= ~(1U << tag_of(loop_parts(statement)));
+            inner &= ~tag_of(loop_parts(statement).kind);
         statement = statement->op == OP_FOR ? loop_parts(statement).body : statement->in.at[1];
     }
     for (int tag = 0; tag < TAG_COUNT; tag++) {
@@ -168,7 +157,7 @@ static bool is_written_apart(Context *ctx, const Node *scope, const Node *buffer
     Nodes loops = find_nodes(ctx, scope, OP_FOR);
     for (int i = 0; i < loops.count; i++) {
         Loop loop = loop_parts(loops.at[i]);
-        if (is_bound_kind(loop.kind) && (tags >> tag_of(loop) & 1U) && is_stored_to(ctx, scope, loop.body, buffer))
+        if (is_bound_kind(loop.kind) && (tags & tag_of(loop.kind)) && is_stored_to(ctx, scope, loop.body, buffer))
             return true;
     }
     return false;
@@ -200,7 +189,7 @@ static const Node *take_slice(Rewriter *rewriter, const Node *node)
     if (node->op != OP_PRAGMA)
         fail(ctx, TENON_UNSUPPORTED, "\"%s\" is shared by some work-items and used whole; allocate it in shared",
              slicing->old->name);
-    return node_with(ctx, node, nodes_replace(ctx, node->in, nodes_find(node->in, slicing->old), slicing->sliced));
+    return node_with_operand(ctx, node, nodes_find(node->in, slicing->old), slicing->sliced);
 }
 
 /* The allocation, now in shared memory with a slice for each item of the loops around it, and then its scope. */
@@ -238,7 +227,7 @@ static Nodes settle_allocation(Unifier *unifier, Position position, Nodes statem
     if (is_written_apart(ctx, scope, buffer, inner & GROUP_TAGS))
         fail(ctx, TENON_INVALID_INPUT,
              "several work-groups write \"%s\"; allocate it inside the %s loop, or outside the launch", buffer->name,
-             first_tag_text(inner & GROUP_TAGS));
+             tag_text(inner & GROUP_TAGS));
     bool is_local = string_equal(name, SCOPE_LOCAL);
     bool has_own_scope = is_group_scope(name) || (is_local && is_allreduced(ctx, scope, buffer));
     if (!has_own_scope && (inner & ITEM_TAGS) && (!is_local || is_written_apart(ctx, scope, buffer, inner)))
@@ -301,14 +290,14 @@ static const Node *unify_loop(Unifier *unifier, Position position, Loop loop)
         loop.body = unify_statement(unifier, position, loop.body);
         return make_for(ctx, loop);
     }
-    Tags tag = 1U << tag_of(loop);
+    Tags tag = tag_of(loop.kind);
     if (position.diverging & tag)
         fail(ctx, TENON_INVALID_INPUT,
              "every item of %s must reach the loop \"%s\", but a condition around it depends on the item; move the "
              "condition inside",
              loop_kind_text(loop.kind), loop.var->name);
     position.active |= tag;
-    const Node *value = index_op(ctx, OP_ADD, loop.begin, unifier->axes[tag_of(loop)].var);
+    const Node *value = index_op(ctx, OP_ADD, loop.begin, axis_of(unifier, loop)->var);
     const Node *body = substitute(ctx, without_pragma(ctx, loop, NULL).body, NODES(loop.var), NODES(value));
     if (unifier->padded & tag)
         body = make_if(ctx, make_binary(ctx, OP_LT, loop.begin, loop.end), body);

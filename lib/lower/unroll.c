@@ -99,9 +99,7 @@ static const Function *unroll_loops(Context *ctx, const Options *options, const 
     Limits limits = {config_value(options, CONFIG_UNROLL_MAX_STEP), config_value(options, CONFIG_UNROLL_MAX_DEPTH),
                      config_value(options, CONFIG_UNROLL_MAX_EXTENT),
                      config_value(options, CONFIG_EXPLICIT_UNROLL) != 0};
-    Function *unrolled = function_copy(ctx, kernel);
-    unrolled->body = unroll_inside(ctx, limits, kernel->body, &(Size){0});
-    return unrolled->body == kernel->body ? kernel : unrolled;
+    return with_body(ctx, kernel, unroll_inside(ctx, limits, kernel->body, &(Size){0}));
 }
 
 const Pass unroll_pass = {"UnrollLoop", "unroll short loops, and write unrolled ones out, as tir.UnrollLoop says",

@@ -3,6 +3,7 @@
 #include "ir/rewrite.h"
 #include "ir/threads.h"
 #include "lower/plan.h"
+#include "lower/pragmas.h"
 #include "pipeline/passes.h"
 #include "schedule/fold_update.h"
 #include "schedule/intrinsic_calls.h"
@@ -41,10 +42,10 @@ static const Node *allocate(Context *ctx, const Node *buffer, Storage storage)
     PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, storage.scope, NODES(buffer)));
     if (storage.row_factor > 0)
         PUSH(ctx, statements,
-             make_named(ctx, OP_PRAGMA, "storage_align",
+             make_named(ctx, OP_PRAGMA, PRAGMA_STORAGE_ALIGN,
                         NODES(buffer, make_index(ctx, storage.row_factor), make_index(ctx, storage.row_offset))));
     if (storage.is_doubled)
-        PUSH(ctx, statements, make_named(ctx, OP_PRAGMA, "double_buffer", NODES(buffer)));
+        PUSH(ctx, statements, make_named(ctx, OP_PRAGMA, PRAGMA_DOUBLE_BUFFER, NODES(buffer)));
     return make_seq(ctx, AS_NODES(statements));
 }
 
@@ -91,7 +92,7 @@ static const Node *wrap_in_loops(Builder *builder, const Nest *nest, Wrapping wr
     body = guard_at(ctx, nest, wrapping, wrapping.to + 1, body);
     for (int depth = wrapping.to; depth > wrapping.from; depth--) {
         Loop loop = nest->loops.at[depth - 1];
-        if (wrapping.is_initial && nodes_find(AS_NODES(nest->reducing), loop.var) >= 0)
+        if (wrapping.is_initial && is_reducing(nest, loop.var))
             continue;
         if (!wrapping.is_initial)
             body = with_guests(builder, nest, loop.var, body);
@@ -108,18 +109,10 @@ static bool varies_within_tile(Context *ctx, const Nest *nest, const Node *condi
 {
     for (int i = 0; i < nest->loops.count; i++) {
         Loop loop = nest->loops.at[i];
-        if ((loop.kind == LOOP_UNROLLED || loop.kind == LOOP_VECTORIZED) &&
-            nodes_find(AS_NODES(nest->reducing), loop.var) < 0 && contains(ctx, condition, loop.var))
+        if ((loop.kind == LOOP_UNROLLED || loop.kind == LOOP_VECTORIZED) && !is_reducing(nest, loop.var) &&
+            contains(ctx, condition, loop.var))
             return true;
     }
-    return false;
-}
-
-static bool uses_reducing_loop(Context *ctx, const Nest *nest, const Node *condition)
-{
-    for (int i = 0; i < nest->reducing.count; i++)
-        if (contains(ctx, condition, nest->reducing.at[i]))
-            return true;
     return false;
 }
 
@@ -135,7 +128,7 @@ static const Node *sort_conditions(Context *ctx, const Nest *nest, const Node *c
     split_conjunction(ctx, condition, &parts);
     for (int i = 0; i < parts.count; i++) {
         const Node *part = parts.at[i];
-        if (find_nodes(ctx, part, OP_LOAD).count > 0 || reduces_across_threads(nest))
+        if (reads_memory(ctx, part) || reduces_across_threads(nest))
             PUSH(ctx, reading, part);
         else if (part->op != OP_LIKELY && varies_within_tile(ctx, nest, part))
             PUSH(ctx, *guards, make_unary(ctx, OP_LIKELY, part));
@@ -158,7 +151,7 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Fold fold)
         const Node *guard = nest->guards.at[i];
         bool is_outer = depth_of(ctx, nest, guard) <= first;
         PUSH(ctx, *(is_outer ? &outer : &inner), guard);
-        if (!is_outer && !uses_reducing_loop(ctx, nest, guard))
+        if (!is_outer && !contains_any(ctx, guard, AS_NODES(nest->reducing)))
             PUSH(ctx, initial, guard);
     }
     const Node *reading = sort_conditions(ctx, nest, in_loop_terms(ctx, nest, fold.condition), &inner);
@@ -180,8 +173,7 @@ static const Node *build_fold(Builder *builder, const Nest *nest, Fold fold)
 static int depth_of_choice(Context *ctx, const Nest *nest, const Node *value)
 {
     bool can_leave = value->op == OP_COND && nest->host && !nest->has_guests && nest->joint_loops == 0 &&
-                     find_nodes(ctx, value->in.at[0], OP_LOAD).count == 0 &&
-                     find_nodes(ctx, value->in.at[0], OP_LIKELY).count == 0;
+                     !reads_memory(ctx, value->in.at[0]) && find_nodes(ctx, value->in.at[0], OP_LIKELY).count == 0;
     int depth = can_leave ? depth_of_variables(ctx, nest, value->in.at[0]) : nest->loops.count;
     for (int i = 0; i < nest->loops.count; i++)
         if (nest->loops.at[i].kind > LOOP_VECTORIZED || (i < depth && nest->loops.at[i].kind == LOOP_VECTORIZED))

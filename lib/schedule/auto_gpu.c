@@ -2,7 +2,6 @@
  * Schedules for GPUs, other than that for contractions. Neighbouring work-items take neighbouring elements, so that
  * their accesses coalesce. A long reduction with few results gets a work-group for each result.
  */
-#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "schedule/automatic.h"
 #include "support/number.h"
@@ -13,29 +12,6 @@ enum {
     LONG_REDUCTION = 32, /* shorter ones are not worth the barriers of a tree */
     ENOUGH_ITEMS = 4096, /* results that keep a GPU busy with one item each */
 };
-
-const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted)
-{
-    const char *fused = loops.count > 0 ? loops.at[0] : NULL;
-    const char *name = new_loop_name(planner, wanted);
-    for (int i = 1; i < loops.count; i++, fused = name)
-        ADD_STEP(planner, stage, STEP_FUSE, 0, fused, loops.at[i], name);
-    return fused;
-}
-
-void bind_loop(Planner *planner, const Node *stage, const char *loop, LoopKind kind)
-{
-    if (loop)
-        ADD_STEP(planner, stage, STEP_BIND, 0, loop, loop_kind_text(kind));
-}
-
-static StringVector names_of(Context *ctx, Nodes variables)
-{
-    StringVector names = {0};
-    for (int i = 0; i < variables.count; i++)
-        PUSH(ctx, names, variables.at[i]->name);
-    return names;
-}
 
 /* One item for each iteration of these loops, of which there are about `count`. Gives the loop over a group's items. */
 static const char *spread_over_items(Planner *planner, const Node *stage, StringVector loops, int64_t count)
@@ -130,7 +106,7 @@ static void plan_vectors(Planner *planner, const Node *sums, const Node *output)
     const Node *column = LAST(access_indices(sums));
     Fold fold = fold_parts(ctx, stored_value(sums));
     StringVector order = names_of(ctx, nodes_join(ctx, AS_NODES(fold.axes), NODES(column)));
-    add_step(planner, sums, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, sums, order);
     ADD_STEP(planner, sums, STEP_VECTORIZE, lanes, column->name);
 }
 
@@ -202,7 +178,7 @@ static bool plan_gpu_rows(Planner *planner, Nodes stages)
     for (int axis = 0; axis < axes.count; axis++)
         if (ints_find(rows, axis) < 0)
             PUSH(ctx, order, axes.at[axis]->name);
-    add_step(planner, output, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, output, order);
 
     Nodes shape = shape_of(access_buffer(output));
     StringVector along = {order.at + rows.count, order.count - rows.count};

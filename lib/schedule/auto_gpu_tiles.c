@@ -105,9 +105,7 @@ static const char *schedule_output(GpuTiler *tiler)
     split_side(tiler, &tiler->columns, column, &column_group, &column_item);
     ADD_STEP(planner, stage, STEP_REORDER, 0, row_group, column_group, row_item, column_item, row, column);
 
-    StringVector leading = {0};
-    for (int axis = 0; axis < axes.count - 2; axis++)
-        PUSH(planner->ctx, leading, axes.at[axis]->name);
+    StringVector leading = names_of(planner->ctx, (Nodes){axes.at, axes.count - 2});
     bind_loop(planner, stage, fuse_loops(planner, stage, leading, "plane"), LOOP_BLOCK_Z);
     bind_loop(planner, stage, row_group, LOOP_BLOCK_X);
     bind_loop(planner, stage, column_group, LOOP_BLOCK_Y);
@@ -160,13 +158,12 @@ static void schedule_sums(GpuTiler *tiler, const char *item_loop)
     const char *slice = new_loop_name(planner, string_printf(ctx, "%s_slice", depth));
     ADD_STEP(planner, tiler->sums, STEP_SPLIT, tiler->depth, depth, slice, depth);
 
-    StringVector order = {0};
-    for (int i = 0; i < tiler->fold.axes.count; i++)
-        PUSH(ctx, order, i + 1 < tiler->fold.axes.count ? tiler->fold.axes.at[i]->name : slice);
+    StringVector order = names_of(ctx, AS_NODES(tiler->fold.axes));
+    LAST(order) = slice;
     PUSH(ctx, order, depth);
     PUSH(ctx, order, tiler->rows.var->name);
     PUSH(ctx, order, tiler->columns.var->name);
-    add_step(planner, tiler->sums, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, tiler->sums, order);
     finish_tile(tiler, tiler->sums);
     if (row_copy)
         fetch_together(tiler, &tiler->rows, row_copy, slice);

@@ -66,15 +66,12 @@ static void order_loops(Planner *planner, const Node *stage, StringVector first,
             PUSH(ctx, order, loops.at[i]->name);
     }
     PUSH(ctx, order, last);
-    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, stage, order);
 }
 
 static StringVector axis_names(Context *ctx, const Node *stage, Ints axes)
 {
-    StringVector names = {0};
-    for (int i = 0; i < axes.count; i++)
-        PUSH(ctx, names, access_indices(stage).at[axes.at[i]]->name);
-    return names;
+    return names_of(ctx, nodes_pick(ctx, access_indices(stage), axes));
 }
 
 /* Shares the loops over rows among threads. If the last has been split, `tile` and `lanes` say how. */

@@ -317,7 +317,7 @@ static const char *schedule_output(Tiler *tiler)
         PUSH(ctx, order, outer.at[i].name);
     PUSH(ctx, order, row);
     PUSH(ctx, order, column);
-    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, stage, order);
 
     if (row_tiles.name && is_literal(rows) && row_tiles.extent->value.integer <= MAX_UNROLLED_TILES &&
         contains(ctx, tiler->fold.condition, tiler->row))
@@ -369,14 +369,12 @@ static void schedule_sums(Tiler *tiler, const char *tile_loop)
     if (tile_loop)
         ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(tiler->output)->name, tile_loop);
 
-    StringVector order = {0};
-    for (int i = 0; i < tiler->fold_order.count; i++)
-        PUSH(ctx, order, tiler->fold_order.at[i]->name);
+    StringVector order = names_of(ctx, AS_NODES(tiler->fold_order));
     const char *leap = leap_along_taps(tiler);
     PUSH(ctx, order, leap);
     PUSH(ctx, order, row);
     PUSH(ctx, order, tiler->column->name);
-    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, stage, order);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, tiler->tap ? tiler->tap->name : NULL);
     ADD_STEP(planner, stage, STEP_UNROLL, 0, row);
     spread_columns(tiler, stage, tiler->column->name);

@@ -35,7 +35,7 @@ bool plan_transpose(Planner *planner, const Node *stage)
     }
     PUSH(ctx, order, axes.at[across]->name);
     PUSH(ctx, order, axes.at[last]->name);
-    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, stage, order);
     share_among_threads(planner, stage, outer, typical_elements(ctx, shape));
     ADD_STEP(planner, stage, STEP_VECTORIZE, stage_lanes(planner, stage, last), axes.at[last]->name);
     return true;

@@ -18,6 +18,14 @@ typedef struct Planner {
     bool avoids_barriers; /* a work-item that fails a bound check returns, so its group must not wait for it */
 } Planner;
 
+/* The plans, each in an auto_*.c. One that gives false has added no step. */
+
+/* Chooses among the others. A kernel that `is_part` of another may run on one work-item, so it binds no threads. */
+void plan_kernel(Planner *planner, bool is_part);
+
+/* For any stage, whatever the others of its kernel do. */
+void plan_lone_stage(Planner *planner, const Node *stage);
+
 /* One reduction, then elementwise work on its results: convolution, dense, pooling. */
 bool is_fold_then_elementwise(Context *ctx, const Function *kernel);
 
@@ -37,18 +45,22 @@ Ints row_axes(Context *ctx, Nodes stages);
 void plan_for_gpu(Planner *planner, bool is_ordinary);
 bool plan_gpu_tiles(Planner *planner);
 
-/* Gives the name of the one loop that is left, or NULL if there were none. */
-const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted);
-void bind_loop(Planner *planner, const Node *stage, const char *loop, LoopKind kind); /* unless it is NULL */
-
 /* Whether a stage is a fold whose last loop is contiguous, and long enough to fill a vector. */
 bool is_worth_rfactor(const Planner *planner, const Node *stage);
+
+/* Vectorizes the last axis of a stage that is not a fold, if that is likely to pay. */
+void vectorize_last_axis(Planner *planner, const Node *stage);
+
+/* What the plans are made with (planner.c). */
 
 /* Adds a step on a stage. Names that are NULL are left out. */
 void add_step(Planner *planner, const Node *stage, StepKind kind, const char *const *names, int count, int64_t number);
 #define ADD_STEP(planner, stage, kind, number, ...)                                                                    \
     add_step(planner, stage, kind, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})), \
              number)
+
+void reorder_loops(Planner *planner, const Node *stage, StringVector order);
+StringVector names_of(Context *ctx, Nodes variables);
 
 /* Steps find stages and loops by name, so new ones must avoid the names that the kernel's author chose. */
 bool is_name_taken(const Planner *planner, const char *name);
@@ -57,6 +69,10 @@ const char *new_loop_name(const Planner *planner, const char *wanted);
 /* Splits a loop unless it is that short already. The inner half keeps the name; returns the outer's, or NULL. */
 const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
                        const char *suffix);
+
+/* Gives the name of the one loop that is left, or NULL if there were none. */
+const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted);
+void bind_loop(Planner *planner, const Node *stage, const char *loop, LoopKind kind); /* unless it is NULL */
 
 /* What to plan for. A symbolic size is taken as a batch of one where it multiplies something, else as some dozens. */
 int64_t typical_size(Context *ctx, const Node *size);
@@ -78,11 +94,7 @@ void share_among_threads(Planner *planner, const Node *stage, OuterLoops loops, 
 /* Whether stepping `var` keeps every load in `value` where it is, or moves it on by one element. */
 bool reads_contiguously(Context *ctx, const Node *value, const Node *var);
 
-/* For a vector along one of a stage's axes. They follow the widest type that it computes, not the one that it stores.
- */
+/* For a vector along one of a stage's axes. They follow the widest type that it computes, not the one it stores. */
 int stage_lanes(const Planner *planner, const Node *stage, int axis);
-
-/* Vectorizes the last axis of a stage that is not a fold, if that is likely to pay. */
-void vectorize_last_axis(Planner *planner, const Node *stage);
 
 #endif

@@ -6,6 +6,7 @@
 #include "ir/arith.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "schedule/integer_layer.h"
 #include "schedule/intrinsics.h"
 #include "support/number.h"
@@ -135,10 +136,9 @@ static const Node *plane_stage(const Depthwise *depthwise)
             continue;
         at = nodes_replace(ctx, at, slide.axis, position);
         if (slide.offset < 0)
-            PUSH(ctx, inside, make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_GE, position, make_index(ctx, 0))));
+            PUSH(ctx, inside, make_likely(ctx, OP_GE, position, make_index(ctx, 0)));
         if (length + slide.offset > slide.size)
-            PUSH(ctx, inside,
-                 make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, position, make_index(ctx, slide.size))));
+            PUSH(ctx, inside, make_likely(ctx, OP_LT, position, make_index(ctx, slide.size)));
     }
     Nodes lane = add_lane_axis(depthwise, &axes), old = access_indices(layer->sums);
     const Node *channel = index_affine(ctx, LAST(plane), depthwise->tile->channels, 0);
@@ -258,7 +258,7 @@ static void schedule(const Depthwise *depthwise, const Node *plane, const Node *
     }
 
     ADD_STEP(planner, plane, STEP_COMPUTE_AT, 0, access_buffer(output)->name, hosts.gathered);
-    ADD_STEP(planner, plane, STEP_SET_SCOPE, 0, "global");
+    ADD_STEP(planner, plane, STEP_SET_SCOPE, 0, SCOPE_GLOBAL);
     int64_t length = reach(x, depthwise->width);
     unroll_in_parts(planner, plane, "x", length, length <= 2 * MAX_UNROLLED_COPIES ? length : MAX_UNROLLED_COPIES);
     ADD_STEP(planner, plane, STEP_VECTORIZE, depthwise->tile->channels, depthwise->tile->channels > 1 ? "lane" : NULL);

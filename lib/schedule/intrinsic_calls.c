@@ -25,10 +25,7 @@ static const Node *part_from(Context *ctx, const Node *element, const Node *para
     const Node *buffer = access_buffer(element);
     if (shape_product(ctx, shape_of(buffer)) == shape_product(ctx, shape_of(parameter)))
         return buffer;
-    const Node *offset = make_index(ctx, 0);
-    for (int axis = 0; axis < rank_of(buffer); axis++)
-        offset = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, offset, shape_of(buffer).at[axis]),
-                          access_indices(element).at[axis]);
+    const Node *offset = row_major_position(ctx, shape_of(buffer), access_indices(element));
     const Node *part = make_var(ctx, string_printf(ctx, "%s_part", buffer->name), parameter->type);
     PUSH(ctx, *statements, make_op(ctx, OP_VIEW, NODES(part, buffer, offset)));
     return part;

@@ -1,9 +1,8 @@
 /* The steps that reshape a stage's loops, or say how one of them runs. */
-#include <string.h>
-
 #include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
+#include "lower/pragmas.h"
 #include "schedule/primitives.h"
 #include "support/text.h"
 
@@ -31,7 +30,7 @@ Halves halve(Context *ctx, const Nest *nest, const Step *step)
     halves.inner =
         (Loop){new_loop_var(ctx, nest, step->names.at[2], INTS(at)), loop.begin, make_index(ctx, step->number)};
     halves.position = index_op(ctx, OP_ADD, index_affine(ctx, halves.outer.var, step->number, 0), halves.inner.var);
-    halves.guard = make_unary(ctx, OP_LIKELY, make_binary(ctx, OP_LT, halves.position, loop.end));
+    halves.guard = make_likely(ctx, OP_LT, halves.position, loop.end);
     return halves;
 }
 
@@ -117,7 +116,7 @@ void step_reorder(Scheduler *scheduler, Nest *nest, const Step *step)
             fail(ctx, TENON_INVALID_INPUT, "reorder names the loop \"%s\" twice", step->names.at[i]);
         PUSH(ctx, named, position);
     }
-    Ints places = ints_pick(ctx, AS_INTS(named), ints_sorting_order(ctx, AS_INTS(named)));
+    Ints places = ints_sorted(ctx, AS_INTS(named));
     const Loop *before = arena_copy(ctx, nest->loops.at, (size_t)nest->loops.count, sizeof(Loop));
     for (int i = 0; i < places.count; i++)
         nest->loops.at[places.at[i]] = before[named.at[i]];
@@ -185,13 +184,20 @@ static void add_pragma(Context *ctx, Nest *nest, const char *loop, const Node *p
 
 void step_pragma(Scheduler *scheduler, Nest *nest, const Step *step)
 {
-    static const char keys[] = "auto_unroll_max_step, unroll_explicit, loop_partition_hint, debug_skip_region,";
+    static const char *const keys[] = {PRAGMA_UNROLL_MAX_STEP, PRAGMA_UNROLL_EXPLICIT, PRAGMA_PARTITION_HINT,
+                                       PRAGMA_SKIP_REGION};
     Context *ctx = scheduler->ctx;
     const char *key = step->names.at[1];
-    if (!strstr(string_printf(ctx, " %s", keys), string_printf(ctx, " %s,", key)))
-        fail(ctx, TENON_INVALID_INPUT, "there is no pragma \"%s\"; the pragmas are %.*s", key, (int)strlen(keys) - 1,
-             keys);
-    add_pragma(ctx, nest, step->names.at[0], make_named(ctx, OP_PRAGMA, key, NODES(make_index(ctx, step->number))));
+    Text known = {ctx};
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        if (string_equal(key, keys[i])) {
+            add_pragma(ctx, nest, step->names.at[0],
+                       make_named(ctx, OP_PRAGMA, key, NODES(make_index(ctx, step->number))));
+            return;
+        }
+        text_printf(&known, "%s%s", i > 0 ? ", " : "", keys[i]);
+    }
+    fail(ctx, TENON_INVALID_INPUT, "there is no pragma \"%s\"; the pragmas are %s", key, text_string(&known));
 }
 
 void step_prefetch(Scheduler *scheduler, Nest *nest, const Step *step)
@@ -208,7 +214,7 @@ void step_prefetch(Scheduler *scheduler, Nest *nest, const Step *step)
     if (step->number < 0 || step->number > MAX_TENSOR_ELEMENTS)
         fail(ctx, TENON_INVALID_INPUT, "a prefetch looks from 0 to 2^40 iterations ahead");
     add_pragma(ctx, nest, step->names.at[1],
-               make_named(ctx, OP_PRAGMA, "prefetch", NODES(buffer, make_index(ctx, step->number))));
+               make_named(ctx, OP_PRAGMA, PRAGMA_PREFETCH, NODES(buffer, make_index(ctx, step->number))));
 }
 
 /* Whether the place is still a right one is checked when the loops are final. */

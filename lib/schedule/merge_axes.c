@@ -124,11 +124,6 @@ static const char *merged_name(const Node *outer, const Node *inner)
     return string_equal(inner->name, "row") ? "row" : outer->name;
 }
 
-static Nodes without(Context *ctx, Nodes list, int position)
-{
-    return nodes_join(ctx, (Nodes){list.at, position}, nodes_from(list, position + 1));
-}
-
 /* By now each outer variable has been replaced by the merged one; this drops the inner ones. */
 static const Node *drop_inner_axes(Rewriter *rewriter, const Node *node)
 {
@@ -137,7 +132,7 @@ static const Node *drop_inner_axes(Rewriter *rewriter, const Node *node)
     int known = is_access(node) ? nodes_find(AS_NODES(merge->buffers), access_buffer(node)) : -1;
     if (known >= 0) {
         Nodes operands =
-            without(ctx, node->in, node->in.count - rank_of(node->in.at[0]) + (int)merge->axes.at[known] + 1);
+            nodes_without(ctx, node->in, node->in.count - rank_of(node->in.at[0]) + (int)merge->axes.at[known] + 1);
         return node_with(ctx, node, rewrite_all(rewriter, operands));
     }
     if (node->op != OP_FOLD)
@@ -169,7 +164,7 @@ static const Function *apply_merge(Context *ctx, const Function *kernel, Merge *
         const Node *buffer = merge->buffers.at[i];
         int axis = (int)merge->axes.at[i];
         const Node *size = shape_product(ctx, (Nodes){shape_of(buffer).at + axis, 2});
-        Nodes shape = nodes_replace(ctx, without(ctx, shape_of(buffer), axis + 1), axis, size);
+        Nodes shape = nodes_replace(ctx, nodes_without(ctx, shape_of(buffer), axis + 1), axis, size);
         map_put(ctx, &rewriter.done, buffer, make_var(ctx, buffer->name, tensor_type(ctx, dtype_of(buffer), shape)));
     }
     return rewrite_kernel(&rewriter, kernel);

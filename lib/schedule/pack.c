@@ -128,10 +128,7 @@ const Function *pack_input(Context *ctx, const Function *kernel, const Packing *
 
 static const Node *pad_axis_to(Context *ctx, const Node *tensor, int axis, int64_t size)
 {
-    int64_t *high = NEW_ARRAY(ctx, int64_t, rank_of(tensor));
-    high[axis] = size - fixed_size(ctx, shape_of(tensor).at[axis]);
-    return graph_pad(ctx, tensor, graph_fill(ctx, make_number(ctx, dtype_of(tensor), 0), NO_NODES),
-                     ints_repeat(ctx, 0, rank_of(tensor)), (Ints){high, rank_of(tensor)});
+    return graph_pad_to(ctx, tensor, nodes_replace(ctx, shape_of(tensor), axis, make_index(ctx, size)), 0);
 }
 
 const Node *pack_argument(Context *ctx, const Node *argument, const Packing *packing)

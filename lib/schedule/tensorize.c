@@ -31,10 +31,7 @@ static _Noreturn void refuse(const Matcher *matcher, const char *reason)
 
 static bool varies(const Matcher *matcher, const Node *expression)
 {
-    for (int i = 0; i < matcher->loop_vars.count; i++)
-        if (contains(matcher->ctx, expression, matcher->loop_vars.at[i]))
-            return true;
-    return false;
+    return contains_any(matcher->ctx, expression, AS_NODES(matcher->loop_vars));
 }
 
 static void settle_operand(Matcher *matcher, const Node *parameter, Operand operand)
@@ -115,9 +112,7 @@ static NodeVector guards_outside(const Matcher *matcher, const Nest *nest)
     Context *ctx = matcher->ctx;
     const Facts *facts = NULL;
     for (const Nest *around = nest; around; around = around->host)
-        for (int i = 0; i < around->loops.count; i++)
-            facts =
-                assume_loop(ctx, facts, around->loops.at[i].var, around->loops.at[i].begin, around->loops.at[i].end);
+        facts = assume_loops(ctx, facts, around->loops);
     NodeVector outside = {0};
     for (int i = 0; i < nest->guards.count; i++) {
         if (!varies(matcher, nest->guards.at[i]))
@@ -157,9 +152,7 @@ static Nodes offset_indices(Context *ctx, const Operand *operand, Nodes indices)
     for (int i = 0, axis = sum.count - indices.count; i < indices.count; i++, axis++) {
         const Node *index = indices.at[i];
         const Node *moved = index_op(ctx, OP_ADD, sum.at[axis], index->op == OP_RAMP ? index->in.at[0] : index);
-        sum = nodes_replace(ctx, sum, axis,
-                            index->op == OP_RAMP ? node_with(ctx, index, nodes_replace(ctx, index->in, 0, moved))
-                                                 : moved);
+        sum = nodes_replace(ctx, sum, axis, index->op == OP_RAMP ? node_with_operand(ctx, index, 0, moved) : moved);
     }
     return sum;
 }
@@ -196,9 +189,7 @@ static const Node *copy_tile(Context *ctx, const Node *tile, const Operand *oper
     Nodes there = offset_indices(ctx, operand, AS_NODES(at));
     const Node *copy = is_inward ? make_store(ctx, tile, AS_NODES(at), make_load(ctx, operand->value, there))
                                  : make_store(ctx, operand->value, there, make_load(ctx, tile, AS_NODES(at)));
-    for (int axis = at.count - 1; axis >= 0; axis--)
-        copy = make_for(ctx, (Loop){at.at[axis], make_index(ctx, 0), shape_of(tile).at[axis], copy});
-    return copy;
+    return make_loops(ctx, AS_NODES(at), shape_of(tile), copy);
 }
 
 /* Any other function is called on compact copies. */

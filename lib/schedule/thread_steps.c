@@ -1,5 +1,4 @@
 /* Binding loops to threads, and what that asks of the stages that are computed inside them. */
-#include "ir/arith.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
 #include "schedule/primitives.h"

@@ -3,10 +3,10 @@
 
 #include "ir/build.h"
 #include "ir/rewrite.h"
-#include "ir/state.h"
 #include "pipeline/passes.h"
 #include "support/text.h"
 #include "transform/forward.h"
+#include "transform/rules.h"
 #include "transform/transpose.h"
 
 /* A lambda from the chosen arguments and a tangent for each, to the results and a tangent for each. */
@@ -127,28 +127,6 @@ const Module *differentiate_module(Context *ctx, const Options *options, const M
             PUSH(ctx, result->functions, function);
     }
     return with_declarations_of(ctx, result, module);
-}
-
-TensorVector interpret_module(Context *ctx, const Options *options, const Module *module, TensorVector inputs)
-{
-    return interpret_call(ctx, options, module, inputs, &(TensorVector){0});
-}
-
-TensorVector interpret_call(Context *ctx, const Options *options, const Module *module, TensorVector inputs,
-                            TensorVector *state)
-{
-    int count = module->states.count;
-    TensorVector all = {0};
-    for (int i = 0; i < inputs.count; i++)
-        PUSH(ctx, all, inputs.at[i]);
-    for (int i = 0; i < count; i++)
-        PUSH(ctx, all, state->count > 0 ? state->at[i] : reset_value(ctx, module->states.at[i]));
-    module = differentiate_module(ctx, options, module);
-    TensorVector outputs = eval_function(ctx, module, module_entry(module), all);
-    outputs.capacity = outputs.count -= count;
-    if (count > 0)
-        *state = (TensorVector){outputs.at + outputs.count, count, count};
-    return outputs;
 }
 
 const Pass differentiate_pass = {"Differentiate", "replace jvp and vjp by the operations that compute them",

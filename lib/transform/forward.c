@@ -4,6 +4,7 @@
 #include "ir/rewrite.h"
 #include "support/text.h"
 #include "transform/rules.h"
+#include "transform/signature.h"
 
 const Node *tangent_of(const Walk *walk, const Node *value)
 {
@@ -14,11 +15,6 @@ void set_tangent(Walk *walk, const Node *value, const Node *tangent)
 {
     if (tangent && (!is_tensor(value) || dtype_is_float(dtype_of(value))))
         map_put(walk->program->ctx, &walk->tangents, value, tangent);
-}
-
-const Node *or_zero(Context *ctx, const Node *tangent, const Type *type)
-{
-    return tangent ? tangent : graph_fill(ctx, make_number(ctx, type->dtype, 0), type->shape);
 }
 
 static bool any_varies(const Walk *walk, Nodes values)
@@ -188,16 +184,15 @@ static Nodes with_tangents(Walk *walk, Nodes results, Nodes tangents)
 static Nodes walk_custom_rule(Walk *walk, const Node *node)
 {
     Context *ctx = walk->program->ctx;
-    Nodes functions = {node->in.at, node->op == OP_CUSTOM_JVP ? 2 : 3};
-    Nodes arguments = nodes_from(node->in, functions.count);
+    Nodes arguments = call_arguments(node);
+    Nodes functions = {node->in.at, node->in.count - arguments.count};
     if (walk->purpose != WALK_TO_DIFFERENTIATE)
         return walk->purpose == WALK_TO_FINISH ? walk_call(walk, functions.at[0], arguments)
                                                : keep_operation(walk, node);
     if (any_varies(walk, functions))
         fail(ctx, TENON_INVALID_INPUT,
              "cannot differentiate with respect to a value that a function of %s closes over, since its rule says "
-             "nothing "
-             "of that; pass the value as an argument",
+             "nothing of that; pass the value as an argument",
              op_text(node->op));
     int count = result_types(functions.at[0]->type).count;
     Nodes tangents = tangents_or_zeros(walk, arguments);
@@ -237,19 +232,11 @@ static Nodes walk_primitive(Walk *walk, const Node *node)
     return results_of(ctx, node);
 }
 
-static bool gives_functions(const Node *node)
-{
-    for (int i = 0; node->type->kind == TYPE_TUPLE && i < node->type->parts.count; i++)
-        if (node->type->parts.at[i]->kind == TYPE_FUNCTION)
-            return true;
-    return node->type->kind == TYPE_FUNCTION;
-}
-
 static Nodes walk_operation(Walk *walk, const Node *node)
 {
     if (node->op != OP_CALL && !op_has(node->op, TRAIT_CALLS))
         return walk_primitive(walk, node);
-    if (walk->purpose == WALK_TO_DIFFERENTIATE && !any_varies(walk, node->in) && !gives_functions(node))
+    if (walk->purpose == WALK_TO_DIFFERENTIATE && !any_varies(walk, node->in) && !gives_function(node))
         return keep_operation(walk, node);
     switch (node->op) {
     case OP_CALL:
@@ -259,9 +246,8 @@ static Nodes walk_operation(Walk *walk, const Node *node)
     case OP_WHILE_LOOP:
         return walk_while(walk, node);
     case OP_SCAN:
-        return walk_scan(walk, node);
     case OP_MAP:
-        return walk_map(walk, node);
+        return walk_iteration(walk, node);
     case OP_JVP:
     case OP_VJP:
         return walk_derivative(walk, node);

@@ -27,7 +27,6 @@ typedef struct Walk {
 /* forward.c */
 const Node *tangent_of(const Walk *walk, const Node *value); /* NULL for zero */
 void set_tangent(Walk *walk, const Node *value, const Node *tangent);
-const Node *or_zero(Context *ctx, const Node *tangent, const Type *type);
 Nodes walk_call(Walk *walk, const Node *function, Nodes arguments);
 
 /* The graph after a walk to finish it. */
@@ -46,8 +45,7 @@ bool keeps_calls(const Program *program, const Node *function);
 /* forward_control.c: each gives the results of an operation, whose operands are copies already. */
 Nodes walk_switch(Walk *walk, const Node *node);
 Nodes walk_while(Walk *walk, const Node *node);
-Nodes walk_scan(Walk *walk, const Node *node);
-Nodes walk_map(Walk *walk, const Node *node);
+Nodes walk_iteration(Walk *walk, const Node *node);     /* a scan or a map */
 Nodes walk_enclosed_call(Walk *walk, const Node *node); /* a remat, or the invoke of a function that keeps its calls */
 
 /* A function that is result `position` of a switch, by the arms as they were before the walk. */

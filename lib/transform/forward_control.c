@@ -2,6 +2,8 @@
 #include "ir/build.h"
 #include "support/text.h"
 #include "transform/forward.h"
+#include "transform/iteration.h"
+#include "transform/rules.h"
 
 /* A function that is being walked in a trace of its own. */
 typedef struct Body {
@@ -140,23 +142,23 @@ Nodes walk_chosen_call(Walk *walk, const Choice *choice, Nodes arguments)
 }
 
 /* What a loop's body is given. A carry has a tangent if it starts with one, or if any iteration gives it one. */
-typedef struct Iteration {
+typedef struct BodyInputs {
     Nodes carries;
     bool *carry_varies;
     Types steps;
     const bool *step_varies;
-} Iteration;
+} BodyInputs;
 
-static void walk_iteration(Walk *walk, Body *body, const Node *function, Iteration iteration)
+static void walk_loop_body(Walk *walk, Body *body, const Node *function, BodyInputs inputs)
 {
     Context *ctx = walk->program->ctx;
-    Nodes carries = iteration.carries;
+    Nodes carries = inputs.carries;
     do {
         open_body(walk, body, function);
-        Nodes arguments = add_parameters(walk, body, function, 0, types_of(ctx, carries), iteration.carry_varies);
-        Nodes steps = add_parameters(walk, body, function, carries.count, iteration.steps, iteration.step_varies);
+        Nodes arguments = add_parameters(walk, body, function, 0, types_of(ctx, carries), inputs.carry_varies);
+        Nodes steps = add_parameters(walk, body, function, carries.count, inputs.steps, inputs.step_varies);
         walk_body(walk, body, function, nodes_join(ctx, arguments, steps));
-    } while (mark_varying(walk, (Nodes){body->results.at, carries.count}, iteration.carry_varies));
+    } while (mark_varying(walk, (Nodes){body->results.at, carries.count}, inputs.carry_varies));
 }
 
 Nodes walk_while(Walk *walk, const Node *node)
@@ -165,7 +167,7 @@ Nodes walk_while(Walk *walk, const Node *node)
     Nodes carries = nodes_from(node->in, 2);
     bool *varies = which_vary(walk, carries);
     Body step, test;
-    walk_iteration(walk, &step, node->in.at[1], (Iteration){carries, varies});
+    walk_loop_body(walk, &step, node->in.at[1], (BodyInputs){carries, varies});
     const Node *body = close_body(walk, &step, paired(walk, step.results, varies));
     open_body(walk, &test, node->in.at[0]);
     walk_body(walk, &test, node->in.at[0],
@@ -173,35 +175,6 @@ Nodes walk_while(Walk *walk, const Node *node)
     const Node *condition = close_body(walk, &test, test.results);
     Nodes all = keep_operation(walk, graph_while(ctx, condition, body, paired(walk, carries, varies)));
     return take_pairs(walk, &all, carries.count, varies);
-}
-
-static Types step_types(Context *ctx, Nodes sequences, Ints axes)
-{
-    TypeVector steps = {0};
-    for (int i = 0; i < sequences.count; i++)
-        PUSH(ctx, steps, step_type(ctx, sequences.at[i]->type, (int)axes.at[i]));
-    return (Types){steps.at, steps.count};
-}
-
-Nodes walk_scan(Walk *walk, const Node *node)
-{
-    Context *ctx = walk->program->ctx;
-    Scan scan = scan_parts(node);
-    int carry_count = scan.carries.count;
-    Iteration iteration = {scan.carries, which_vary(walk, scan.carries),
-                           step_types(ctx, scan.sequences, ints_repeat(ctx, 0, scan.sequences.count)),
-                           which_vary(walk, scan.sequences)};
-    Body body;
-    walk_iteration(walk, &body, scan.body, iteration);
-    Nodes stacked = nodes_from(body.results, carry_count);
-    const bool *stack_varies = which_vary(walk, stacked);
-    Nodes next_carries = paired(walk, (Nodes){body.results.at, carry_count}, iteration.carry_varies);
-    scan.body = close_body(walk, &body, nodes_join(ctx, next_carries, paired(walk, stacked, stack_varies)));
-    scan.carries = paired(walk, scan.carries, iteration.carry_varies);
-    scan.sequences = paired(walk, scan.sequences, iteration.step_varies);
-    Nodes all = keep_operation(walk, graph_scan(ctx, scan));
-    Nodes carries = take_pairs(walk, &all, carry_count, iteration.carry_varies);
-    return nodes_join(ctx, carries, take_pairs(walk, &all, stacked.count, stack_varies));
 }
 
 static Ints paired_axes(Context *ctx, Ints axes, const bool *varies)
@@ -213,21 +186,28 @@ static Ints paired_axes(Context *ctx, Ints axes, const bool *varies)
     return AS_INTS(all);
 }
 
-Nodes walk_map(Walk *walk, const Node *node)
+Nodes walk_iteration(Walk *walk, const Node *node)
 {
     Context *ctx = walk->program->ctx;
-    Mapping map = map_parts(node);
-    const bool *operand_varies = which_vary(walk, map.operands);
+    Iteration loop = iteration_parts(ctx, node);
+    int carry_count = loop.carries.count;
+    BodyInputs inputs = {loop.carries, which_vary(walk, loop.carries), step_types(ctx, loop),
+                         which_vary(walk, loop.sequences)};
     Body body;
-    walk_iteration(walk, &body, map.body,
-                   (Iteration){.steps = step_types(ctx, map.operands, map.in_axes), .step_varies = operand_varies});
-    const bool *result_varies = which_vary(walk, body.results);
-    map.body = close_body(walk, &body, paired(walk, body.results, result_varies));
-    map.operands = paired(walk, map.operands, operand_varies);
-    map.in_axes = paired_axes(ctx, map.in_axes, operand_varies);
-    map.out_axes = paired_axes(ctx, map.out_axes, result_varies);
-    Nodes all = keep_operation(walk, graph_map(ctx, map));
-    return take_pairs(walk, &all, body.results.count, result_varies);
+    walk_loop_body(walk, &body, loop.body, inputs);
+
+    Nodes stacked = nodes_from(body.results, carry_count);
+    const bool *stack_varies = which_vary(walk, stacked);
+    Nodes next_carries = paired(walk, (Nodes){body.results.at, carry_count}, inputs.carry_varies);
+    loop.body = close_body(walk, &body, nodes_join(ctx, next_carries, paired(walk, stacked, stack_varies)));
+    loop.carries = paired(walk, loop.carries, inputs.carry_varies);
+    loop.sequences = paired(walk, loop.sequences, inputs.step_varies);
+    loop.in_axes = paired_axes(ctx, loop.in_axes, inputs.step_varies);
+    loop.out_axes = paired_axes(ctx, loop.out_axes, stack_varies);
+
+    Nodes all = keep_operation(walk, make_iteration(ctx, loop));
+    Nodes carries = take_pairs(walk, &all, carry_count, inputs.carry_varies);
+    return nodes_join(ctx, carries, take_pairs(walk, &all, stacked.count, stack_varies));
 }
 
 Nodes walk_enclosed_call(Walk *walk, const Node *node)

@@ -40,17 +40,15 @@ static const Node *first_output(Context *ctx, const Function *entry, StringVecto
     return make_lambda(ctx, function, NO_NODES);
 }
 
-const Module *with_gradient_entry(Context *ctx, const Module *module, StringVector names)
-{
-    const Function *entry = module_entry(module);
-    const Origin *origin = ctx->origin;
-    ctx->origin = entry->origin;
-    if (entry->form != FORM_GRAPH || entry->outputs.count == 0)
-        fail(ctx, TENON_UNSUPPORTED, "--grad needs a model or a fn with an output; a kernel has no derivative");
-    if (module->states.count > 0)
-        fail(ctx, TENON_UNSUPPORTED, "--grad does not work on a model with state; make it an input and an output");
-    require_floats(ctx, entry->outputs.at[0], "output");
+/* What the first output is taken to be a function of. */
+typedef struct Variables {
+    Nodes arguments;      /* the entry's inputs, then the constants that were named */
+    StringVector weights; /* the names of those constants */
+    IntVector chosen;     /* the positions of the arguments that get a gradient */
+} Variables;
 
+static Variables choose_variables(Context *ctx, const Function *entry, StringVector names)
+{
     Nodes arguments = entry->inputs;
     StringVector weights = {0};
     IntVector chosen = {0};
@@ -66,9 +64,27 @@ const Module *with_gradient_entry(Context *ctx, const Module *module, StringVect
             fail(ctx, TENON_BAD_USAGE, "--grad names \"%s\" twice", value->name);
         PUSH(ctx, chosen, nodes_find(arguments, value));
     }
+    return (Variables){arguments, weights, chosen};
+}
+
+const Module *with_gradient_entry(Context *ctx, const Module *module, StringVector names)
+{
+    const Function *entry = module_entry(module);
+    const Origin *origin = ctx->origin;
+    ctx->origin = entry->origin;
+    if (entry->form != FORM_GRAPH || entry->outputs.count == 0)
+        fail(ctx, TENON_UNSUPPORTED, "--grad needs a model or a fn with an output; a kernel has no derivative");
+    if (module->states.count > 0)
+        fail(ctx, TENON_UNSUPPORTED, "--grad does not work on a model with state; make it an input and an output");
+    require_floats(ctx, entry->outputs.at[0], "output");
+
+    Variables variables = choose_variables(ctx, entry, names);
+    Nodes arguments = variables.arguments;
+    Ints chosen = AS_INTS(variables.chosen);
     const Node *ones = graph_fill_like(ctx, entry->outputs.at[0], 1);
-    Nodes operands = nodes_join(ctx, NODES(first_output(ctx, entry, weights)), nodes_join(ctx, arguments, NODES(ones)));
-    const Node *vjp = node_make(ctx, (Node){.op = OP_VJP, .in = operands, .attributes = &AS_INTS(chosen)});
+    Nodes operands =
+        nodes_join(ctx, NODES(first_output(ctx, entry, variables.weights)), nodes_join(ctx, arguments, NODES(ones)));
+    const Node *vjp = node_make(ctx, (Node){.op = OP_VJP, .in = operands, .attributes = &chosen});
 
     Function *gradient = function_copy(ctx, entry);
     gradient->results = results_of(ctx, vjp);

@@ -23,15 +23,20 @@ const Node *make_iteration(Context *ctx, Iteration it)
     return graph_scan(ctx, (Scan){it.length, it.body, it.carries, it.sequences, it.is_reversed});
 }
 
+Types step_types(Context *ctx, Iteration iteration)
+{
+    TypeVector steps = {0};
+    for (int i = 0; i < iteration.sequences.count; i++)
+        PUSH(ctx, steps, step_type(ctx, iteration.sequences.at[i]->type, (int)iteration.in_axes.at[i]));
+    return (Types){steps.at, steps.count};
+}
+
 Nodes iteration_parameters(Context *ctx, Iteration iteration)
 {
+    Types types = step_types(ctx, iteration);
     NodeVector steps = {0};
-    for (int i = 0; i < iteration.sequences.count; i++) {
-        const Node *sequence = iteration.sequences.at[i];
-        Ints axes = other_axes(ctx, INTS(iteration.in_axes.at[i]), rank_of(sequence));
-        const Type *type = tensor_type(ctx, dtype_of(sequence), nodes_pick(ctx, shape_of(sequence), axes));
-        PUSH(ctx, steps, make_var(ctx, sequence->name, type));
-    }
+    for (int i = 0; i < types.count; i++)
+        PUSH(ctx, steps, make_var(ctx, iteration.sequences.at[i]->name, types.at[i]));
     return nodes_join(ctx, renew_variables(ctx, iteration.carries), AS_NODES(steps));
 }
 

@@ -15,6 +15,9 @@ typedef struct Iteration {
 Iteration iteration_parts(Context *ctx, const Node *node);
 const Node *make_iteration(Context *ctx, Iteration iteration);
 
+/* The type of one step of each sequence. */
+Types step_types(Context *ctx, Iteration iteration);
+
 /* New variables for what its body takes: the carries, then a step of each sequence. */
 Nodes iteration_parameters(Context *ctx, Iteration iteration);
 

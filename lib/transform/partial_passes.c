@@ -164,7 +164,7 @@ static const Function *reorder_on_request(Editor *editor, const Function *graph)
     if (!function_property(graph, "parameter_order"))
         return graph;
     Ints order = listed_positions(ctx, graph, "parameter_order", graph->inputs);
-    if (!ints_equal(ints_pick(ctx, order, ints_sorting_order(ctx, order)), ints_range(ctx, 0, graph->inputs.count)))
+    if (!ints_equal(ints_sorted(ctx, order), ints_range(ctx, 0, graph->inputs.count)))
         fail(ctx, TENON_INVALID_INPUT, "parameter_order must list each of the %d inputs once", graph->inputs.count);
     Function *caller = without_body(ctx, graph);
     const Function *reordered = reorder_parameters(ctx, graph, order);

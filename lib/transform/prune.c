@@ -60,14 +60,9 @@ typedef struct Callee {
     Closure closure; /* a lambda that does the same, and captures no function that it could hold itself */
 } Callee;
 
-static bool is_closure(const Node *value)
-{
-    return value->op == OP_LAMBDA || value->op == OP_MAKE_CLOSURE;
-}
-
 static const Node *remake_closures(Context *ctx, const Node *value)
 {
-    if (!is_closure(value))
+    if (!makes_closure(value))
         return value;
     Node draft = *value;
     for (int i = 0; i < value->in.count; i++)
@@ -83,7 +78,7 @@ static Callee callee_of(const Pruner *pruner, const Node *value, Nodes like)
     bool is_entered = can_enter(ctx, pruner->module, value, &closure);
     bool is_plain = is_entered && value->op == OP_LAMBDA;
     for (int i = 0; i < value->in.count; i++)
-        is_plain &= !is_closure(value->in.at[i]);
+        is_plain &= !makes_closure(value->in.at[i]);
     if (is_plain)
         return (Callee){value, closure};
 

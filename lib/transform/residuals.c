@@ -93,7 +93,7 @@ static const Node *remake(Context *ctx, Map *copies, const Node *node);
 static const Node *copy_of(Context *ctx, Map *copies, const Node *value)
 {
     const Node *copy = map_get(copies, value);
-    if (copy || (value->op != OP_LAMBDA && value->op != OP_MAKE_CLOSURE))
+    if (copy || !makes_closure(value))
         return copy ? copy : value;
     return remake(ctx, copies, value);
 }

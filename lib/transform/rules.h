@@ -1,9 +1,11 @@
-/* The derivative of each operation on tensors. Calls and control flow are not here, but in forward.c and transpose.c.
- */
+/* The derivative of each operation on tensors. Those of calls and control flow are in forward.c and transpose.c. */
 #ifndef TENON_TRANSFORM_RULES_H
 #define TENON_TRANSFORM_RULES_H
 
 #include "ir/graph_build.h"
+
+/* A tangent or a cotangent, with zeros of this type in place of NULL. */
+const Node *or_zero(Context *ctx, const Node *tangent, const Type *type);
 
 /*
  * The tangent of `node`, which is of floats, given one for each operand. NULL stands for zero, in both; at least one is

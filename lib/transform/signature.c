@@ -2,7 +2,6 @@
 
 #include "ir/call.h"
 #include "ir/call_graph.h"
-#include "ir/rewrite.h"
 
 Nodes scalar_inputs(Context *ctx, const Function *graph)
 {
@@ -71,6 +70,14 @@ Function *bind_constants(Context *ctx, const Function *graph, Nodes arguments)
     return bound;
 }
 
+bool gives_function(const Node *node)
+{
+    for (int i = 0; i < node->type->parts.count && node->type->kind == TYPE_TUPLE; i++)
+        if (node->type->parts.at[i]->kind == TYPE_FUNCTION)
+            return true;
+    return node->type->kind == TYPE_FUNCTION;
+}
+
 const Node *called_function(Context *ctx, const Module *module, const Node *call)
 {
     return call->op == OP_CALL ? make_closure(ctx, module_find(module, call->text), NO_NODES) : call->in.at[0];
@@ -78,7 +85,8 @@ const Node *called_function(Context *ctx, const Module *module, const Node *call
 
 Nodes call_arguments(const Node *call)
 {
-    return nodes_from(call->in, call->op == OP_CALL ? 0 : 1);
+    int functions = call->op == OP_CALL ? 0 : call->op == OP_CUSTOM_JVP ? 2 : call->op == OP_CUSTOM_VJP ? 3 : 1;
+    return nodes_from(call->in, functions);
 }
 
 static bool reaches_itself(Context *ctx, const Module *module, const Function *global)

@@ -18,7 +18,10 @@ Function *reorder_parameters(Context *ctx, const Function *graph, Ints order);
 /* The graph without the inputs whose arguments are constants, which it holds instead. */
 Function *bind_constants(Context *ctx, const Function *graph, Nodes arguments);
 
-/* Of a call by name or an invoke of a closure. */
+/* Whether an operation has a function among its results. */
+bool gives_function(const Node *node);
+
+/* Of a call by name, an invoke of a closure, a `remat` or a custom rule. */
 const Node *called_function(Context *ctx, const Module *module, const Node *call);
 Nodes call_arguments(const Node *call);
 

@@ -61,14 +61,6 @@ static bool needs_staging(const Splitter *splitter, const Node *node)
     return (splitter->purpose == SPLIT_TO_LINEARIZE && node->op == OP_PULLBACK) || uses_hidden_size(splitter, node);
 }
 
-static bool gives_function(const Node *node)
-{
-    for (int i = 0; i < node->type->parts.count && node->type->kind == TYPE_TUPLE; i++)
-        if (node->type->parts.at[i]->kind == TYPE_FUNCTION)
-            return true;
-    return node->type->kind == TYPE_FUNCTION;
-}
-
 /* A call by name or of a closure. One that is all known is entered only to find which function it returns. */
 static Nodes separate_invoke(Splitter *splitter, Region *region, const Node *node)
 {
@@ -113,7 +105,7 @@ static Nodes separate_operation(Splitter *splitter, Region *region, const Node *
         /* Applied to tangents, it is part of a rule, and only what it computes matters. */
         if (splitter->purpose != SPLIT_TO_LINEARIZE)
             break;
-        return separate_call(splitter, region, node->in.at[0], nodes_from(node->in, node->op == OP_CUSTOM_JVP ? 2 : 3));
+        return separate_call(splitter, region, node->in.at[0], call_arguments(node));
     default:
         break;
     }

@@ -3,21 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/arith.h"
+#include "support/number.h"
 #include "support/text.h"
 #include "transform/rules.h"
 
 static const double TWO_OVER_ROOT_PI = 1.1283791670955125739;
 
-/* These two take NULL for zero. */
+/* Takes NULL for zero. */
 static const Node *plus(Context *ctx, const Node *a, const Node *b)
 {
     return a && b ? make_binary(ctx, OP_ADD, a, b) : a ? a : b;
 }
 
-static const Node *or_zeros(Context *ctx, const Node *tangent, const Node *like)
+const Node *or_zero(Context *ctx, const Node *tangent, const Type *type)
 {
-    return tangent ? tangent : graph_fill_like(ctx, like, 0);
+    return tangent ? tangent : graph_fill(ctx, make_number(ctx, type->dtype, 0), type->shape);
 }
 
 static const Node *times(Context *ctx, const Node *a, const Node *b)
@@ -146,7 +146,7 @@ static const Node *binary_term(Context *ctx, const Node *node, int position, con
     case OP_POW:
         return times(ctx, t, power_slope(ctx, node, position));
     default: /* a product of some kind */
-        return node_with(ctx, node, nodes_replace(ctx, node->in, position, t));
+        return node_with_operand(ctx, node, position, t);
     }
 }
 
@@ -168,7 +168,7 @@ static const Node *linear_tangent(Context *ctx, const Node *node, Nodes tangents
     bool is_zero = true;
     for (int i = 0; i < node->in.count; i++) {
         bool is_float = dtype_is_float(dtype_of(node->in.at[i]));
-        PUSH(ctx, operands, is_float ? or_zeros(ctx, tangents.at[i], node->in.at[i]) : node->in.at[i]);
+        PUSH(ctx, operands, is_float ? or_zero(ctx, tangents.at[i], node->in.at[i]->type) : node->in.at[i]);
         is_zero &= !is_float || !tangents.at[i];
     }
     return is_zero ? NULL : node_with(ctx, node, AS_NODES(operands));
@@ -187,10 +187,8 @@ static const Node *alternate(Context *ctx, const Node *x, int axis, int first)
 
 static const Node *pad_to_even(Context *ctx, const Node *x, int axis, double filling)
 {
-    int64_t high[MAX_RANK] = {0};
-    high[axis] = fixed_size(ctx, shape_of(x).at[axis]) % 2;
-    const Node *scalar = graph_fill(ctx, make_number(ctx, dtype_of(x), filling), NO_NODES);
-    return graph_pad(ctx, x, scalar, ints_repeat(ctx, 0, rank_of(x)), (Ints){high, rank_of(x)});
+    const Node *even = make_index(ctx, round_up(fixed_size(ctx, shape_of(x).at[axis]), 2));
+    return graph_pad_to(ctx, x, nodes_replace(ctx, shape_of(x), axis, even), filling);
 }
 
 /* Multiplies neighbours until one is left. That needs fixed sizes, but unlike a quotient it is right at zeros. */
@@ -233,7 +231,7 @@ static const Node *padded_patches(Context *ctx, const Node *node, double filling
 {
     const Node *x = node->in.at[0];
     Window window = window_of(ctx, node);
-    const Node *scalar = graph_fill(ctx, make_number(ctx, dtype_of(x), filling), NO_NODES);
+    const Node *scalar = graph_scalar(ctx, dtype_of(x), filling);
     const Node *padded = graph_pad(ctx, x, scalar, window.pad_low, window.pad_high);
     window.pad_low = ints_repeat(ctx, 0, rank_of(x));
     return graph_patches(ctx, padded, window, shape_of(node));

@@ -7,7 +7,9 @@
 #include "ir/build.h"
 #include "support/text.h"
 #include "transform/forward.h"
+#include "transform/iteration.h"
 #include "transform/rules.h"
+#include "transform/signature.h"
 
 typedef struct Transposer {
     const Program *program;
@@ -111,10 +113,10 @@ static void transpose_switch(Transposer *transposer, const Node *node, Nodes cot
     accumulate(transposer, targets, results_of(ctx, graph_switch(ctx, node->in.at[0], AS_NODES(arms))));
 }
 
-static void transpose_invoke(Transposer *transposer, const Node *node, int first_argument, Nodes cotangents)
+static void transpose_invoke(Transposer *transposer, const Node *node, Nodes cotangents)
 {
     Context *ctx = transposer->program->ctx;
-    Nodes arguments = nodes_from(node->in, first_argument);
+    Nodes arguments = call_arguments(node);
     if (!keeps_calls(transposer->program, node->in.at[0])) {
         transpose_closure(transposer, require_closure(transposer, node->in.at[0]), arguments, cotangents);
         return;
@@ -124,19 +126,12 @@ static void transpose_invoke(Transposer *transposer, const Node *node, int first
     accumulate(transposer, targets, results_of(ctx, graph_invoke(ctx, as_kept_lambda(ctx, lambda), NO_NODES)));
 }
 
-/* A scan or a map, with every sequence and every stacked result along an axis of its own. */
-typedef struct Stepping {
-    const Node *body;
-    Nodes carries, sequences;
-    Ints in_axes, out_axes;
-} Stepping;
-
 /*
- * The same, backwards. It carries the cotangents of the carries, then a running sum for each tangent that the body
- * captures. It steps through the sequences that are values, and the cotangents of the stacked results.
+ * A scan or a map, backwards. It carries the cotangents of the carries, then a running sum for each tangent that the
+ * body captures. It steps through the sequences that are values, and the cotangents of the stacked results.
  */
 typedef struct Backward {
-    Stepping loop;
+    Iteration loop;
     Nodes targets; /* what each of its results is the cotangent of */
 } Backward;
 
@@ -161,7 +156,7 @@ static const Node *add_sequence(Context *ctx, BackwardBuilder *builder, const No
     return LAST(builder->parameters);
 }
 
-static Backward reverse_steps(Transposer *outer, Stepping loop, Nodes cotangents)
+static Backward reverse_steps(Transposer *outer, Iteration loop, Nodes cotangents)
 {
     Context *ctx = outer->program->ctx;
     Nodes captured = linear_tensors(outer, NODES(loop.body));
@@ -199,9 +194,15 @@ static Backward reverse_steps(Transposer *outer, Stepping loop, Nodes cotangents
     transpose_closure(&inner, closure, AS_NODES(arguments), AS_NODES(seeds));
     const Node *body = close_trace(ctx, &trace, backward_name(ctx, closure), AS_NODES(builder.parameters),
                                    cotangents_or_zeros(&inner, AS_NODES(wanted)));
-    return (Backward){{body, AS_NODES(builder.carries), AS_NODES(builder.sequences), AS_INTS(builder.in_axes),
-                       AS_INTS(builder.out_axes)},
-                      AS_NODES(builder.targets)};
+    Iteration backward = {loop.op,
+                          loop.length,
+                          body,
+                          AS_NODES(builder.carries),
+                          AS_NODES(builder.sequences),
+                          AS_INTS(builder.in_axes),
+                          AS_INTS(builder.out_axes),
+                          .is_reversed = loop.op == OP_SCAN && !loop.is_reversed};
+    return (Backward){backward, AS_NODES(builder.targets)};
 }
 
 static const Node *move_axis(Context *ctx, const Node *tensor, int64_t from, int64_t to)
@@ -213,40 +214,27 @@ static const Node *move_axis(Context *ctx, const Node *tensor, int64_t from, int
     return graph_transpose(ctx, tensor, AS_INTS(order));
 }
 
-static Nodes run_as_scan(Context *ctx, const Node *length, Stepping loop, bool is_reversed)
+static Nodes run_as_scan(Context *ctx, Iteration loop)
 {
     Nodes sequences = loop.sequences;
     for (int i = 0; i < sequences.count; i++)
         sequences = nodes_replace(ctx, sequences, i, move_axis(ctx, sequences.at[i], loop.in_axes.at[i], 0));
-    Nodes results = results_of(ctx, graph_scan(ctx, (Scan){length, loop.body, loop.carries, sequences, is_reversed}));
+    Nodes results =
+        results_of(ctx, graph_scan(ctx, (Scan){loop.length, loop.body, loop.carries, sequences, loop.is_reversed}));
     for (int i = loop.carries.count; i < results.count; i++)
         results =
             nodes_replace(ctx, results, i, move_axis(ctx, results.at[i], 0, loop.out_axes.at[i - loop.carries.count]));
     return results;
 }
 
-static void transpose_scan(Transposer *transposer, const Node *node, Nodes cotangents)
+/* A map with running sums becomes a scan, which needs one copy of each in place of one for each position. */
+static void transpose_iteration(Transposer *transposer, const Node *node, Nodes cotangents)
 {
     Context *ctx = transposer->program->ctx;
-    Scan scan = scan_parts(node);
-    Stepping loop = {scan.body, scan.carries, scan.sequences, ints_repeat(ctx, 0, scan.sequences.count),
-                     ints_repeat(ctx, 0, cotangents.count - scan.carries.count)};
-    Backward backward = reverse_steps(transposer, loop, cotangents);
-    accumulate(transposer, backward.targets, run_as_scan(ctx, scan.length, backward.loop, !scan.is_reversed));
-}
-
-/* With running sums it is a scan, which needs one copy of each in place of one for each position. */
-static void transpose_map(Transposer *transposer, const Node *node, Nodes cotangents)
-{
-    Context *ctx = transposer->program->ctx;
-    Mapping map = map_parts(node);
-    Backward backward =
-        reverse_steps(transposer, (Stepping){map.body, NO_NODES, map.operands, map.in_axes, map.out_axes}, cotangents);
-    Stepping loop = backward.loop;
+    Backward backward = reverse_steps(transposer, iteration_parts(ctx, node), cotangents);
+    bool stays_map = node->op == OP_MAP && backward.loop.carries.count == 0;
     accumulate(transposer, backward.targets,
-               loop.carries.count > 0 ? run_as_scan(ctx, map.length, loop, false)
-                                      : results_of(ctx, graph_map(ctx, (Mapping){map.length, loop.body, loop.sequences,
-                                                                                 loop.in_axes, loop.out_axes})));
+               stays_map ? results_of(ctx, make_iteration(ctx, backward.loop)) : run_as_scan(ctx, backward.loop));
 }
 
 static void transpose_pullback(Transposer *transposer, const Node *node, Nodes cotangents)
@@ -303,20 +291,14 @@ static void transpose_operation(Transposer *transposer, const Node *node, Nodes 
     case OP_REMAT:
     case OP_CUSTOM_JVP:
     case OP_CUSTOM_VJP:
-        transpose_invoke(transposer, node,
-                         node->op == OP_CUSTOM_VJP   ? 3
-                         : node->op == OP_CUSTOM_JVP ? 2
-                                                     : 1,
-                         cotangents);
+        transpose_invoke(transposer, node, cotangents);
         break;
     case OP_SWITCH:
         transpose_switch(transposer, node, cotangents);
         break;
     case OP_SCAN:
-        transpose_scan(transposer, node, cotangents);
-        break;
     case OP_MAP:
-        transpose_map(transposer, node, cotangents);
+        transpose_iteration(transposer, node, cotangents);
         break;
     case OP_PULLBACK:
         transpose_pullback(transposer, node, cotangents);
@@ -324,8 +306,7 @@ static void transpose_operation(Transposer *transposer, const Node *node, Nodes 
     case OP_WHILE_LOOP:
         fail(ctx, TENON_UNSUPPORTED,
              "reverse mode cannot go through a while loop: it must save values from every iteration, and their number "
-             "has "
-             "no bound; use scan, jvp or a custom_vjp");
+             "has no bound; use scan, jvp or a custom_vjp");
     default:
         transpose_primitive(transposer, node, cotangents.at[0]);
     }

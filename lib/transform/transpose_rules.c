@@ -10,11 +10,6 @@ static _Noreturn void fail_not_linear(Context *ctx, const Node *node)
          op_text(node->op));
 }
 
-static const Node *zero_scalar(Context *ctx, DType dtype)
-{
-    return graph_fill(ctx, make_number(ctx, dtype, 0), NO_NODES);
-}
-
 /* The cotangent where the condition is `wanted`, and zero elsewhere. */
 static const Node *masked(Context *ctx, const Node *condition, bool wanted, const Node *cotangent)
 {
@@ -42,7 +37,7 @@ static const Node *put_back(Context *ctx, const Node *slice, Ints starts, Ints s
             PUSH(ctx, after, rest->value.integer - starts.at[axis]);
     }
     if (after.count == shape.count)
-        return graph_pad(ctx, slice, zero_scalar(ctx, dtype_of(slice)), starts, AS_INTS(after));
+        return graph_pad(ctx, slice, graph_scalar(ctx, dtype_of(slice), 0), starts, AS_INTS(after));
     return graph_overlap_add(ctx, slice, point_window(ctx, starts, strides), shape);
 }
 
@@ -71,7 +66,7 @@ static const Node *transpose_pad(Context *ctx, const Node *node, int position, c
     if (position == 0)
         return graph_slice(ctx, cotangent, low, ints_repeat(ctx, 1, shape.count), shape);
     const Node *inside = graph_fill(ctx, make_bool(ctx, true), shape);
-    inside = graph_pad(ctx, inside, zero_scalar(ctx, DTYPE_BOOL), low, node_ints(node, ATTR_PAD_HIGH));
+    inside = graph_pad(ctx, inside, graph_scalar(ctx, DTYPE_BOOL, 0), low, node_ints(node, ATTR_PAD_HIGH));
     return graph_reduce(ctx, OP_ADD, masked(ctx, inside, false, cotangent), ints_range(ctx, 0, shape.count));
 }
 
