@@ -85,18 +85,18 @@ TEST(requantize_rounds_twice)
     }
 }
 
-static int64_t apply_to_i32(Op op, int64_t x)
+static int64_t apply_to_i32(Context *ctx, Op op, int64_t x)
 {
     return apply(make_unary(ctx, op, make_number(ctx, DTYPE_I32, (double)x))).integer;
 }
 
 TEST(highest_bit_is_the_whole_part_of_the_logarithm)
 {
-    ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, 0), 0);
-    ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, INT32_MIN), 0);
+    ck_assert_int_eq(apply_to_i32(ctx, OP_HIGHEST_BIT, 0), 0);
+    ck_assert_int_eq(apply_to_i32(ctx, OP_HIGHEST_BIT, INT32_MIN), 0);
     for (int place = 0; place < 31; place++) {
-        ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, (int64_t)1 << place), place);
-        ck_assert_int_eq(apply_to_i32(OP_HIGHEST_BIT, ((int64_t)2 << place) - 1), place);
+        ck_assert_int_eq(apply_to_i32(ctx, OP_HIGHEST_BIT, (int64_t)1 << place), place);
+        ck_assert_int_eq(apply_to_i32(ctx, OP_HIGHEST_BIT, ((int64_t)2 << place) - 1), place);
     }
 }
 
@@ -104,8 +104,8 @@ TEST(highest_bit_is_the_whole_part_of_the_logarithm)
 TEST(fixed_reciprocal_is_close_to_the_quotient)
 {
     for (int64_t x = 1 << 30; x <= INT32_MAX; x += 1234567)
-        ck_assert_double_eq_tol((double)apply_to_i32(OP_FIXED_RECIPROCAL, x), 0x1p60 / (double)x, 3.5);
-    ck_assert_int_eq(apply_to_i32(OP_FIXED_RECIPROCAL, -5), apply_to_i32(OP_FIXED_RECIPROCAL, 1 << 30));
+        ck_assert_double_eq_tol((double)apply_to_i32(ctx, OP_FIXED_RECIPROCAL, x), 0x1p60 / (double)x, 3.5);
+    ck_assert_int_eq(apply_to_i32(ctx, OP_FIXED_RECIPROCAL, -5), apply_to_i32(ctx, OP_FIXED_RECIPROCAL, 1 << 30));
 }
 
 /* A new operation fails here until it has a rule in the interpreter, and an example or a test of that rule. */
