@@ -10,6 +10,7 @@
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/emit/prepared.h"
 #include "codegen_c/emit/state.h"
+#include "codegen_c/self_test/self_test.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "schedule/intrinsics.h"
@@ -99,11 +100,15 @@ static void reserve_names(Emitter *emitter)
 {
     static const char *const suffixes[] = {"run", "workspace", "workspace_bytes", "register", "error"};
     static const char *const staged_suffixes[] = {"prepare", "prepared", "prepare_workspace"};
+    static const char *const self_test_suffixes[] = {"self_test", "self_test_report"};
     Context *ctx = emitter->ctx;
     for (int i = 0; i < COUNT_OF(suffixes); i++)
         claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, suffixes[i]));
     for (int i = 0; i < COUNT_OF(staged_suffixes) && emitter->module->preparation; i++)
         claim_name(ctx, &emitter->file_scope, string_printf(ctx, "%s_%s", emitter->options->name, staged_suffixes[i]));
+    for (int i = 0; i < COUNT_OF(self_test_suffixes) && emitter->options->self_test; i++)
+        claim_name(ctx, &emitter->file_scope,
+                   string_printf(ctx, "%s_%s", emitter->options->name, self_test_suffixes[i]));
     if (has_device_kernels(emitter->module)) {
         reserve_device_names(emitter);
         claim_name(ctx, &emitter->file_scope, DEVICE_ENTRY);
@@ -292,10 +297,13 @@ Map c_function_names(Context *ctx, const Options *options, const Module *lowered
 
 FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
 {
+    /* Interpreting the whole model is asked for, so no budget limits it. */
+    SelfTest test = options->self_test ? write_self_test(ctx, options, lowered) : (SelfTest){0};
     Budget budget;
     open_budget(ctx, &budget, "writing the C");
     Emitter emitter = start_emitter(ctx, options, lowered);
     const char *hashes = banner_hashes(ctx, options);
+    emitter.self_test = test.declarations;
 
     /* The functions come first, since they decide which helpers and headers the file needs. */
     Text header = start_file(&emitter, "The interface", hashes);
@@ -324,6 +332,11 @@ FileSet generate_c(Context *ctx, const Options *options, const Module *lowered)
     add_file(ctx, &files, options, "_weights.c", &weights);
     if (has_binary_weights(&emitter))
         PUSH(ctx, files, binary_weights_file(&emitter));
+    if (options->self_test) {
+        Text file = start_file(&emitter, "The self-test", hashes);
+        text_add(&file, test.definitions);
+        add_file(ctx, &files, options, "_self_test.c", &file);
+    }
     if (has_device_kernels(lowered))
         add_device_files(&emitter, &files);
     for (int i = 0; i < support.count; i++)

@@ -24,6 +24,7 @@ static const FlagKind flag_kinds[] = {
     {FLAG_PASSES, "--passes", "A,B", "the passes to run, in order"},
     {FLAG_LIST_PASSES, "--list-passes", NULL, "describe every pass"},
     {FLAG_LAYER, "--layer", "NAME", "only this layer"},
+    {FLAG_LAYERS, "--layers", NULL, "look at each layer, and not only at the whole"},
     {FLAG_HTML, "--html", "FILE", "not available yet"},
     {FLAG_JSON, "--json", NULL, "print the result as JSON"},
     {FLAG_HELP, "--help", NULL, "print this"},

@@ -97,7 +97,6 @@ static void print_text(Context *ctx, const Measures *measures)
     print_part("weights", footprint->weight_bytes);
     print_part("library routines", measures->libraries);
     printf("\n");
-    print_layers(ctx, measures);
 }
 
 static void print_member(const char *key, int64_t value)
@@ -118,17 +117,26 @@ static void print_layer_json(const LayerCost *cost, const LayerFootprint *layer,
     printf("}");
 }
 
-static void print_json(const Measures *measures)
+static void print_layers_json(const Measures *measures)
+{
+    printf("\"layers\": [");
+    for (int i = 0; i < measures->costs.layers.count; i++) {
+        printf("%s\n  ", i > 0 ? "," : "");
+        print_layer_json(&measures->costs.layers.at[i], &measures->footprint.layers.at[i], measures->live[i]);
+    }
+    printf("\n]");
+}
+
+static void print_json(Context *ctx, const Measures *measures, const LayerTimes *layers)
 {
     const Footprint *footprint = &measures->footprint;
     const Costs *costs = &measures->costs;
-    printf("{\"target\": \"%s\", \"emulated\": true, \"board\": \"%s\", \"layers\": [", measures->board->target,
+    printf("{\"target\": \"%s\", \"emulated\": true, \"board\": \"%s\", ", measures->board->target,
            measures->board->machine);
-    for (int i = 0; i < costs->layers.count; i++) {
-        printf("%s\n  ", i > 0 ? "," : "");
-        print_layer_json(&costs->layers.at[i], &footprint->layers.at[i], measures->live[i]);
-    }
-    printf("\n]");
+    if (layers)
+        fputs(json_layer_times(ctx, layers), stdout);
+    else
+        print_layers_json(measures);
     print_member("instructions", footprint->instructions);
     print_member("multiply_adds", costs->multiply_adds);
     print_member("ram_bytes", measures->ram);
@@ -144,11 +152,17 @@ static void print_json(const Measures *measures)
     printf("}\n");
 }
 
-void bench_on_board(Context *ctx, const Arguments *arguments, const Module *lowered, TensorVector inputs)
+void bench_on_board(Context *ctx, const Arguments *arguments, const Module *lowered, TensorVector inputs,
+                    const LayerTimes *layers)
 {
     Measures measures = measure(ctx, &arguments->options, lowered, inputs);
-    if (arguments->flags & FLAG_JSON)
-        print_json(&measures);
+    if (arguments->flags & FLAG_JSON) {
+        print_json(ctx, &measures, layers);
+        return;
+    }
+    print_text(ctx, &measures);
+    if (layers)
+        print_layer_times(ctx, layers);
     else
-        print_text(ctx, &measures);
+        print_layers(ctx, &measures);
 }

@@ -3,8 +3,10 @@
 #define TENON_CODEGEN_C_COMMAND_BENCH_BOARD_H
 
 #include "codegen_c/command/command.h"
-#include "codegen_c/driver/driver.h"
+#include "codegen_c/command/layer_times.h"
 
-void bench_on_board(Context *ctx, const Arguments *arguments, const Module *lowered, TensorVector inputs);
+/* Unless `layers` is NULL, they take the place of the table of each layer's memory. */
+void bench_on_board(Context *ctx, const Arguments *arguments, const Module *lowered, TensorVector inputs,
+                    const LayerTimes *layers);
 
 #endif

@@ -77,9 +77,10 @@ RunResult run_calls(Context *ctx, Arguments *arguments, const char *path, Nodes 
     *declared_outputs = entry->outputs;
 
     TensorSets inputs = inputs_of_calls(ctx, sample_inputs(ctx, options, entry), calls);
-    RunResult each = arguments->flags & FLAG_INTERPRET
-                         ? (RunResult){interpret_in_turn(ctx, options, model, inputs), .messages = ""}
-                         : driver_run_in_turn(ctx, options, lower_model(ctx, options, model), inputs);
+    RunResult each =
+        arguments->flags & FLAG_INTERPRET
+            ? (RunResult){interpret_in_turn(ctx, options, model, inputs), .messages = ""}
+            : driver_perform(ctx, options, lower_model(ctx, options, model), inputs, (HarnessTask){.in_turn = true});
     print_message("", each.messages);
     TensorVector stacked = {0};
     for (int k = 0; k < entry->outputs.count; k++)

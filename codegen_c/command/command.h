@@ -18,7 +18,8 @@ typedef enum Flag {
     FLAG_HELP = 1 << 7,
     FLAG_LAYER = 1 << 8,
     FLAG_CALLS = 1 << 9,
-    FLAG_CHECK = 1 << 10
+    FLAG_CHECK = 1 << 10,
+    FLAG_LAYERS = 1 << 11
 } Flag;
 
 typedef struct Arguments {

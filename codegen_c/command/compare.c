@@ -4,22 +4,8 @@
 #include <math.h>
 
 #include "codegen_c/command/tensors.h"
+#include "codegen_c/tolerance.h"
 #include "ir/scales.h"
-
-/* A sum in another order may round to the next value of a small float. */
-static double tolerance(DType dtype)
-{
-    return dtype == DTYPE_F16 ? 0x1p-10 : dtype == DTYPE_BF16 ? 0x1p-7 : dtype == DTYPE_F8E4M3 ? 0x1p-3 : 1e-4;
-}
-
-static double largest_finite_magnitude(const Tensor *tensor)
-{
-    double largest = 0;
-    for (int64_t position = 0; position < tensor->count; position++)
-        if (isfinite(tensor_get_real(tensor, position)))
-            largest = fmax(largest, fabs(tensor_get_real(tensor, position)));
-    return largest;
-}
 
 /* As a fraction of `scale`; infinite for a difference that no tolerance allows. */
 static double element_error(DType dtype, Scalar actual, Scalar expected, double scale)
@@ -33,30 +19,35 @@ static double element_error(DType dtype, Scalar actual, Scalar expected, double 
     return fabs(actual.real - expected.real) / scale;
 }
 
+Difference find_difference(const Tensor *actual, const Tensor *expected)
+{
+    double scale = tolerance_scale(expected);
+    Difference difference = {0};
+    for (int64_t position = 0; position < actual->count; position++) {
+        double error =
+            element_error(actual->dtype, tensor_get(actual, position), tensor_get(expected, position), scale);
+        difference.count += error > relative_tolerance(actual->dtype);
+        if (error > difference.worst_error) {
+            difference.worst_error = error;
+            difference.worst = position;
+        }
+    }
+    return difference;
+}
+
 static double compare_output(Context *ctx, const char *name, const Tensor *actual, const Tensor *expected)
 {
     if (actual->dtype != expected->dtype || !ints_equal(actual->shape, expected->shape))
         fail(ctx, TENON_INVALID_INPUT, "the output \"%s\" is %s, but %s is expected", name,
              tensor_type_text(ctx, actual), tensor_type_text(ctx, expected));
-
-    double scale = largest_finite_magnitude(expected), worst_error = 0;
-    int64_t worst = 0, differing = 0;
-    for (int64_t position = 0; position < actual->count; position++) {
-        double error =
-            element_error(actual->dtype, tensor_get(actual, position), tensor_get(expected, position), scale);
-        differing += error > tolerance(actual->dtype);
-        if (error > worst_error) {
-            worst_error = error;
-            worst = position;
-        }
-    }
-    if (differing > 0)
+    Difference difference = find_difference(actual, expected);
+    if (difference.count > 0)
         fail(ctx, TENON_INVALID_INPUT,
              "the output \"%s\" differs in %" PRId64 " of %" PRId64 " elements; at position %" PRId64
              " it is %s, but %s is expected",
-             name, differing, actual->count, worst, element_text(ctx, actual, worst),
-             element_text(ctx, expected, worst));
-    return worst_error;
+             name, difference.count, actual->count, difference.worst, element_text(ctx, actual, difference.worst),
+             element_text(ctx, expected, difference.worst));
+    return difference.worst_error;
 }
 
 double compare_outputs(Context *ctx, Nodes declared, TensorVector actual, TensorVector expected)

@@ -4,6 +4,15 @@
 
 #include "eval/eval.h"
 
+typedef struct Difference {
+    int64_t count;      /* of the elements that are out of tolerance */
+    int64_t worst;      /* the position of the first that is furthest out */
+    double worst_error; /* as a fraction of the tensor's scale */
+} Difference;
+
+/* Between tensors of one type and shape. */
+Difference find_difference(const Tensor *actual, const Tensor *expected);
+
 /*
  * Fails, saying where, unless the types and shapes are the same, integers, NaNs and infinities are equal, and other
  * floats are within 1e-4 of their output's largest finite expected magnitude. Returns the largest error on that scale.

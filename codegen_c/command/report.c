@@ -84,3 +84,18 @@ const char *json_real(Context *ctx, double value)
     format_real(text, value, false);
     return text;
 }
+
+const char *node_list(Context *ctx, const Origin *origin, const char *(*quote)(Context *ctx, const char *text))
+{
+    Text list = {ctx};
+    const char *previous = NULL;
+    for (; origin; origin = origin->next) {
+        const char *name =
+            origin->node || origin->line == 0 ? origin->node : string_printf(ctx, "line %d", origin->line);
+        if (!name || string_equal(name, previous))
+            continue;
+        text_printf(&list, "%s%s", previous ? ", " : "", quote(ctx, name));
+        previous = name;
+    }
+    return text_string(&list);
+}

@@ -16,6 +16,9 @@ const char *duration_text(Context *ctx, double seconds);
 const char *json_string(Context *ctx, const char *text); /* with its quotes */
 const char *json_real(Context *ctx, double value);       /* null unless it is finite */
 
+/* The model's nodes or lines that a layer comes from, each passed through `quote`, with commas between. */
+const char *node_list(Context *ctx, const Origin *origin, const char *(*quote)(Context *ctx, const char *text));
+
 /* What goes before the item at this position of a list. */
 static inline const char *comma_before(int64_t position)
 {

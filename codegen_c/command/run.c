@@ -73,10 +73,8 @@ static void print_output(Context *ctx, const char *name, const Tensor *output)
 static void print_output_json(Context *ctx, const char *name, const Tensor *output)
 {
     printf("{%s, \"first_values\": [", json_tensor_members(ctx, name, output->dtype, output->shape));
-    for (int64_t position = 0; position < min_int(output->count, VALUES_SHOWN); position++) {
-        bool finite = isfinite(tensor_get_real(output, position));
-        printf("%s%s", comma_before(position), finite ? element_text(ctx, output, position) : "null");
-    }
+    for (int64_t position = 0; position < min_int(output->count, VALUES_SHOWN); position++)
+        printf("%s%s", comma_before(position), json_element(ctx, output, position));
     int64_t largest = largest_position(output);
     printf("], \"largest_position\": %s}", largest < 0 ? "null" : string_printf(ctx, "%" PRId64, largest));
 }

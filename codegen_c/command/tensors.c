@@ -1,10 +1,12 @@
 #include "codegen_c/command/tensors.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "codegen_c/command/report.h"
 #include "ir/type.h"
 #include "support/number.h"
+#include "support/random.h"
 #include "support/text.h"
 #include "transform/differentiate.h"
 
@@ -45,13 +47,6 @@ const Module *read_with_default_sizes(Context *ctx, Options *options, const char
     return model;
 }
 
-/* The high bits of a linear congruential generator, with Knuth's constants. */
-static uint32_t next_random(uint64_t *state)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*state >> 32);
-}
-
 static Scalar random_element(DType dtype, uint32_t bits)
 {
     if (dtype_is_float(dtype))
@@ -66,7 +61,7 @@ static TensorVector random_inputs(Context *ctx, const Function *entry, uint64_t 
         const Type *type = entry->inputs.at[k]->type;
         Tensor *input = tensor_new(ctx, type->dtype, fixed_shape(ctx, type->shape));
         for (int64_t position = 0; position < input->count; position++)
-            tensor_set(input, position, random_element(type->dtype, next_random(state)));
+            tensor_set(input, position, random_element(type->dtype, next_seeded_bits(state)));
         PUSH(ctx, inputs, input);
     }
     return inputs;
@@ -112,6 +107,11 @@ const char *element_text(Context *ctx, const Tensor *tensor, int64_t position)
     char *text = NEW_ARRAY(ctx, char, REAL_TEXT_CAPACITY);
     format_real(text, value.real, tensor->dtype == DTYPE_F32);
     return text;
+}
+
+const char *json_element(Context *ctx, const Tensor *tensor, int64_t position)
+{
+    return isfinite(tensor_get_real(tensor, position)) ? element_text(ctx, tensor, position) : "null";
 }
 
 const char *json_tensor_members(Context *ctx, const char *name, DType dtype, Ints shape)

@@ -26,6 +26,7 @@ TensorSets interpret_in_turn(Context *ctx, const Options *options, const Module 
 RunResult run_once(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs, int milliseconds);
 
 const char *element_text(Context *ctx, const Tensor *tensor, int64_t position);
+const char *json_element(Context *ctx, const Tensor *tensor, int64_t position); /* null unless it is finite */
 
 /* The members "name", "type" and "shape" of a JSON object. */
 const char *json_tensor_members(Context *ctx, const char *name, DType dtype, Ints shape);

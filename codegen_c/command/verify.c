@@ -4,6 +4,7 @@
 
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/compare.h"
+#include "codegen_c/command/layer_check.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/command/trim.h"
@@ -22,6 +23,7 @@ typedef struct Verification {
     int sets_done;
     double worst_error;
     int64_t steps_off; /* elements that are one step of their quantisation from what another runtime gave */
+    LayerFindings layers;
 } Verification;
 
 /* A test_data_set_K folder. */
@@ -82,18 +84,30 @@ static bool same_types(TensorVector a, TensorVector b)
     return same;
 }
 
-static TensorSets compute(Context *ctx, const Verification *verification, const Options *options, const Module *module,
-                          TensorSets inputs)
+static const Module *lower(Context *ctx, const Verification *verification, Options *options, const Module *model)
 {
-    if (verification->arguments->flags & FLAG_INTERPRET) {
-        TensorSets outputs = {0};
-        for (int set = 0; set < inputs.count; set++)
-            PUSH(ctx, outputs,
-                 interpret_module(ctx, options, module,
-                                  with_compact_layouts(ctx, module_entry(module), inputs.at[set])));
-        return outputs;
-    }
-    RunResult result = driver_run(ctx, options, module, inputs, 0);
+    return verification->arguments->flags & FLAG_LAYERS ? lower_for_checking(ctx, options, model)
+                                                        : lower_model(ctx, options, model);
+}
+
+static TensorSets interpret_each(Context *ctx, const Options *options, const Module *module, TensorSets inputs)
+{
+    TensorSets outputs = {0};
+    for (int set = 0; set < inputs.count; set++)
+        PUSH(ctx, outputs,
+             interpret_module(ctx, options, module, with_compact_layouts(ctx, module_entry(module), inputs.at[set])));
+    return outputs;
+}
+
+static TensorSets compute(Context *ctx, Verification *verification, const Options *options, const Module *module,
+                          TensorSets inputs, bool in_turn)
+{
+    unsigned flags = verification->arguments->flags;
+    if (flags & FLAG_INTERPRET)
+        return (in_turn ? interpret_in_turn : interpret_each)(ctx, options, module, inputs);
+    RunResult result = flags & FLAG_LAYERS
+                           ? run_checking_layers(ctx, options, module, inputs, in_turn, &verification->layers)
+                           : driver_perform(ctx, options, module, inputs, (HarnessTask){in_turn});
     print_message("", result.messages);
     return result.outputs;
 }
@@ -121,8 +135,8 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
     }
 
     bool interpreted = verification->arguments->flags & FLAG_INTERPRET;
-    const Module *module = interpreted ? model : lower_model(ctx, first->options, model);
-    TensorSets outputs = compute(ctx, verification, first->options, module, inputs);
+    const Module *module = interpreted ? model : lower(ctx, verification, first->options, model);
+    TensorSets outputs = compute(ctx, verification, first->options, module, inputs, false);
     for (int i = 0; i < outputs.count; i++) {
         ctx->origin = &first[i].origin;
         outputs.at[i] = trim_outputs(ctx, module_entry(model), outputs.at[i]);
@@ -147,37 +161,23 @@ static void verify_folder(Context *ctx, Verification *verification)
         verify_next_sets(ctx, verification, model_path, sets);
 }
 
-static void verify_calls(Context *ctx, Verification *verification, const Options *options, const Module *model,
-                         const Module *lowered)
-{
-    TensorSets inputs = seeded_calls(ctx, entry_without_state(ctx, model), SUCCESSIVE_CALLS);
-    TensorSets expected = interpret_in_turn(ctx, options, model, inputs);
-    RunResult result = verification->arguments->flags & FLAG_INTERPRET
-                           ? (RunResult){interpret_in_turn(ctx, options, lowered, inputs), .messages = ""}
-                           : driver_run_in_turn(ctx, options, lowered, inputs);
-    print_message("", result.messages);
-    for (int call = 0; call < inputs.count; call++) {
-        Origin origin = {.file = string_printf(ctx, "call %d", call)};
-        ctx->origin = arena_copy(ctx, &origin, 1, sizeof origin);
-        check_set(ctx, verification, model, result.outputs.at[call], expected.at[call]);
-        ctx->origin = NULL;
-    }
-}
-
 static void verify_model(Context *ctx, Verification *verification)
 {
     Options *options = options_copy(ctx, &verification->arguments->options);
     const Module *model = read_with_default_sizes(ctx, options, verification->path);
-    const Module *lowered = lower_model(ctx, options, model);
-    if (model->states.count > 0) {
-        verify_calls(ctx, verification, options, model, lowered);
-        return;
+    const Module *lowered = lower(ctx, verification, options, model);
+    const Function *entry = entry_without_state(ctx, model);
+    bool in_turn = model->states.count > 0;
+    TensorSets inputs = seeded_calls(ctx, entry, in_turn ? SUCCESSIVE_CALLS : 1);
+    TensorSets expected = interpret_in_turn(ctx, options, model, inputs);
+    TensorSets outputs = compute(ctx, verification, options, lowered, inputs, in_turn);
+    for (int call = 0; call < inputs.count; call++) {
+        Origin origin = {.file = string_printf(ctx, "call %d", call)};
+        ctx->origin = in_turn ? arena_copy(ctx, &origin, 1, sizeof origin) : NULL;
+        check_set(ctx, verification, model, trim_outputs(ctx, entry, outputs.at[call]),
+                  trim_outputs(ctx, entry, expected.at[call]));
+        ctx->origin = NULL;
     }
-    TensorVector inputs = seeded_inputs(ctx, module_entry(model));
-    TensorVector expected = interpret_module(ctx, options, model, inputs);
-    TensorSets outputs = compute(ctx, verification, options, lowered, (TensorSets){&inputs, 1, 1});
-    check_set(ctx, verification, model, trim_outputs(ctx, module_entry(model), outputs.at[0]),
-              trim_outputs(ctx, module_entry(model), expected));
 }
 
 static void verify_path(Context *ctx, void *argument)
@@ -190,17 +190,38 @@ static void verify_path(Context *ctx, void *argument)
 }
 
 /* `error` is NULL if the path passed. */
+static void print_json_verdict(Context *ctx, const Verification *verification, const char *error)
+{
+    const LayerFindings *layers = &verification->layers;
+    printf("{\"path\": %s, \"passed\": %s, ", json_string(ctx, verification->path), error ? "false" : "true");
+    if (error)
+        printf("\"message\": %s", json_string(ctx, error));
+    else
+        printf("\"data_sets\": %d, \"largest_error\": %s, \"one_step_off\": %" PRId64, verification->sets_done,
+               json_real(ctx, verification->worst_error), verification->steps_off);
+    if (verification->arguments->flags & FLAG_LAYERS)
+        printf(", \"layers_agreeing\": %d, \"largest_layer_error\": %s, \"rounded_otherwise\": %" PRId64
+               ", \"departure\": %s",
+               layers->layers, json_real(ctx, layers->worst_error), layers->steps_off,
+               layers->departure ? layers->departure : "null");
+    printf("}");
+}
+
+static void print_agreeing_layers(const LayerFindings *layers, bool has_failed)
+{
+    printf("     no layer departs from the interpreter: %d checked, largest error %.1e", layers->layers,
+           layers->worst_error);
+    if (layers->steps_off > 0)
+        printf(", apart from %" PRId64 " rounded the other way", layers->steps_off);
+    putchar('\n');
+    if (has_failed)
+        printf("     so look at the passes before FuseOps, at errors that add up, or at what is expected\n");
+}
+
 static void print_verdict(Context *ctx, const Verification *verification, const char *error)
 {
     const char *path = printable(ctx, verification->path);
-    if (verification->arguments->flags & FLAG_JSON) {
-        printf("{\"path\": %s, \"passed\": %s, ", json_string(ctx, verification->path), error ? "false" : "true");
-        if (error)
-            printf("\"message\": %s}", json_string(ctx, error));
-        else
-            printf("\"data_sets\": %d, \"largest_error\": %s, \"one_step_off\": %" PRId64 "}", verification->sets_done,
-                   json_real(ctx, verification->worst_error), verification->steps_off);
-    } else if (error) {
+    if (error) {
         printf("FAIL %s: ", path);
         StringVector lines = string_split(ctx, error, '\n');
         for (int i = 0; i < lines.count; i++)
@@ -212,7 +233,8 @@ static void print_verdict(Context *ctx, const Verification *verification, const 
             printf(", apart from %" PRId64 " off by one quantisation step", verification->steps_off);
         putchar('\n');
     }
-    fflush(stdout);
+    if (verification->layers.all_agree)
+        print_agreeing_layers(&verification->layers, error != NULL);
 }
 
 /* Each path has a context of its own, so that its memory is given back. Returns the exit status. */
@@ -223,10 +245,10 @@ static int verify_and_report(Context *ctx, const Arguments *arguments, const cha
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory");
     Verification verification = {arguments, path};
     TenonStatus status = protect(own, verify_path, &verification);
-    char error[ERROR_CAPACITY];
-    snprintf(error, sizeof error, "%s", tenon_error(own));
+    (arguments->flags & FLAG_JSON ? print_json_verdict : print_verdict)(ctx, &verification,
+                                                                        status == TENON_OK ? NULL : tenon_error(own));
+    fflush(stdout);
     tenon_context_free(own);
-    print_verdict(ctx, &verification, status == TENON_OK ? NULL : error);
     return exit_status_of(status);
 }
 
@@ -234,6 +256,9 @@ static int verify(Context *ctx, Arguments *arguments)
 {
     if (arguments->paths.count == 0)
         fail(ctx, TENON_BAD_USAGE, "no folder or model is given");
+    if ((arguments->flags & FLAG_LAYERS) && ((arguments->flags & FLAG_INTERPRET) || arguments->options.self_test))
+        fail(ctx, TENON_BAD_USAGE, "--layers watches generated code on inputs of its own; leave out %s",
+             arguments->options.self_test ? "--self-test" : "--interpret");
     bool json = arguments->flags & FLAG_JSON;
     int worst_status = EXIT_DONE, failed = 0;
     fputs(json ? "{\"results\": [" : "", stdout);
@@ -261,7 +286,8 @@ const Command verify_command = {
         "Each data set starts from reset state; a model file with state is compared over four successive calls.\n"
         "Integers must be equal, and floats within 1e-4 of the output's largest magnitude.\n"
         "Against a folder, a requantised output of an ONNX model may also be off by one quantisation step.\n"
-        "The default target is native.",
-    .flags = FLAG_INTERPRET,
+        "With --layers, each layer is also compared with the interpreter, and the first that departs is named.\n"
+        "With --self-test, the model's self-test is run as well. The default target is native.",
+    .flags = FLAG_INTERPRET | FLAG_LAYERS,
     .run = verify,
 };

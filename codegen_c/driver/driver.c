@@ -8,34 +8,24 @@
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/driver/workshop.h"
 #include "codegen_c/generate.h"
-#include "ir/call.h"
 #include "ir/call_graph.h"
-#include "ir/graph_build.h"
-#include "ir/state.h"
 #include "ir/type.h"
-#include "lower/buffer_binding.h"
 #include "lower/device.h"
 #include "lower/plan.h"
 #include "runtime_c/harness/harness.h"
 #include "support/text.h"
-#include "transform/stage.h"
 
 typedef struct Job {
     const Options *options;
-    const Function *entry;
-    bool uses_device;
-    CallSizes sizes; /* from the first set of inputs */
+    const Module *lowered;
     FileSet sources;
     Text messages;
-    bool recurses;
 
-    const bool *is_staged; /* for each input, under --stage; otherwise NULL */
-    StateUse state;
     const char *library_path;
 
-    TensorSets inputs;
-    int milliseconds;
-    const Module *measured; /* the lowered module, if the whole footprint is wanted */
+    Interface interface;
+    HarnessTask task;
+    bool wants_footprint;
     RunResult result;
 } Job;
 
@@ -101,7 +91,7 @@ static const char *compile_and_link(Context *ctx, const Workshop *workshop, Job 
 {
     const char *product = path_join(ctx, workshop_folder(workshop), "product");
     add_sources(ctx, &command, workshop_folder(workshop), &job->sources);
-    add_words(ctx, &command, job->uses_device ? "-lOpenCL -lm -o" : "-lm -o");
+    add_words(ctx, &command, has_device_kernels(job->lowered) ? "-lOpenCL -lm -o" : "-lm -o");
     PUSH(ctx, command, product);
     const char *compiler = string_printf(ctx, "the C compiler \"%s\" (set CC to use another)", command.at[0]);
     report_progress(job->options, "running the C compiler");
@@ -122,7 +112,7 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
         return;
     }
     add_words(ctx, &command, "-shared -fPIC");
-    if (job->uses_device && job->options->packed_api)
+    if (has_device_kernels(job->lowered) && job->options->packed_api)
         PUSH(ctx, command, "-Wl,-z,nodelete"); /* the packed runtime keeps addresses inside it */
     write_file(ctx, job->library_path, read_file(ctx, compile_and_link(ctx, workshop, job, command)));
 }
@@ -130,8 +120,7 @@ static void build_library(Context *ctx, const Workshop *workshop, void *argument
 static FileSet harness_sources(Context *ctx, const Job *job)
 {
     FileSet harness = runtime_sources(ctx);
-    const char *main_text = harness_main(ctx, job->options, job->entry, job->is_staged, job->state, job->uses_device,
-                                         &job->sizes, job->inputs.count, job->milliseconds);
+    const char *main_text = harness_main(ctx, job->options, &job->interface, job->task);
     PUSH(ctx, harness, (OutputFile){"main.c", string_bytes(main_text)});
     return harness;
 }
@@ -155,7 +144,10 @@ static void check_run(Context *ctx, Job *job, Outcome outcome, const char *descr
         fail(ctx, TENON_INVALID_INPUT,
              "the model refused the values of its inputs: %s_run returned %s; --interpret gives the cause%s",
              job->options->name, outcome.output,
-             job->recurses ? ", unless a recursion went deeper than its max_depth" : "");
+             recursive_functions(ctx, job->lowered).count > 0 ? ", unless a recursion went deeper than its max_depth"
+                                                              : "");
+    if (outcome.exit_status == TENON_RT_SELF_TEST_FAILED)
+        fail(ctx, TENON_INVALID_INPUT, "%s_self_test failed: %s", job->options->name, outcome.output);
     check_outcome(ctx, job, outcome, description);
 }
 
@@ -179,7 +171,7 @@ static void run_on_host(Context *ctx, const Workshop *workshop, Job *job)
     PUSH(ctx, command, build_program(ctx, workshop, job));
     PUSH(ctx, command, workshop_folder(workshop));
     check_run(ctx, job, workshop_run(ctx, workshop, command), description);
-    if (job->milliseconds > 0) {
+    if (job->task.milliseconds > 0) {
         const char *path = string_printf(ctx, TENON_RT_TIMING_FILE, workshop_folder(workshop));
         memcpy(&job->result.timing, read_exactly(ctx, path, sizeof(TenonRtTiming)), sizeof(TenonRtTiming));
     }
@@ -190,25 +182,26 @@ static void run_on_board(Context *ctx, const Workshop *workshop, Job *job)
     StringVector compiler = compiler_command(ctx, workshop, job->options);
     Firmware firmware = compile_firmware(ctx, workshop, job->options, compiler, &job->sources, &job->messages);
     compile_harness(&firmware, harness_sources(ctx, job));
-    const char *image = link_image(&firmware, job->milliseconds > 0 ? PROBE_ENTRY : PROBE_NOTHING, (StringVector){0});
-    check_run(ctx, job, run_image(&firmware, image, job->inputs.count),
+    const char *image =
+        link_image(&firmware, job->task.milliseconds > 0 ? PROBE_ENTRY : PROBE_NOTHING, (StringVector){0});
+    check_run(ctx, job, run_image(&firmware, image, job->interface.inputs.count),
               string_printf(ctx, "the compiled model, on the board %s,", firmware.board->machine));
-    if (job->milliseconds == 0)
+    if (job->task.milliseconds == 0)
         return;
     ProbedCalls calls = read_probed_calls(&firmware);
     if (calls.count == 0)
         fail(ctx, TENON_TOOL_FAILED, "the board %s measured no call of the model", firmware.board->machine);
     job->result.footprint = (Footprint){(int64_t)calls.at[0].instructions, calls.at[0].stack_bytes};
-    if (job->measured)
-        measure_footprint(&firmware, job->measured, &job->result.footprint);
+    if (job->wants_footprint)
+        measure_footprint(&firmware, job->lowered, &job->result.footprint);
 }
 
 static TensorVector read_outputs(Context *ctx, const char *folder, const Job *job, int set)
 {
-    const Function *entry = job->entry;
+    const Function *entry = job->interface.entry;
     TensorVector outputs = {0};
     for (int k = 0; k < entry->outputs.count; k++) {
-        const Type *type = settled_type(ctx, &job->sizes, entry->outputs.at[k]);
+        const Type *type = settled_type(ctx, &job->interface, entry->outputs.at[k]);
         const char *path = string_printf(ctx, TENON_RT_TENSOR_FILE, folder, set, entry->inputs.count + k);
         const void *data = read_exactly(ctx, path, (size_t)type_bytes(ctx, type));
         PUSH(ctx, outputs, tensor_view(ctx, type->dtype, fixed_shape(ctx, type->shape), data));
@@ -216,92 +209,62 @@ static TensorVector read_outputs(Context *ctx, const char *folder, const Job *jo
     return outputs;
 }
 
+typedef struct Attempt {
+    const Workshop *workshop;
+    Job *job;
+} Attempt;
+
+static void attempt_run(Context *ctx, void *argument)
+{
+    const Attempt *attempt = argument;
+    (board_of(attempt->job->options->target) ? run_on_board : run_on_host)(ctx, attempt->workshop, attempt->job);
+}
+
+/* The events of a run that failed are wanted too. */
 static void build_and_run(Context *ctx, const Workshop *workshop, void *argument)
 {
     Job *job = argument;
     const char *folder = workshop_folder(workshop);
-    for (int set = 0; set < job->inputs.count; set++) {
-        for (int k = 0; k < job->inputs.at[set].count; k++) {
-            const Tensor *input = job->inputs.at[set].at[k];
+    for (int set = 0; set < job->interface.inputs.count; set++) {
+        for (int k = 0; k < job->interface.inputs.at[set].count; k++) {
+            const Tensor *input = job->interface.inputs.at[set].at[k];
             const char *path = string_printf(ctx, TENON_RT_TENSOR_FILE, folder, set, k);
             write_file(ctx, path, (Bytes){input->data, tensor_bytes(input)});
         }
     }
-    if (board_of(job->options->target))
-        run_on_board(ctx, workshop, job);
-    else
-        run_on_host(ctx, workshop, job);
-    for (int set = 0; set < job->inputs.count; set++)
+    TenonStatus status = protect(ctx, attempt_run, &(Attempt){workshop, job});
+    if (job->task.watch)
+        read_events(ctx, job->task.watch, folder);
+    if (status != TENON_OK)
+        fail(ctx, status, "%s", ctx->error);
+    for (int set = 0; set < job->interface.inputs.count; set++)
         PUSH(ctx, job->result.outputs, read_outputs(ctx, folder, job, set));
-}
-
-static void check_inputs(Context *ctx, const Job *job, TensorVector inputs)
-{
-    const Function *entry = job->entry;
-    if (inputs.count != entry->inputs.count)
-        fail(ctx, TENON_INVALID_INPUT, "the model takes %d inputs, but got %d", entry->inputs.count, inputs.count);
-    for (int k = 0; k < inputs.count; k++) {
-        const Type *type = settled_type(ctx, &job->sizes, entry->inputs.at[k]);
-        if (inputs.at[k]->dtype != type->dtype || !ints_equal(inputs.at[k]->shape, fixed_shape(ctx, type->shape)))
-            fail(ctx, TENON_INVALID_INPUT, "input %d should be %s, but is %s", k, type_text(ctx, type),
-                 tensor_type_text(ctx, inputs.at[k]));
-    }
 }
 
 static Job new_job(Context *ctx, const Options *options, const Module *lowered)
 {
     if (board_of(options->target) && has_device_kernels(lowered))
         fail(ctx, TENON_UNSUPPORTED, "the target %s has no OpenCL; choose another --host", options->target->name);
-    return (Job){options,
-                 entry_without_state(ctx, lowered),
-                 has_device_kernels(lowered),
-                 .sources = generate_c(ctx, options, lowered),
-                 .messages = {ctx},
-                 .recurses = recursive_functions(ctx, lowered).count > 0};
-}
-
-/* The harness calls both functions, so it takes the inputs of both. Staged weights get the model's own values. */
-static TensorSets stage_job(Context *ctx, Job *job, const Preparation *preparation, TensorSets inputs)
-{
-    Function *whole = function_copy(ctx, job->entry);
-    whole->inputs = preparation->inputs;
-    job->entry = whole;
-    job->is_staged = preparation->is_staged;
-    TensorSets completed = {0};
-    for (int set = 0; set < inputs.count; set++) {
-        TensorVector all = {0};
-        for (int k = 0; k < inputs.at[set].count; k++)
-            PUSH(ctx, all, inputs.at[set].at[k]);
-        for (int k = 0; k < preparation->defaults.count; k++)
-            PUSH(ctx, all, preparation->defaults.at[k]);
-        PUSH(ctx, completed, all);
-    }
-    return completed;
+    return (Job){options, lowered, generate_c(ctx, options, lowered), {ctx}};
 }
 
 static RunResult run_job(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs,
-                         int milliseconds, bool measures, StateUse state)
+                         HarnessTask task, bool wants_footprint)
 {
     const Target *target = options->target;
     if (!host_can_run(target) && !target->emulator && !board_of(target))
         fail(ctx, TENON_TOOL_FAILED,
              "this machine cannot run the target %s, and it has no emulator; use --target native", target->name);
-    /* The harness calls N_run itself, and has no packed runtime. */
+    /* The harness calls N_run itself, and has no packed runtime. A self-test's calls would upset a watch. */
     Options *unpacked = options_copy(ctx, options);
     Module *callable = arena_copy(ctx, lowered, 1, sizeof *lowered);
     unpacked->packed_api = false;
+    unpacked->self_test &= !task.watch;
     callable->functions.count -= packed_wrapper(lowered) != NULL;
-    Job job = new_job(ctx, unpacked, callable);
-    if (lowered->preparation)
-        inputs = stage_job(ctx, &job, lowered->preparation, inputs);
-    job.sizes = sizes_of_inputs(ctx, job.entry, inputs.at[0].at, inputs.at[0].count);
-    for (int set = 0; set < inputs.count; set++) {
-        PUSH(ctx, job.inputs, with_compact_layouts(ctx, job.entry, inputs.at[set]));
-        check_inputs(ctx, &job, LAST(job.inputs));
-    }
-    job.milliseconds = milliseconds;
-    job.measured = measures ? callable : NULL;
-    job.state = lowered->states.count > 0 ? state : STATE_NONE;
+    Job job = new_job(ctx, unpacked, task.watch ? add_probes(ctx, options, callable, task.watch) : callable);
+    job.interface = interface_for(ctx, lowered, inputs);
+    job.task = task;
+    job.wants_footprint = wants_footprint;
     with_workshop(ctx, build_and_run, &job);
     job.result.messages = text_string(&job.messages);
     return job.result;
@@ -309,17 +272,18 @@ static RunResult run_job(Context *ctx, const Options *options, const Module *low
 
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds)
 {
-    return run_job(ctx, options, lowered, inputs, milliseconds, false, STATE_RESET);
-}
-
-RunResult driver_run_in_turn(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs)
-{
-    return run_job(ctx, options, lowered, inputs, 0, false, STATE_CARRIED);
+    return run_job(ctx, options, lowered, inputs, (HarnessTask){.milliseconds = milliseconds}, false);
 }
 
 RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs)
 {
-    return run_job(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, 1, true, STATE_RESET);
+    return run_job(ctx, options, lowered, (TensorSets){&inputs, 1, 1}, (HarnessTask){.milliseconds = 1}, true);
+}
+
+RunResult driver_perform(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs,
+                         HarnessTask task)
+{
+    return run_job(ctx, options, lowered, inputs, task, false);
 }
 
 const char *driver_build_library(Context *ctx, const Options *options, const Module *lowered, const char *path)

@@ -8,12 +8,8 @@
 #define TENON_CODEGEN_C_DRIVER_DRIVER_H
 
 #include "codegen_c/driver/footprint.h"
-#include "eval/eval.h"
-#include "pipeline/options.h"
+#include "codegen_c/driver/harness_main.h"
 #include "runtime_c/harness/host.h"
-
-/* The inputs, or the outputs, of several calls. */
-typedef VECTOR(TensorVector) TensorSets;
 
 typedef struct RunResult {
     TensorSets outputs;
@@ -29,8 +25,9 @@ typedef struct RunResult {
  */
 RunResult driver_run(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs, int milliseconds);
 
-/* Likewise, but only the first set starts from reset state: each other gets what the one before it left. */
-RunResult driver_run_in_turn(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs);
+/* Likewise, for any task. If that has a watch, the model gets probes, and the watch gets their sites and events. */
+RunResult driver_perform(Context *ctx, const Options *options, const Module *lowered, TensorSets inputs,
+                         HarnessTask task);
 
 /* Runs one set on the target's board, and gives the whole footprint. */
 RunResult driver_measure(Context *ctx, const Options *options, const Module *lowered, TensorVector inputs);

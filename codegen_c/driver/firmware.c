@@ -134,6 +134,8 @@ Firmware compile_firmware(Context *ctx, const Workshop *workshop, const Options 
     const char *assembly = compile_file(&firmware, "-S", string_printf(ctx, "%s.c", stem), "code.s");
     compile_file(&firmware, "-c", assembly, "code.o");
     compile_file(&firmware, "-c", string_printf(ctx, "%s_weights.c", stem), "weights.o");
+    if (options->self_test)
+        compile_file(&firmware, "-c", string_printf(ctx, "%s_self_test.c", stem), "self_test.o");
     report_progress(options, NULL);
     return firmware;
 }
@@ -141,8 +143,8 @@ Firmware compile_firmware(Context *ctx, const Workshop *workshop, const Options 
 const char *archive_firmware(const Firmware *firmware)
 {
     const char *paths[] = {file_path(firmware, "model.a"), file_path(firmware, "code.o"),
-                           file_path(firmware, "weights.o")};
-    run_utility(firmware, "ar rcsD", (StringVector){paths, COUNT_OF(paths)});
+                           file_path(firmware, "weights.o"), file_path(firmware, "self_test.o")};
+    run_utility(firmware, "ar rcsD", (StringVector){paths, COUNT_OF(paths) - !firmware->options->self_test});
     return paths[0];
 }
 
@@ -268,6 +270,8 @@ const char *link_image(const Firmware *firmware, Probed probed, StringVector lay
     PUSH(ctx, command, write_start_up(firmware, probed, layers));
     PUSH(ctx, command, file_path(firmware, "runtime.o"));
     PUSH(ctx, command, file_path(firmware, "main.o"));
+    if (firmware->options->self_test)
+        PUSH(ctx, command, file_path(firmware, "self_test.o"));
     if (probed == PROBE_ENTRY)
         PUSH(ctx, command, string_printf(ctx, "-Wl,--wrap=%s_run", firmware->options->name));
     PUSH(ctx, command, "-lm");

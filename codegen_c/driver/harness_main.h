@@ -2,20 +2,17 @@
 #ifndef TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 #define TENON_CODEGEN_C_DRIVER_HARNESS_MAIN_H
 
-#include "ir/call.h"
-#include "pipeline/options.h"
+#include "codegen_c/driver/watch.h"
+#include "codegen_c/interface.h"
 
-/* What each set of inputs after the first finds in the model's state. */
-typedef enum StateUse { STATE_NONE, STATE_RESET, STATE_CARRIED } StateUse;
+/* What the harness does besides running each set of inputs. */
+typedef struct HarnessTask {
+    bool in_turn;     /* each set after the first finds the state that the one before it left */
+    int milliseconds; /* to spend on timing the first set; or 0 */
+    Watch *watch;     /* of the model's probes; or NULL */
+} HarnessTask;
 
-/*
- * It is compiled in a folder just below the model's, and its argument is the folder of the tensors. `is_staged` is
- * NULL, or tells for each input whether it is for N_prepare.
- */
-const char *harness_main(Context *ctx, const Options *options, const Function *entry, const bool *is_staged,
-                         StateUse state, bool uses_device, const CallSizes *sizes, int set_count, int milliseconds);
-
-/* A parameter as a tensor of fixed sizes. */
-const Type *settled_type(Context *ctx, const CallSizes *sizes, const Node *parameter);
+/* It is compiled in a folder just below the model's, and its argument is the folder of the tensors. */
+const char *harness_main(Context *ctx, const Options *options, const Interface *interface, HarnessTask task);
 
 #endif

@@ -22,8 +22,9 @@ typedef struct Emitter {
     const Options *options;
     const Module *module;
     const Function *entry;
-    bool is_preparing;   /* those two are of N_prepare */
-    Nodes state_tensors; /* the variables of the entry that are members of N_state */
+    bool is_preparing;     /* those two are of N_prepare */
+    const char *self_test; /* its declarations, for the header; or NULL */
+    Nodes state_tensors;   /* the variables of the entry that are members of N_state */
 
     Scope file_scope;
     Scope *scope;        /* the innermost open one */

@@ -289,6 +289,8 @@ void print_header(Emitter *emitter, const CFunction *entry, const CFunction *wor
     c_print_statement(out, &(CStatement){C_SIMPLE, .expression = entry->signature}, 0);
     if (leaves_messages(emitter->options))
         print_error_function(emitter, out);
+    if (emitter->self_test)
+        text_add(out, emitter->self_test);
     if (has_device_kernels(emitter->module))
         describe_device_api(emitter, out);
     if (emitter->options->packed_api)

@@ -9,7 +9,8 @@
 
 bool holds_device_memory(const Emitter *emitter, const Function *function)
 {
-    return is_for_device(emitter->ctx, emitter->options, function);
+    return is_for_device(emitter->ctx, emitter->options, function) ||
+           (function->form == FORM_C && function_property(function, PROPERTY_TAKES_DEVICE_MEMORY));
 }
 
 void note_device_use(Emitter *emitter, Callee *self)

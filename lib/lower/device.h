@@ -16,6 +16,9 @@
 /* Of a kernel for a device that was written as loops, and so may read its outputs or leave parts of them alone. */
 #define PROPERTY_MAY_READ_OUTPUTS "may_read_outputs"
 
+/* Of a C function that is given buffers on the device. */
+#define PROPERTY_TAKES_DEVICE_MEMORY "takes_device_memory"
+
 /* Of a function that BridgeDevices adds. */
 #define PROPERTY_IS_BRIDGE "is_bridge"
 

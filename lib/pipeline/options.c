@@ -266,6 +266,12 @@ static void set_simple(Context *ctx, Options *options, const char *value)
     record(ctx, options, "simple", value);
 }
 
+static void set_self_test(Context *ctx, Options *options, const char *value)
+{
+    options->self_test = true;
+    record(ctx, options, "self-test", value);
+}
+
 static void set_print_after(Context *ctx, Options *options, const char *value)
 {
     add_names(ctx, &options->print_after, value);
@@ -329,6 +335,7 @@ static const OptionKind option_kinds[] = {
     {"weights-section", "S", "put the weights in this linker section", set_weights_section},
     {"workspace-section", "S", "define N_WORKSPACE_SECTION, to put a workspace in this linker section",
      set_workspace_section},
+    {"self-test", NULL, "add N_self_test.c, which checks the model on known inputs and outputs", set_self_test},
     {"config", "KEY=VALUE", "set an option of the passes, such as tir.disable_vectorize=true", set_config},
     {"schedule", "FILE", "use these schedules for the layers that they name; see `tenon schedule`", set_schedule},
     {"simple", NULL, "leave LoopPartition out, for shorter and slower code", set_simple},
@@ -443,6 +450,7 @@ void options_complete_for(Context *ctx, Options *options, const Module *module, 
                           const char *default_target)
 {
     options_complete(ctx, options, path, default_host(ctx, module, default_target));
+    options->model = module;
     for (int i = 0; i < module->functions.count; i++) {
         const Property *target = function_property(module->functions.at[i], PROPERTY_TARGET);
         if (target && string_equal(target->text, "opencl")) {

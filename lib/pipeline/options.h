@@ -39,6 +39,7 @@ typedef struct Options {
     bool has_ram_limit;
     int64_t ram_limit; /* in bytes */
     bool packed_api;
+    bool self_test;
     StringVector gradients;       /* from --grad */
     int threads;                  /* 0 and 1 both mean one */
     int64_t config[CONFIG_COUNT]; /* read through config_value */
@@ -60,6 +61,9 @@ typedef struct Options {
     /* Unless NULL, it is told often what is being done. The text is NULL when that is over. */
     void (*progress)(const char *text);
 
+    struct LayerSources *layer_sources; /* unless NULL, FuseOps fills it in */
+
+    const Module *model;     /* as it was read, without --grad */
     const char *source_name; /* the model's file name without its folder, for the banner */
     StringVector recorded;   /* the options that shape the output, as typed but without folders, for the banner */
 } Options;

@@ -173,7 +173,8 @@ static void move_packing(Stager *stager)
     move_work(stager, &early, rewrite_graph(&rewriter, entry), taken);
 }
 
-static const Module *lower_preparing_graph(const Stager *stager, int first_pass)
+/* Its entry gives the prepared inputs that the model has by now. */
+static const Module *preparing_module(const Stager *stager)
 {
     Context *ctx = stager->ctx;
     const Preparation *preparation = &stager->preparation;
@@ -182,11 +183,15 @@ static const Module *lower_preparing_graph(const Stager *stager, int first_pass)
         PUSH(ctx, names, source_name(ctx, stager->state.at[i]));
     Nodes inputs = nodes_where(ctx, preparation->inputs, preparation->is_staged, true);
     const Function *graph = graph_function(ctx, stager->callees->entry, inputs, stager->state, names.at);
-    Options *options = options_copy(ctx, stager->options);
+    return with_declarations_of(ctx, module_with_entry(ctx, stager->callees, graph), stager->callees);
+}
+
+static const Module *lower_preparing_graph(const Stager *stager, int first_pass)
+{
+    Options *options = options_copy(stager->ctx, stager->options);
     options->threads = 1;
     options->schedules = NULL;
-    const Module *module = with_declarations_of(ctx, module_with_entry(ctx, stager->callees, graph), stager->callees);
-    return run_range(stager, options, module, first_pass, stager->passes.count);
+    return run_range(stager, options, preparing_module(stager), first_pass, stager->passes.count);
 }
 
 static void refuse_unless(Context *ctx, bool condition, const char *what)
@@ -212,6 +217,7 @@ const Module *run_passes_in_stages(Context *ctx, const Options *options, const M
     mark_staged_inputs(&stager);
     stager.module = run_range(&stager, options, stager.module, inlining + 1, folded);
     move_known_work(&stager);
+    stager.preparation.folding = preparing_module(&stager);
     /* Splitting leaves lambdas, so the passes on graphs run again. */
     stager.module = run_range(&stager, options, stager.module, inlining, packed);
     move_packing(&stager);

@@ -39,6 +39,10 @@ extern uint32_t tenon_rt_stack_bottom[];
 void tenon_rt_start_probes(const char *folder);
 void tenon_rt_stop_probes(void);
 
+/* Also there, for harness/watch.h: the instructions since the last start, and a fixed number more. */
+void tenon_rt_start_stopwatch(void);
+int64_t tenon_rt_read_stopwatch(void);
+
 /* memory.c, which checks every guard whenever memory is released. */
 void tenon_rt_guard_stack(void);
 

@@ -11,7 +11,7 @@
 static FILE *calls;
 static TenonRtProbedCall call;
 static uint32_t *stack_at_call;
-static Reading started;
+static Reading started, stopwatch_started;
 static uint64_t overhead; /* the instructions of a probe that lie between its two readings */
 
 static uint32_t *lowest_painted(void)
@@ -38,6 +38,17 @@ void tenon_rt_call_ended(void)
     call.stack_bytes = (uint32_t)((size_t)(stack_at_call - deepest) * sizeof *deepest);
     if (calls && fwrite(&call, sizeof call, 1, calls) != 1)
         tenon_rt_board_exit(TENON_RT_HARNESS_FAILED);
+}
+
+void tenon_rt_start_stopwatch(void)
+{
+    stopwatch_started = read_counter();
+}
+
+int64_t tenon_rt_read_stopwatch(void)
+{
+    Reading now = read_counter();
+    return (int64_t)instructions_between(stopwatch_started, now);
 }
 
 void tenon_rt_start_probes(const char *folder)

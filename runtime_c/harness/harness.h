@@ -11,7 +11,7 @@
 enum { TENON_RT_PATH_CAPACITY = 4200 };
 
 /* Exit statuses. Sanitizers use 1. */
-enum { TENON_RT_HARNESS_FAILED = 2, TENON_RT_INPUT_REFUSED = 10 };
+enum { TENON_RT_HARNESS_FAILED = 2, TENON_RT_SELF_TEST_FAILED = 9, TENON_RT_INPUT_REFUSED = 10 };
 
 typedef struct TenonRtHarnessTensor {
     size_t bytes;
