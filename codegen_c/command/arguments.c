@@ -155,3 +155,11 @@ const char *required_output(Context *ctx, const Arguments *arguments, const char
         fail(ctx, TENON_BAD_USAGE, "say where to write, with -o %s", form);
     return arguments->output;
 }
+
+void write_or_print(Context *ctx, const Arguments *arguments, const char *text)
+{
+    if (arguments->output)
+        write_file(ctx, arguments->output, string_bytes(text));
+    else
+        fputs(text, stdout);
+}

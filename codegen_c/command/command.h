@@ -50,6 +50,9 @@ void print_command_help(Context *ctx, const Command *command);
 const char *only_path(Context *ctx, const Arguments *arguments);
 const char *required_output(Context *ctx, const Arguments *arguments, const char *form);
 
+/* To the file of -o, or else to standard output. */
+void write_or_print(Context *ctx, const Arguments *arguments, const char *text);
+
 int exit_status_of(TenonStatus status);
 
 #endif

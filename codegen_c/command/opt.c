@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/report.h"
 #include "pipeline/pipeline.h"
@@ -35,10 +33,7 @@ static int opt(Context *ctx, Arguments *arguments)
     bool json = arguments->flags & FLAG_JSON;
     const char *text = arguments->flags & FLAG_LIST_PASSES ? describe_passes(ctx, &arguments->options, json)
                                                            : transform(ctx, arguments, json);
-    if (arguments->output)
-        write_file(ctx, arguments->output, string_bytes(text));
-    else
-        fputs(text, stdout);
+    write_or_print(ctx, arguments, text);
     return EXIT_DONE;
 }
 

@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/report.h"
 #include "pipeline/passes.h"
@@ -9,10 +7,7 @@
 static LayerSchedules schedules_of_model(Context *ctx, Options *options, const char *path)
 {
     PassList passes = configured_passes(ctx, options);
-    int count = 0;
-    while (passes.at[count] != &auto_schedule_pass)
-        count++;
-    passes.count = count;
+    passes.count = position_of_pass(ctx, passes, &auto_schedule_pass, "tenon schedule");
     const Module *model = options_read_model(ctx, options, path, "native");
     return choose_schedules(ctx, options, run_passes(ctx, options, model, passes));
 }
@@ -30,10 +25,7 @@ static int schedule(Context *ctx, Arguments *arguments)
     const char *text = text_string(&file);
     if (arguments->flags & FLAG_JSON)
         text = string_printf(ctx, "{\"schedules\": %s}\n", json_string(ctx, text));
-    if (arguments->output)
-        write_file(ctx, arguments->output, string_bytes(text));
-    else
-        fputs(text, stdout);
+    write_or_print(ctx, arguments, text);
     return EXIT_DONE;
 }
 

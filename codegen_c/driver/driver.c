@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen_c/driver/firmware.h"
+#include "codegen_c/driver/emulator.h"
 #include "codegen_c/driver/harness_main.h"
 #include "codegen_c/driver/runtime_sources.h"
 #include "codegen_c/driver/workshop.h"

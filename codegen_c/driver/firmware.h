@@ -1,11 +1,10 @@
-/* Cross-compiling generated code for a board, linking it with the harness, and running that under QEMU. */
+/* Cross-compiling generated code for a board, and linking it with the harness. */
 #ifndef TENON_CODEGEN_C_DRIVER_FIRMWARE_H
 #define TENON_CODEGEN_C_DRIVER_FIRMWARE_H
 
 #include "codegen_c/driver/board.h"
 #include "codegen_c/driver/workshop.h"
 #include "pipeline/options.h"
-#include "runtime_c/boards/board.h"
 #include "support/map.h"
 #include "support/text.h"
 
@@ -20,11 +19,6 @@ typedef struct Firmware {
 } Firmware;
 
 typedef enum Probed { PROBE_NOTHING, PROBE_ENTRY, PROBE_LAYERS } Probed;
-
-typedef struct ProbedCalls {
-    const TenonRtProbedCall *at;
-    int count;
-} ProbedCalls;
 
 typedef struct Symbol {
     uint32_t value, size; /* the size includes any specialised copies that gcc has made of a function */
@@ -50,10 +44,12 @@ void compile_harness(const Firmware *firmware, FileSet harness);
  */
 const char *link_image(const Firmware *firmware, Probed probed, StringVector layers);
 
-/* Fails on a fault, an overrun, a hang or a lack of memory. Any other outcome is the harness's. */
-Outcome run_image(const Firmware *firmware, const char *image, int calls);
+/* Runs one of the binary utilities on some paths, and gives what it printed. */
+const char *run_utility(const Firmware *firmware, const char *name_and_flags, StringVector paths);
 
-/* Those of the last run. */
-ProbedCalls read_probed_calls(const Firmware *firmware);
+/* Fails, naming Debian's package, unless the tool started. */
+void check_started(const Firmware *firmware, Outcome outcome, const char *tool, const char *package);
+
+_Noreturn void fail_too_big(const Firmware *firmware, const char *memory, int bytes);
 
 #endif

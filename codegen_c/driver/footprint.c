@@ -1,6 +1,6 @@
 #include "codegen_c/driver/footprint.h"
 
-#include "codegen_c/driver/firmware.h"
+#include "codegen_c/driver/emulator.h"
 #include "codegen_c/generate.h"
 #include "ir/call_graph.h"
 #include "ir/rewrite.h"

@@ -45,3 +45,6 @@ refuses 'schedule dense { pack w axis 2 by 2 order 0, 1; }' "2 axes"
 refuses 'schedule dense { pack w axis 1 by 2 order 1, 1; }' "each once"
 refuses 'schedule dense { pack w axis 1 by 0 order 1, 0; }' "a block has"
 refuses 'schedule dense { pack w axis 1 by 2 order 1, 0; pack 1 axis 0 by 2 order 1, 0; }' "packed already"
+
+exits 2 tenon schedule "$example" --config tir.disabled_pass=AutoSchedule
+says "needs the pass AutoSchedule"
