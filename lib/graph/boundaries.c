@@ -6,9 +6,13 @@
 #include "graph/boundaries.h"
 
 #include "ir/quantized.h"
+#include "support/number.h"
 
 /* Keeps expressions short enough to read. */
 enum { MAX_LAYER_OPERATIONS = 48 };
+
+/* A view that several layers read is counted in only one of them, so chains of those need a limit of their own. */
+enum { MAX_LAYER_DEPTH = 2 * MAX_LAYER_OPERATIONS };
 
 /* A convolution reads an input with this few channels one value at a time, so any layout will do. */
 enum { FEW_CHANNELS = 4 };
@@ -27,6 +31,7 @@ typedef enum Reading {
 typedef struct Layer {
     const Node *anchor;
     int operations;
+    bool has_concat;
 } Layer;
 
 typedef struct Role {
@@ -35,6 +40,7 @@ typedef struct Role {
     bool is_swollen;    /* it follows that anchor by way of narrower integers, which are the better ones to store */
     Reading reading;
     Layer *layer;
+    int depth; /* the most operations between it and the result of a layer that reads it */
 } Role;
 
 static Role *role_of(const Map *roles, const Node *node)
@@ -142,6 +148,13 @@ static bool is_swollen(const Map *roles, const Node *node, const Node *anchor)
     return follows_narrow && anchor->op != OP_BROADCAST;
 }
 
+static bool overfills_layer(const Node *node, const Role *role)
+{
+    return role->depth >= MAX_LAYER_DEPTH ||
+           (role->layer->operations >= MAX_LAYER_OPERATIONS && node->op != OP_BROADCAST) ||
+           (role->layer->has_concat && node->op == OP_CONCAT && node->in.count >= CONCAT_GROUP);
+}
+
 static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
 {
     if (op_has(node->op, TRAIT_LEAF | TRAIT_FUNCTIONAL) || node->op == OP_CALL || role->reading == READ_FROM_MEMORY)
@@ -150,7 +163,7 @@ static bool must_be_stored(Context *ctx, const Node *node, const Role *role)
         return true;
     if (node->in.count == 0 || filling_of(node) || role->reading == READ_WIDENED)
         return false;
-    if (role->layer->operations >= MAX_LAYER_OPERATIONS && node->op != OP_BROADCAST)
+    if (overfills_layer(node, role))
         return true;
     if (is_view(node) || is_free_conversion(node))
         return false;
@@ -210,14 +223,16 @@ static Reading operand_reading(Context *ctx, const Node *node, const Role *role,
     }
 }
 
-static void add_reading(Role *role, Layer *layer, Reading reading)
+static void add_reading(Role *role, const Role *reader, Reading reading)
 {
+    Layer *layer = reader->layer;
     bool agrees = role->layer == layer && role->reading == reading && reading != READ_ONCE;
     if (role->reading != READ_NEVER && !agrees && reading < READ_AT_RANDOM)
         reading = READ_AT_RANDOM;
     if (reading > role->reading)
         role->reading = reading;
     role->layer = layer;
+    role->depth = (int)max_int(role->depth, reader->depth + 1);
 }
 
 Map choose_stored_tensors(Context *ctx, const Function *graph)
@@ -241,13 +256,15 @@ Map choose_stored_tensors(Context *ctx, const Function *graph)
         if (is_stored) {
             map_put(ctx, &stored, node, node);
             role->reading = READ_IN_STEP;
+            role->depth = 0;
             role->layer = NEW(ctx, Layer);
             role->layer->anchor = role->anchor;
         }
         role->layer->operations += node->op != OP_BROADCAST;
+        role->layer->has_concat |= node->op == OP_CONCAT;
         for (int j = 0; j < node->in.count; j++)
             if (is_tensor(node->in.at[j]))
-                add_reading(role_of(&roles, node->in.at[j]), role->layer,
+                add_reading(role_of(&roles, node->in.at[j]), role,
                             is_stored && node->op == OP_RESHAPE ? READ_FROM_MEMORY
                                                                 : operand_reading(ctx, node, role, j));
     }

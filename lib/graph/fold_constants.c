@@ -4,29 +4,33 @@
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
 
-/* A folded constant goes by the name of the first weights that it was made from. */
-static const char *source_name(Context *ctx, const Node *node)
-{
-    Nodes sources = graph_order(ctx, NODES(node));
-    for (int i = 0; i < sources.count; i++)
-        if (sources.at[i]->op == OP_CONSTANT && sources.at[i]->name)
-            return sources.at[i]->name;
-    return node->name;
-}
-
 typedef struct Folder {
     Known known;
     Map equals, seen; /* for each known tensor, the first that is computed in the same way */
+    Map sources;      /* for each of those: the first weights that it is made from, named ones before others; or NULL */
 } Folder;
+
+static const Node *first_source(const Folder *folder, const Node *node)
+{
+    const Node *first = node->op == OP_CONSTANT ? node : NULL;
+    for (int i = 0; i < node->in.count && !(first && first->name); i++) {
+        const Node *source = map_get(&folder->sources, node->in.at[i]);
+        first = source ? source : first;
+    }
+    return first;
+}
 
 /* Equal values are found by how they are made, never by their elements, which retraining would change. */
 static void find_equals(Context *ctx, Folder *folder, Nodes order)
 {
     Rewriter equals = {ctx};
-    for (int i = 0; i < order.count; i++)
-        if (is_known(&folder->known, order.at[i]))
-            map_put(ctx, &equals.done, order.at[i],
-                    first_equal(ctx, &folder->seen, rewrite_operands(&equals, order.at[i])));
+    for (int i = 0; i < order.count; i++) {
+        if (!is_known(&folder->known, order.at[i]))
+            continue;
+        const Node *equal = first_equal(ctx, &folder->seen, rewrite_operands(&equals, order.at[i]));
+        map_put(ctx, &equals.done, order.at[i], equal);
+        map_put(ctx, &folder->sources, equal, first_source(folder, equal));
+    }
     folder->equals = equals.done;
 }
 
@@ -57,13 +61,10 @@ static const Node *folded_value(Context *ctx, Folder *folder, const Node *node)
     const Tensor *value = deferred_value(ctx, node);
     if (!value)
         value = known_value(&folder->known, node);
-    Nodes sources = value->count == 1 ? graph_order(ctx, NODES(node)) : NO_NODES;
-    bool is_literal_now = value->count == 1;
-    for (int i = 0; i < sources.count; i++)
-        is_literal_now &= sources.at[i]->op != OP_CONSTANT;
-    if (is_literal_now)
+    const Node *source = map_get(&folder->sources, node);
+    if (value->count == 1 && !source)
         return graph_fill(ctx, make_literal(ctx, value->dtype, tensor_get(value, 0)), shape_of(node));
-    return graph_constant(ctx, value, source_name(ctx, node));
+    return graph_constant(ctx, value, source && source->name ? source->name : node->name);
 }
 
 /*

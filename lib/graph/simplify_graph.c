@@ -1,8 +1,10 @@
-/* Local rewrites that save a layer or a constant. None changes a result. */
+/* Local rewrites that save a layer or a constant, or keep one small. None changes a result. */
 #include "eval/eval.h"
+#include "graph/boundaries.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
 #include "pipeline/passes.h"
+#include "support/number.h"
 
 static bool is_empty(const Node *node)
 {
@@ -12,14 +14,28 @@ static bool is_empty(const Node *node)
     return false;
 }
 
-static const Node *drop_empty_parts(Context *ctx, const Node *concat)
+static Nodes join_groups(Context *ctx, Nodes parts, int axis)
 {
+    NodeVector groups = {0};
+    for (int first = 0; first < parts.count; first += CONCAT_GROUP) {
+        Nodes group = {parts.at + first, (int)min_int(CONCAT_GROUP, parts.count - first)};
+        PUSH(ctx, groups, graph_concat(ctx, group, axis));
+    }
+    return AS_NODES(groups);
+}
+
+/* Drops empty parts. Very many are joined in groups, or one function would have a parameter and a loop for each. */
+static const Node *simplify_concat(Context *ctx, const Node *concat)
+{
+    int axis = (int)node_int(concat, ATTR_AXIS);
     NodeVector parts = {0};
     for (int i = 0; i < concat->in.count; i++)
         if (!is_empty(concat->in.at[i]))
             PUSH(ctx, parts, concat->in.at[i]);
-    return parts.count == concat->in.count ? concat
-                                           : graph_concat(ctx, AS_NODES(parts), (int)node_int(concat, ATTR_AXIS));
+    Nodes joined = AS_NODES(parts);
+    while (joined.count > 2 * CONCAT_GROUP)
+        joined = join_groups(ctx, joined, axis);
+    return joined.count == concat->in.count ? concat : graph_concat(ctx, joined, axis);
 }
 
 /* Arithmetic on literals gives a literal, not a constant as large as the tensor. */
@@ -87,7 +103,7 @@ static const Node *simplify_tensor(Rewriter *rewriter, const Node *node)
         return node->in.at[0];
     switch (node->op) {
     case OP_CONCAT:
-        return drop_empty_parts(ctx, node);
+        return simplify_concat(ctx, node);
     case OP_CONV:
         return absorb_padding(ctx, node);
     case OP_WINDOW:

@@ -49,9 +49,16 @@ static bool applies_parameter(const Node *tensor, Op op)
     return tensor->op == op && tensor->in.at[1]->op == OP_BROADCAST;
 }
 
+static bool rearranges(Op op)
+{
+    return op == OP_RESHAPE || op == OP_TRANSPOSE || op == OP_SLICE || op == OP_PAD;
+}
+
+/* It may be asked about every link of a chain, so it looks only a short way back. */
 static const Node *before_rearranging(const Node *tensor)
 {
-    while (tensor->op == OP_RESHAPE || tensor->op == OP_TRANSPOSE || tensor->op == OP_SLICE || tensor->op == OP_PAD)
+    enum { MOST_STEPS = 32 };
+    for (int step = 0; step < MOST_STEPS && rearranges(tensor->op); step++)
         tensor = tensor->in.at[0];
     return tensor;
 }

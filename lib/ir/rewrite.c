@@ -171,6 +171,14 @@ Nodes calls_in(Context *ctx, const Function *function)
                                         : find_nodes(ctx, function->body, OP_INVOKE);
 }
 
+Map set_of_nodes(Context *ctx, Nodes list)
+{
+    Map set = {0};
+    for (int i = 0; i < list.count; i++)
+        map_put(ctx, &set, list.at[i], list.at[i]);
+    return set;
+}
+
 Map count_uses(Context *ctx, const Function *graph)
 {
     Map uses = {0};

@@ -55,6 +55,9 @@ StringVector callee_names(Context *ctx, const Function *function);
 /* The first operation on tensors in `seen` with the same operands and attributes. A call equals no other. */
 const Node *first_equal(Context *ctx, Map *seen, const Node *node);
 
+/* Each maps to itself. For a list that is searched often, and may be as long as a model. */
+Map set_of_nodes(Context *ctx, Nodes list);
+
 /* For each tensor of a graph, a map_counter of the operands and results that it is. */
 Map count_uses(Context *ctx, const Function *graph);
 

@@ -4,6 +4,7 @@
 
 #include "ir/arith.h"
 #include "ir/rewrite.h"
+#include "support/number.h"
 #include "support/text.h"
 
 const Type *statement_type(Context *ctx)
@@ -62,8 +63,12 @@ bool shape_is_fixed(Nodes shape)
 
 const Node *shape_product(Context *ctx, Nodes shape)
 {
-    const Node *product = make_index(ctx, 1);
-    for (int axis = 0; axis < shape.count; axis++)
+    int64_t fixed = 1;
+    int axis = 0;
+    for (; axis < shape.count && is_literal(shape.at[axis]); axis++)
+        fixed = checked_mul(ctx, fixed, shape.at[axis]->value.integer);
+    const Node *product = make_index(ctx, fixed);
+    for (; axis < shape.count; axis++)
         product = index_op(ctx, OP_MUL, product, shape.at[axis]);
     return product;
 }

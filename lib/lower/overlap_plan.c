@@ -5,11 +5,11 @@
  */
 #include "lower/overlap_plan.h"
 
+#include "ir/rewrite.h"
 #include "lower/device.h"
 #include "lower/plan.h"
 #include "lower/tight_placement.h"
 #include "support/number.h"
-#include "support/text.h"
 
 typedef struct Occupant {
     Slab slab;
@@ -149,16 +149,20 @@ static void cut_into_bands(Context *ctx, Occupant *occupant)
 }
 
 /* The caller writes the entry's inputs before the first step, and reads its outputs after the last. */
-static Occupant *new_occupant(Context *ctx, const Tenant *tenant, const Function *entry, int end_time)
+static void add_occupants(Survey *survey, Tenants tenants, const Function *entry, int end_time)
 {
-    const Lifetime *plain = &tenant->lifetime;
-    Occupant *occupant = NEW(ctx, Occupant);
-    occupant->slab = (Slab){plain->bytes, plain->dtype, .offset = plain->offset};
-    if (nodes_find(entry->inputs, tenant->buffer) >= 0)
-        PUSH(ctx, occupant->uses, (Lifetime){plain->bytes, 0, 0});
-    if (nodes_find(entry->outputs, tenant->buffer) >= 0)
-        PUSH(ctx, occupant->uses, (Lifetime){plain->bytes, end_time, end_time});
-    return occupant;
+    Context *ctx = survey->ctx;
+    Map inputs = set_of_nodes(ctx, entry->inputs), outputs = set_of_nodes(ctx, entry->outputs);
+    for (int i = 0; i < tenants.count; i++) {
+        const Lifetime *plain = &tenants.at[i]->lifetime;
+        Occupant *occupant = NEW(ctx, Occupant);
+        occupant->slab = (Slab){plain->bytes, plain->dtype, .offset = plain->offset};
+        if (map_get(&inputs, tenants.at[i]->buffer))
+            PUSH(ctx, occupant->uses, (Lifetime){plain->bytes, 0, 0});
+        if (map_get(&outputs, tenants.at[i]->buffer))
+            PUSH(ctx, occupant->uses, (Lifetime){plain->bytes, end_time, end_time});
+        map_put(ctx, &survey->occupants, tenants.at[i], occupant);
+    }
 }
 
 /* Following a layer's loops takes time, which is not spent on a step that has plenty of room. */
@@ -173,16 +177,28 @@ static void allow_overlap_where_crowded(Survey *survey, Ints live, int64_t peak)
     }
 }
 
-static void record_overlap(Context *ctx, Module *module, Site site)
+/* Notes them in their steps, and in the kernels that those invoke. */
+static void record_overlaps(const Survey *survey, Module *module)
 {
-    site.step->overlapping_inputs |= (int64_t)1 << site.input;
+    Context *ctx = survey->ctx;
+    Map inputs = {0}; /* by the name of a kernel: the bits of all its steps */
+    for (int i = 0; i < survey->handovers.count; i++) {
+        Invocation *step = survey->sites.at[i].step;
+        if (!portions_overlap(survey->handovers.at[i].input, survey->handovers.at[i].output))
+            continue;
+        step->overlapping_inputs |= (int64_t)1 << survey->sites.at[i].input;
+        if (!map_get_name(&inputs, step->callee->name))
+            map_put_name(ctx, &inputs, step->callee->name, NEW(ctx, int64_t));
+        *(int64_t *)map_get_name(&inputs, step->callee->name) |= step->overlapping_inputs;
+    }
     for (int i = 0; i < module->functions.count; i++) {
-        if (!string_equal(module->functions.at[i]->name, site.step->callee->name))
+        const int64_t *bits = map_get_name(&inputs, module->functions.at[i]->name);
+        if (!bits)
             continue;
         Function *kernel = function_copy(ctx, module->functions.at[i]);
         const Property *earlier = function_property(kernel, PROPERTY_OVERLAPPING_INPUTS);
-        int64_t inputs = site.step->overlapping_inputs | (earlier ? earlier->number : 0);
-        function_set_property(ctx, kernel, (Property){PROPERTY_OVERLAPPING_INPUTS, .number = inputs});
+        function_set_property(
+            ctx, kernel, (Property){PROPERTY_OVERLAPPING_INPUTS, .number = *bits | (earlier ? earlier->number : 0)});
         module->functions.at[i] = kernel;
     }
 }
@@ -191,9 +207,7 @@ WorkspaceSize overlap_tenants(Context *ctx, const Options *options, Module *modu
                               Tenants tenants, Invocations steps, WorkspaceSize size)
 {
     Survey survey = {ctx, options->target->alignment};
-    int end_time = reading_time(steps.count > 0 ? LAST(steps).time + 1 : 0);
-    for (int i = 0; i < tenants.count; i++)
-        map_put(ctx, &survey.occupants, tenants.at[i], new_occupant(ctx, tenants.at[i], entry, end_time));
+    add_occupants(&survey, tenants, entry, reading_time(steps.count > 0 ? LAST(steps).time + 1 : 0));
     for (int i = 0; i < steps.count; i++)
         survey_step(&survey, &steps.at[i]);
     Slabs slabs = {0};
@@ -211,8 +225,6 @@ WorkspaceSize overlap_tenants(Context *ctx, const Options *options, Module *modu
         tenants.at[i]->lifetime.offset = slabs.at[i]->offset;
         tenants.at[i]->offset = make_index(ctx, slabs.at[i]->offset);
     }
-    for (int i = 0; i < survey.handovers.count; i++)
-        if (portions_overlap(survey.handovers.at[i].input, survey.handovers.at[i].output))
-            record_overlap(ctx, module, survey.sites.at[i]);
+    record_overlaps(&survey, module);
     return (WorkspaceSize){make_index(ctx, bytes), peak};
 }

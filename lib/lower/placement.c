@@ -1,16 +1,19 @@
 /*
  * Buffers are placed one by one, each as low as it fits, largest first. If the result is above the lower bound, a
  * buffer that ended up too high is moved to the front of the order, and it is tried again.
+ *
+ * That compares every pair, so very many buffers take turns in slots instead.
  */
 #include "lower/placement.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/map.h"
 #include "support/number.h"
 
 /* Bounds the comparisons spent on further attempts, so that large models still compile quickly. */
-enum { SEARCH_BUDGET = 20 * 1000 * 1000, MAX_ATTEMPTS = 400 };
+enum { SEARCH_BUDGET = 20 * 1000 * 1000, MAX_ATTEMPTS = 400, MAX_SEARCHED_BUFFERS = 8192 };
 
 Ints live_bytes_by_step(Context *ctx, Lifetimes buffers)
 {
@@ -89,11 +92,81 @@ static void promote_one(Lifetime **order, int count, int64_t goal, uint32_t *ran
     order[destination] = buffer;
 }
 
+typedef struct Slot {
+    int64_t bytes, offset;
+    struct Slot *next_free;
+} Slot;
+
+/* A buffer takes its slot at an even time, and leaves it at an odd one. */
+typedef struct Move {
+    int64_t time;
+    int buffer;
+} Move;
+
+static int earlier_move_first(const void *left, const void *right)
+{
+    const Move *a = left;
+    const Move *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return a->buffer < b->buffer ? -1 : a->buffer > b->buffer;
+}
+
+static const Move *moves_in_order(Context *ctx, Lifetimes buffers)
+{
+    Move *moves = NEW_ARRAY(ctx, Move, 2 * buffers.count);
+    for (int i = 0; i < buffers.count; i++) {
+        moves[i] = (Move){2 * (int64_t)buffers.at[i]->first, i};
+        moves[buffers.count + i] = (Move){(2 * (int64_t)buffers.at[i]->last) + 1, i};
+    }
+    qsort(moves, 2 * (size_t)buffers.count, sizeof *moves, earlier_move_first);
+    return moves;
+}
+
+/* The head of a list. A slot serves one type and one group, and sizes within a factor of two. */
+static Slot *free_slots_for(Context *ctx, Map *lists, const Lifetime *buffer)
+{
+    int64_t key[] = {buffer->dtype, buffer->group, 1};
+    while (key[2] < buffer->bytes)
+        key[2] *= 2;
+    if (!map_get_bytes(lists, key, sizeof key))
+        map_put_bytes(ctx, lists, key, sizeof key, NEW(ctx, Slot));
+    return map_get_bytes(lists, key, sizeof key);
+}
+
+static int64_t place_in_slots(Context *ctx, Lifetimes buffers, int alignment)
+{
+    const Move *moves = moves_in_order(ctx, buffers);
+    Slot *slots = NEW_ARRAY(ctx, Slot, buffers.count), **taken = NEW_ARRAY(ctx, Slot *, buffers.count);
+    int slot_count = 0;
+    Map free_lists = {0};
+    for (int i = 0; i < 2 * buffers.count; i++) {
+        const Lifetime *buffer = buffers.at[moves[i].buffer];
+        Slot *head = free_slots_for(ctx, &free_lists, buffer), **slot = &taken[moves[i].buffer];
+        if (moves[i].time % 2 == 0) {
+            *slot = head->next_free ? head->next_free : &slots[slot_count++];
+            head->next_free = (*slot)->next_free;
+            (*slot)->bytes = max_int((*slot)->bytes, buffer->bytes);
+        } else {
+            (*slot)->next_free = head->next_free;
+            head->next_free = *slot;
+        }
+    }
+    int64_t total = 0;
+    for (int i = 0; i < slot_count; i++) {
+        slots[i].offset = round_up(total, alignment);
+        total = checked_add(ctx, slots[i].offset, slots[i].bytes);
+    }
+    for (int i = 0; i < buffers.count; i++)
+        buffers.at[i]->offset = taken[i]->offset;
+    return total;
+}
+
 int64_t place_buffers(Context *ctx, Lifetimes buffers, int alignment)
 {
     int count = buffers.count;
-    if (count == 0)
-        return 0;
+    if (count == 0 || count > MAX_SEARCHED_BUFFERS)
+        return place_in_slots(ctx, buffers, alignment);
     Lifetime **order = arena_copy(ctx, buffers.at, (size_t)count, sizeof(Lifetime *));
     Lifetime **by_offset = NEW_ARRAY(ctx, Lifetime *, count);
     for (int i = 0; i < count; i++)
@@ -104,14 +177,16 @@ int64_t place_buffers(Context *ctx, Lifetimes buffers, int alignment)
     int64_t attempts = min_int(MAX_ATTEMPTS, SEARCH_BUDGET / count / count);
     Lifetime **best_order = arena_copy(ctx, order, (size_t)count, sizeof(Lifetime *));
     int64_t best = place_in_order(order, by_offset, count, alignment);
+    bool is_best_placed = true;
     uint32_t random = 1;
     for (int64_t attempt = 0; attempt < attempts && best > goal; attempt++) {
         promote_one(order, count, goal, &random);
         int64_t total = place_in_order(order, by_offset, count, alignment);
-        if (total < best) {
+        is_best_placed = total < best;
+        if (is_best_placed) {
             best = total;
             memcpy(best_order, order, (size_t)count * sizeof(Lifetime *));
         }
     }
-    return place_in_order(best_order, by_offset, count, alignment);
+    return is_best_placed ? best : place_in_order(best_order, by_offset, count, alignment);
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/map.h"
 #include "support/number.h"
 
 /* Work is counted in the slabs and the ranges that are looked at. */
@@ -42,6 +43,7 @@ typedef struct Search {
     Context *ctx;
     Item *items;
     int count, alignment;
+    Map items_by_slab;
     bool has_clashing_types;
     VECTOR(Barred) barred;
     uint64_t *dead_ends; /* hashes of the situations that led nowhere */
@@ -119,10 +121,7 @@ static void keep_bands_apart(Search *search, int a, int b)
 
 static int item_of(const Search *search, const Slab *slab)
 {
-    int found = 0;
-    while (search->items[found].slab != slab)
-        found++;
-    return found;
+    return (int)((const Item *)map_get(&search->items_by_slab, slab) - search->items);
 }
 
 static void keep_to_shifts(Search *search, const Handover *handover, SafeShifts shifts, const bool *is_in_force)
@@ -134,16 +133,43 @@ static void keep_to_shifts(Search *search, const Handover *handover, SafeShifts 
                     starts + (i == shifts.between.count ? shifts.above : shifts.between.at[i]), is_in_force);
 }
 
-/* `is_apart` has a switch for each handover, which forbids any overlap. */
-static void make_rules(Search *search, Handovers handovers, const bool *is_apart)
+/* False if so many are alive together that no attempt could even read the rules. */
+static bool keep_living_apart(Search *search)
 {
-    for (int a = 0; a < search->count; a++) {
-        for (int b = 0; b < a; b++) {
-            search->has_clashing_types |= !may_share_space(search->items[a].slab->dtype, search->items[b].slab->dtype);
-            if (search->items[b].last >= search->items[a].first)
-                keep_bands_apart(search, a, b);
-        }
+    IntVector alive = {0};
+    int64_t pairs = 0;
+    for (int a = 0; a < search->count && pairs <= ATTEMPT_BUDGET; a++) {
+        int kept = 0;
+        for (int i = 0; i < alive.count; i++)
+            if (search->items[alive.at[i]].last >= search->items[a].first)
+                alive.at[kept++] = alive.at[i];
+        alive.count = kept;
+        for (int i = 0; i < alive.count; i++)
+            keep_bands_apart(search, a, (int)alive.at[i]);
+        pairs += alive.count;
+        PUSH(search->ctx, alive, a);
     }
+    return pairs <= ATTEMPT_BUDGET;
+}
+
+static bool has_clashing_types(Slabs slabs)
+{
+    DType wide = DTYPE_U8;
+    for (int i = 0; i < slabs.count; i++) {
+        if (!may_share_space(wide, slabs.at[i]->dtype))
+            return true;
+        wide = dtype_bytes(slabs.at[i]->dtype) > 1 ? slabs.at[i]->dtype : wide;
+    }
+    return false;
+}
+
+/* `is_apart` has a switch for each handover, which forbids any overlap. False if the rules are too many. */
+static bool make_rules(Search *search, Handovers handovers, const bool *is_apart)
+{
+    if (!keep_living_apart(search))
+        return false;
+    for (int i = 0; i < search->count; i++)
+        map_put(search->ctx, &search->items_by_slab, search->items[i].slab, &search->items[i]);
     for (int i = 0; i < handovers.count; i++) {
         const Handover *handover = &handovers.at[i];
         keep_to_shifts(search, handover, handover->shifts, NULL);
@@ -152,6 +178,7 @@ static void make_rules(Search *search, Handovers handovers, const bool *is_apart
     for (int i = 0; i < search->count; i++)
         if (search->items[i].last_ruled > i)
             PUSH(search->ctx, search->items[search->items[i].last_ruled].releases, i);
+    return true;
 }
 
 /* Lists where an item may not lie, now that those before it are placed. */
@@ -260,6 +287,8 @@ static int go_back(Search *search, int index)
 static bool fit_into(Search *search, int64_t capacity)
 {
     int64_t deadline = min_int(search->work + ATTEMPT_BUDGET, TOTAL_BUDGET);
+    if (search->work >= deadline)
+        return false;
     memset(search->dead_ends, 0, DEAD_END_SLOTS * sizeof *search->dead_ends);
     for (int index = 0; index < search->count; index++) {
         if (!enter_item(search, index, capacity))
@@ -291,7 +320,8 @@ static void drop_needless_overlaps(Search *search, Handovers handovers, bool *is
         is_apart[i] = true;
         if (portions_overlap(handovers.at[i].input, handovers.at[i].output)) {
             is_apart[i] = fit_into(search, capacity);
-            adopt_best(search);
+            if (is_apart[i])
+                adopt_best(search);
         }
     }
 }
@@ -301,9 +331,11 @@ int64_t place_tightly(Context *ctx, Slabs slabs, Handovers handovers, int alignm
     int64_t too_few = peak_live_bytes(ctx, all_bands(ctx, slabs)) - 1, enough = bytes;
     if (slabs.count > MAX_SLABS || enough - too_few < 2)
         return bytes;
-    Search search = {ctx, sorted_items(ctx, slabs), slabs.count, alignment};
+    Search search = {ctx, sorted_items(ctx, slabs), slabs.count, alignment,
+                     .has_clashing_types = has_clashing_types(slabs)};
     bool *is_apart = NEW_ARRAY(ctx, bool, handovers.count);
-    make_rules(&search, handovers, is_apart);
+    if (!make_rules(&search, handovers, is_apart))
+        return bytes;
     search.dead_ends = block_alloc(ctx, DEAD_END_SLOTS * sizeof *search.dead_ends);
     while (enough - too_few > 1) {
         int64_t capacity = too_few + ((enough - too_few) / 2);

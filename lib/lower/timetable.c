@@ -21,16 +21,17 @@ Timetable order_calls(Context *ctx, const Function *graph, bool has_threads)
 {
     Nodes calls = calls_in(ctx, graph);
     Timetable order = {NEW_ARRAY(ctx, Ranked, calls.count), calls.count};
-    Map ranks = {0};
+    Map ranks = {0}, previous_effects = {0};
+    for (int i = 1; i < graph->effects.count; i++)
+        map_put(ctx, &previous_effects, graph->effects.at[i], graph->effects.at[i - 1]);
     for (int i = 0; i < calls.count; i++) {
         Ranked *rank = &order.at[i];
         *rank = (Ranked){calls.at[i], .graph_position = i};
         map_put(ctx, &ranks, calls.at[i], rank);
         for (const Origin *origin = calls.at[i]->origin; origin; origin = origin->next)
             rank->model_position = (int)max_int(rank->model_position, origin->position);
-        int effect = nodes_find(graph->effects, calls.at[i]);
-        Nodes awaited =
-            effect > 0 ? nodes_join(ctx, calls.at[i]->in, NODES(graph->effects.at[effect - 1])) : calls.at[i]->in;
+        const Node *effect = map_get(&previous_effects, calls.at[i]);
+        Nodes awaited = effect ? nodes_join(ctx, calls.at[i]->in, NODES(effect)) : calls.at[i]->in;
         for (int j = 0; j < awaited.count; j++) {
             const Ranked *operand = map_get(&ranks, producer_of(awaited.at[j]));
             rank->model_position = (int)max_int(rank->model_position, operand ? operand->model_position : 0);

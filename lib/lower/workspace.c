@@ -6,8 +6,7 @@
 
 static const Node *buffer_bytes(Context *ctx, const Node *buffer)
 {
-    return index_affine(ctx, shape_product(ctx, shape_of(buffer)),
-                        (int64_t)buffer->type->lanes * dtype_bytes(dtype_of(buffer)), 0);
+    return index_affine(ctx, shape_product(ctx, shape_of(buffer)), element_bytes(buffer), 0);
 }
 
 /* At least the larger of two sizes. Simplifying takes time exponential in how deep maxima nest, so then it adds. */
@@ -23,18 +22,18 @@ static WorkspaceSize lay_out_slots(Context *ctx, const Facts *facts, Tenants ten
                                    int alignment)
 {
     int64_t slots = place_buffers(ctx, lifetimes, 1);
+    Tenants *by_slot = NEW_ARRAY(ctx, Tenants, slots);
+    for (int i = 0; i < tenants.count; i++)
+        PUSH(ctx, by_slot[tenants.at[i]->lifetime.offset], tenants.at[i]);
     const Node *end = make_index(ctx, 0);
     for (int64_t slot = 0; slot < slots; slot++) {
         const Node *size = make_index(ctx, 0);
-        NodeVector seen = {0};
-        for (int i = 0; i < tenants.count; i++) {
-            if (tenants.at[i]->lifetime.offset != slot)
-                continue;
-            tenants.at[i]->offset = end;
-            const Node *bytes = buffer_bytes(ctx, tenants.at[i]->buffer);
-            if (nodes_find(AS_NODES(seen), bytes) < 0)
+        Map seen = {0};
+        for (int i = 0; i < by_slot[slot].count; i++) {
+            by_slot[slot].at[i]->offset = end;
+            const Node *bytes = buffer_bytes(ctx, by_slot[slot].at[i]->buffer);
+            if (++*map_counter(ctx, &seen, bytes) == 1)
                 size = room_for_both(ctx, facts, size, bytes);
-            PUSH(ctx, seen, bytes);
         }
         end = index_op(ctx, OP_ADD, end, index_affine(ctx, index_ceil_div(ctx, size, alignment), alignment, 0));
     }
