@@ -25,7 +25,7 @@ static const FlagKind flag_kinds[] = {
     {FLAG_LIST_PASSES, "--list-passes", NULL, "describe every pass"},
     {FLAG_LAYER, "--layer", "NAME", "only this layer"},
     {FLAG_LAYERS, "--layers", NULL, "look at each layer, and not only at the whole"},
-    {FLAG_HTML, "--html", "FILE", "not available yet"},
+    {FLAG_HTML, "--html", "FILE", "write one page with the graph, the memory plan, the costs and the C"},
     {FLAG_JSON, "--json", NULL, "print the result as JSON"},
     {FLAG_HELP, "--help", NULL, "print this"},
 };
@@ -64,6 +64,8 @@ static void set_flag(Context *ctx, Arguments *arguments, const FlagKind *kind, c
         arguments->layer = value;
     else if (kind->flag == FLAG_CALLS)
         arguments->calls = value;
+    else if (kind->flag == FLAG_HTML)
+        arguments->html = value;
 }
 
 static _Noreturn void fail_unknown_option(Context *ctx, const Command *command, const char *spelling)

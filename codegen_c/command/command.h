@@ -28,7 +28,7 @@ typedef struct Arguments {
     unsigned flags;      /* those that were given */
     const char *output;  /* -o */
     StringVector inputs; /* -i */
-    const char *passes, *layer, *calls;
+    const char *passes, *layer, *calls, *html;
 } Arguments;
 
 typedef struct Command {

@@ -4,6 +4,7 @@
 
 #include "codegen_c/command/command.h"
 #include "codegen_c/command/costs.h"
+#include "codegen_c/command/page/page.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
@@ -75,14 +76,16 @@ static void print_text(Context *ctx, const Options *options, const Module *model
         printf("  device:    %" PRId64 " bytes, besides the weights that it reads\n", costs->device_bytes);
 }
 
-static void print_tensors_json(Context *ctx, const Function *entry, const char *key, Nodes tensors)
+static void print_tensors_json(Context *ctx, const Costs *costs, const Function *entry, const char *key, Nodes tensors)
 {
     printf("  \"%s\": [", key);
     for (int k = 0; k < tensors.count; k++) {
         const Node *tensor = tensors.at[k];
         TensorScale scale;
-        printf("%s{%s", comma_before(k),
-               json_tensor_members(ctx, tensor->name, dtype_of(tensor), fixed_shape(ctx, shape_of(tensor))));
+        IntVector shape = {0};
+        for (int axis = 0; axis < rank_of(tensor); axis++)
+            PUSH(ctx, shape, example_value(costs->sizes, shape_of(tensor).at[axis]));
+        printf("%s{%s", comma_before(k), json_tensor_members(ctx, tensor->name, dtype_of(tensor), AS_INTS(shape)));
         if (find_tensor_scale(ctx, entry, tensor, &scale))
             printf(", \"scale\": %s, \"zero_point\": %" PRId64, scale_text(ctx, scale), scale.zero_point);
         printf("}");
@@ -100,9 +103,9 @@ static void print_json(Context *ctx, const Options *options, const Module *model
 {
     const Function *entry = entry_without_state(ctx, model);
     printf("{\n  \"name\": \"%s\",\n  \"target\": \"%s\",\n", options->name, kernel_target(options)->name);
-    print_tensors_json(ctx, entry, "inputs", entry->inputs);
-    print_tensors_json(ctx, entry, "outputs", entry->outputs);
-    print_tensors_json(ctx, entry, "state", state_inputs(model));
+    print_tensors_json(ctx, costs, entry, "inputs", entry->inputs);
+    print_tensors_json(ctx, costs, entry, "outputs", entry->outputs);
+    print_tensors_json(ctx, costs, entry, "state", state_inputs(model));
     printf("  \"layers\": [");
     for (int i = 0; i < costs->layers.count; i++) {
         printf("%s\n    ", i > 0 ? "," : "");
@@ -116,10 +119,26 @@ static void print_json(Context *ctx, const Options *options, const Module *model
            costs->live_bytes);
 }
 
+/* The page holds the code that compile would write, so the model is read as compile reads it. */
+static void write_page(Context *ctx, Arguments *arguments)
+{
+    Options *options = &arguments->options;
+    const Module *model = options_read_model(ctx, options, only_path(ctx, arguments), "c");
+    const Module *lowered = lower_model(ctx, options, model);
+    Costs costs = model_costs(ctx, lowered);
+    write_file(ctx, arguments->html, model_page(ctx, options, model, lowered, &costs));
+    if (arguments->flags & FLAG_JSON)
+        print_json(ctx, options, model, &costs);
+    else
+        printf("wrote %s\n", printable(ctx, arguments->html));
+}
+
 static int inspect(Context *ctx, Arguments *arguments)
 {
-    if (arguments->flags & FLAG_HTML)
-        fail(ctx, TENON_UNSUPPORTED, "--html is not available yet; --json gives the same facts");
+    if (arguments->html) {
+        write_page(ctx, arguments);
+        return EXIT_DONE;
+    }
     Options *options = &arguments->options;
     const Module *model = read_with_default_sizes(ctx, options, only_path(ctx, arguments));
     Costs costs = model_costs(ctx, lower_model(ctx, options, model));
@@ -136,7 +155,10 @@ const Command inspect_command = {
     .summary = "list a model's inputs, outputs, layers and memory",
     .details =
         "Lists the inputs, the outputs, the fused layers with their multiply-adds, and the memory that the generated\n"
-        "code needs. The default target is native.",
+        "code needs. The default target is native.\n\n"
+        "--html writes one self-contained page instead: the graph, the buffers by offset and lifetime, and the cost "
+        "of\n"
+        "each layer, linked to the C that compile writes with the same options. So its default target is c.",
     .flags = FLAG_HTML,
     .run = inspect,
 };

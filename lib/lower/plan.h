@@ -41,6 +41,9 @@ const Target *function_target(Context *ctx, const Options *options, const Functi
 #define PROPERTY_SUMMARY "summary"
 #define PROPERTY_MULTIPLY_ADDS "multiply_adds"
 
+/* In its place if sizes are symbolic: those for each element of the first output, or 0 if that too is not fixed. */
+#define PROPERTY_MULTIPLY_ADDS_EACH "multiply_adds_each"
+
 /* Of a layer with packed weights: their layout, in words. */
 #define PROPERTY_LAYOUT "layout"
 

@@ -14,8 +14,6 @@ says '"conv2"' '"relu2"'
 workspace=$(json_number workspace_bytes)
 exits 0 tenon compile "$example" -o out
 grep -qE "FASHION_WORKSPACE_BYTES $workspace\b" out/fashion.h
-exits 1 tenon inspect "$example" --html report.html
-says "not available yet"
 
 # The text after the first pass is the same whether opt or --print-after gives it, and it still computes the model.
 exits 0 tenon opt --list-passes
