@@ -43,6 +43,11 @@ need_models() {
     [ -d "${TENON_MODELS:-}" ] || skip "TENON_MODELS does not name a folder of models"
 }
 
+need_thread_sanitizer() {
+    echo 'int main(void) { return 0; }' >empty.c
+    { clang -fsanitize=thread empty.c -o empty && ./empty; } || skip "ThreadSanitizer does not work here"
+}
+
 # Generated code needs OpenCL's headers and loader to build, and a driver to run.
 need_opencl() {
     printf '%s\n' '#define CL_TARGET_OPENCL_VERSION 120' '#include <CL/cl.h>' \

@@ -222,10 +222,16 @@ def print_result(result: Result, peak: float) -> None:
     )
 
 
-def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
-    parser = argparse.ArgumentParser(description=__doc__)
+def argument_parser(description: str) -> argparse.ArgumentParser:
+    """With the options that every benchmark takes."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--tenon", required=True, help="the command")
     parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
+    return parser
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Path]]:
+    parser = argument_parser(__doc__)
     parser.add_argument("models", type=Path, help="a folder of folders in ONNX's test layout")
     parser.add_argument("names", nargs="*", help="the folders to use, by name or absolute path (default: all)")
     arguments = parser.parse_args()

@@ -1,6 +1,5 @@
 """Times the example matrix product beside OpenBLAS, and beside TVM with the same schedule, taking turns on one core."""
 
-import argparse
 import ctypes
 import os
 import tempfile
@@ -18,6 +17,7 @@ import tvm
 from bench import (
     Call,
     aligned,
+    argument_parser,
     check_outputs,
     model_call,
     openblas_kernel,
@@ -91,10 +91,7 @@ def measure(tenon: str, sizes: tuple[int, int, int], rounds: int, scratch: Path)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     use_cores(1)
     print(f"\nfloat32 matrix products, packing included; {openblas_kernel()}; TVM {tvm.__version__}")
     for sizes in SIZES:

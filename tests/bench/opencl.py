@@ -1,6 +1,5 @@
 """Times tenon's OpenCL code beside OpenBLAS, CLBlast and tinygrad, taking turns. Transfers are included."""
 
-import argparse
 import ctypes
 import ctypes.util
 import importlib.metadata
@@ -28,6 +27,7 @@ from bench import (
     Refused,
     Tensors,
     aligned,
+    argument_parser,
     blank_like,
     check_outputs,
     model_call,
@@ -161,9 +161,7 @@ def measure_model(tenon: str, folder: Path, rounds: int) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
+    parser = argument_parser(__doc__)
     parser.add_argument("models", type=Path, help="a folder of folders in ONNX's test layout")
     parser.add_argument("names", nargs="*", default=[*PRODUCTS, *MODELS], help="products or folders: %(default)s")
     arguments = parser.parse_args()

@@ -1,6 +1,5 @@
 """Times a cached packed call on libtenon_rt and on libtvm_ffi, taking turns on one core."""
 
-import argparse
 import ctypes
 import importlib.metadata
 import importlib.util
@@ -9,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import COMPILER, Call, Failed, build_library, run_tenon, time_in_turns, use_cores
+from bench import COMPILER, Call, Failed, argument_parser, build_library, run_tenon, time_in_turns, use_cores
 
 CALLS = 20_000
 HERE = Path(__file__).resolve().parent
@@ -29,10 +28,7 @@ def relay_call(scratch: Path, runtime_folder: Path, runtime: str) -> Call:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     use_cores(1)
 
     # Importing the package would make its symbols global, and so take the place of ours.

@@ -1,22 +1,18 @@
 """Compares the workspace and the time of a 32-layer network's gradient with and without remat, on one core."""
 
-import argparse
 import ctypes
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from bench import aligned, check_outputs, model_call, run_tenon, time_in_turns, use_cores
+from bench import aligned, argument_parser, check_outputs, model_call, run_tenon, time_in_turns, use_cores
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/remat/deep.tn"
 SHAPES = {"x": (256, 64), "widen": (32, 64, 256), "narrow": (32, 256, 64)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     use_cores(1)
     random = np.random.default_rng(0)
     inputs = {name: aligned(random.uniform(-1, 1, shape).astype(np.float32)) for name, shape in SHAPES.items()}

@@ -1,6 +1,5 @@
 """Times models built with --threads 2 beside one thread and ONNX Runtime on two, taking turns on two cores."""
 
-import argparse
 import ctypes
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from bench import (
     Call,
     Failed,
     Tensors,
+    argument_parser,
     blank_like,
     check_outputs,
     model_call,
@@ -51,9 +51,7 @@ def measure(tenon: str, folder: Path, rounds: int) -> list[float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
+    parser = argument_parser(__doc__)
     parser.add_argument("folders", type=Path, nargs="*", help="folders in ONNX's test layout")
     arguments = parser.parse_args()
     use_cores(THREADS)

@@ -1,13 +1,23 @@
 """Times a step of the training example beside the same step under jax.jit, taking turns on one core."""
 
-import argparse
 import ctypes
 import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from bench import Call, Tensors, aligned, blank_like, check_outputs, model_call, run_tenon, time_in_turns, use_cores
+from bench import (
+    Call,
+    Tensors,
+    aligned,
+    argument_parser,
+    blank_like,
+    check_outputs,
+    model_call,
+    run_tenon,
+    time_in_turns,
+    use_cores,
+)
 
 # Before JAX starts its threads, which inherit the core.
 use_cores(1)
@@ -60,10 +70,7 @@ def tenon_call(tenon: str, inputs: Tensors, outputs: Tensors, scratch: Path) -> 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", required=True, help="the command")
-    parser.add_argument("--rounds", type=int, default=15, help="the turns that each side gets")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     inputs = seeded_inputs()
     on_device = jax.device_put(inputs)
     expected = named("output", step(*on_device))

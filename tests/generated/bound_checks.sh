@@ -38,7 +38,8 @@ for api in unpacked packed; do
 done
 tenon compile kernels.tn --entry column --name trusting --api packed $checked --config tir.disable_assert=true -o out
 (cd out && cc $strict_flags -c unpacked.c packed.c trusting.c)
-if nm out/unpacked.o | grep -E ' [bBcCdDgGsS] |printf'; then fail "the checks need writable data or stdio"; fi
+nm out/unpacked.o >symbols
+if grep -E ' [bBcCdDgGsS] |printf' symbols; then fail "the checks need writable data or stdio"; fi
 
 for name in packed trusting; do
     cc -shared -fPIC out/$name.c -o $name.so

@@ -9,7 +9,8 @@ programs=$root/tests/generated/programs
 CFLAGS=$strict_flags "$TENON" verify "$programs"/*.tn --target c --name net
 CFLAGS="-Wall -Wextra -Werror" "$TENON" verify "$programs"/*.tn --target native
 
-if tenon opt "$programs/dependent_iterations.tn" --passes VectorizeLoop --target avx2 | grep ramp; then
+tenon opt "$programs/dependent_iterations.tn" --passes VectorizeLoop --target avx2 >vectorized.tn
+if grep ramp vectorized.tn; then
     fail "a loop with dependent iterations became vectors"
 fi
 

@@ -14,7 +14,8 @@ clang $warnings -fsyntax-only ./*.c
 cc $warnings -O2 -c model*.c
 cc $warnings -DTENON_ATOMICS=0 -c twice*.c
 for name in model twice; do
-    if nm -g --defined-only $name*.o | grep ' [A-Z] ' | grep -v " ${name}_"; then fail "a symbol lacks the prefix"; fi
+    nm -g --defined-only $name*.o >symbols
+    if grep ' [A-Z] ' symbols | grep -v " ${name}_"; then fail "a symbol lacks the prefix"; fi
 done
 cc -include model.h -include twice.h "$here/program.c" ./*.o -o program -lOpenCL -lm -pthread
 exits 0 ./program

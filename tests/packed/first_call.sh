@@ -47,8 +47,7 @@ exits 1 ./first_call ./module.so 1000 1
 says "lookups <="
 
 sanitized="clang -g -fsanitize=thread"
-echo 'int main(void) { return 0; }' >empty.c
-{ $sanitized empty.c -o empty && ./empty; } || skip "ThreadSanitizer does not work here"
+need_thread_sanitizer
 export TSAN_OPTIONS="exitcode=99 halt_on_error=1 atexit_sleep_ms=0"
 
 $sanitized $program -o first_call

@@ -208,8 +208,7 @@ static void run_round(Context *ctx, void *argument)
 int main(int argc, char **argv)
 {
     int64_t first = 0, count = 0;
-    if (argc != 4 || !parse_integer(argv[1], &first) || !parse_integer(argv[2], &count) || first < 0 || count < 1 ||
-        count > INT64_MAX - first) {
+    if (argc != 4 || !parse_seeds(argv + 1, &first, &count)) {
         fputs("usage: lanes FIRST_SEED ROUNDS TARGET\n", stderr);
         return EXIT_FAILURE;
     }

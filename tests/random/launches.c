@@ -388,8 +388,7 @@ static void save_launches(Context *ctx, void *argument)
 int main(int argc, char **argv)
 {
     int64_t first = 0, rounds = 0, failures = 0, refusals = 0;
-    if (argc != 3 || !parse_integer(argv[1], &first) || !parse_integer(argv[2], &rounds) ||
-        min_int(first, rounds - 1) < 0 || max_int(first, rounds) > INT32_MAX) {
+    if (argc != 3 || !parse_seeds(argv + 1, &first, &rounds)) {
         fputs("usage: oclgrind --data-races --build-options -cl-opt-disable launches FIRST_SEED ROUNDS\n", stderr);
         return EXIT_FAILURE;
     }

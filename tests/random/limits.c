@@ -16,6 +16,7 @@
 #include "support/number.h"
 #include "support/text.h"
 #include "tests/random/network.h"
+#include "tests/random/random.h"
 #include "text/tn.h"
 
 static const char usage[] = "usage: limits [--compile] FIRST_SEED COUNT TARGET...\n"
@@ -176,8 +177,7 @@ int main(int argc, char **argv)
     char **arguments = argv + 1 + compiles;
     int targets = argc - 3 - compiles, failed = 0, overlapped = 0, cut = 0;
     int64_t first = 0, count = 0;
-    if (targets < 1 || !parse_integer(arguments[0], &first) || !parse_integer(arguments[1], &count) || first < 0 ||
-        count > INT64_MAX - first) {
+    if (targets < 1 || !parse_seeds(arguments, &first, &count)) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }

@@ -11,6 +11,7 @@
 #include "support/number.h"
 #include "support/text.h"
 #include "tests/random/network.h"
+#include "tests/random/random.h"
 #include "text/tn.h"
 
 static const char usage[] =
@@ -136,8 +137,7 @@ int main(int argc, char **argv)
     bool each_pass = argc > 1 && string_equal(argv[1], "--each-pass");
     int first_target = each_pass + 3;
     int64_t first = 0, count = 0;
-    if (argc <= first_target || !parse_integer(argv[each_pass + 1], &first) ||
-        !parse_integer(argv[each_pass + 2], &count) || first < 0 || count < 1 || count > INT64_MAX - first) {
+    if (argc <= first_target || !parse_seeds(argv + each_pass + 1, &first, &count)) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }

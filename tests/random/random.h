@@ -3,10 +3,18 @@
 #define TENON_TESTS_RANDOM_H
 
 #include "ir/ints.h"
+#include "support/number.h"
 
 typedef struct Random {
     uint64_t state;
 } Random;
+
+/* From the two words FIRST_SEED and COUNT of a command line. False unless they give at least one seed. */
+static inline bool parse_seeds(char *const *words, int64_t *first, int64_t *count)
+{
+    return parse_integer(words[0], first) && parse_integer(words[1], count) && *first >= 0 && *count >= 1 &&
+           max_int(*first, *count) <= INT32_MAX;
+}
 
 /* SplitMix64, whose streams are unrelated even for neighbouring seeds. */
 static inline uint64_t random_bits(Random *random)

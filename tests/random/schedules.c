@@ -255,8 +255,7 @@ int main(int argc, char **argv)
 {
     int64_t first = 0;
     int64_t rounds = 0;
-    if (argc != 4 || !parse_integer(argv[1], &first) || !parse_integer(argv[2], &rounds) || first < 0 || rounds < 1 ||
-        rounds > INT32_MAX || first > INT32_MAX) {
+    if (argc != 4 || !parse_seeds(argv + 1, &first, &rounds)) {
         fputs("usage: schedules FIRST_SEED ROUNDS TARGET\n", stderr);
         return EXIT_FAILURE;
     }

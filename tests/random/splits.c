@@ -220,7 +220,7 @@ static void check_program(Context *ctx, void *argument)
 int main(int argc, char **argv)
 {
     int64_t first = 0, count = DEFAULT_COUNT;
-    if (argc != 1 && (argc != 3 || !parse_integer(argv[1], &first) || !parse_integer(argv[2], &count))) {
+    if (argc != 1 && (argc != 3 || !parse_seeds(argv + 1, &first, &count))) {
         puts("usage: splits [FIRST_SEED COUNT]");
         return EXIT_FAILURE;
     }

@@ -9,8 +9,7 @@
 
 need_tools clang
 sanitized="clang -O1 -g -fsanitize=thread"
-echo 'int main(void) { return 0; }' >empty.c
-{ $sanitized empty.c -o empty && ./empty; } || skip "ThreadSanitizer does not work here"
+need_thread_sanitizer
 export TSAN_OPTIONS="exitcode=99 halt_on_error=1"
 
 build_fixtures $sanitized $strict
