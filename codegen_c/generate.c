@@ -70,8 +70,10 @@ static void print_macros(const Emitter *emitter, Text *out)
     if (emitter->uses_prefetch)
         text_add(out, "\n#ifdef __GNUC__\n#define PREFETCH(address) __builtin_prefetch(address)\n"
                       "#else\n#define PREFETCH(address) ((void)(address))\n#endif\n");
-    if (emitter->uses_narrow_indices)
-        text_add(out, "\n_Static_assert(sizeof(int) >= sizeof(int32_t), \"loops count in an int of 32 bits\");\n");
+    if (emitter->needs_wide_int)
+        text_add(
+            out,
+            "\n_Static_assert(sizeof(int) >= sizeof(int32_t), \"counters and arithmetic need an int of 32 bits\");\n");
     if (emitter->uses_aligned)
         text_add(out, "\n/* With AVX, gcc 12 can misplace a local array that asks for less, and then crash on it. */\n"
                       "#ifdef __AVX__\n#define ALIGNED _Alignas(32)\n#else\n#define ALIGNED\n#endif\n");

@@ -40,7 +40,8 @@ typedef struct Emitter {
     Text helpers; /* the definitions of those in use, each after those that it uses */
     bool uses_intrinsics, uses_tiles, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
 
-    bool uses_narrow_indices;
+    bool needs_wide_int; /* the code takes an int to have 32 bits */
+    Map integer_bounds;  /* a Range, for each i32 that a let names */
     const char *message; /* where the function in hand leaves the message of a failure; or NULL */
 
     const Facts *facts; /* about the sizes of the function in hand */
@@ -80,6 +81,7 @@ const CExpression *emit_value(Emitter *emitter, const Node *value);
 const CExpression *emit_store(Emitter *emitter, const Node *store);
 const CExpression *emit_address(Emitter *emitter, const Node *access);
 const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
+Ints array_axes(Context *ctx, const Node *buffer); /* those that a local array has in C */
 const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
 const char *emit_element_type(Emitter *emitter, DType dtype);
@@ -111,11 +113,11 @@ CFunction emit_layer(Emitter *emitter, const Function *function);
 const CExpression *emit_prototype(Emitter *emitter, const Function *c_function);
 CFunction emit_entry(Emitter *emitter);
 const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" */
-const char *tensor_fallback_name(Context *ctx, const Node *declaration);
 
 /* statement.c */
 CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const Node *invoke);
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
+const char *declare_variable_as(Emitter *emitter, const Node *var, const char *clean);
 const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *qualifier); /* its declarator */
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
 

@@ -101,11 +101,18 @@ static const CExpression *emit_name(Emitter *emitter, const Node *leaf)
     return c_atom(emitter->ctx, leaf->op == OP_CONSTANT ? use_weights(emitter, leaf) : map_get(&emitter->names, leaf));
 }
 
+/* Axes of size 1 say nothing, but an array keeps at least one. */
+Ints array_axes(Context *ctx, const Node *buffer)
+{
+    Ints axes = shape_long_axes(ctx, shape_of(buffer));
+    return axes.count > 0 || rank_of(buffer) == 0 ? axes : ints_range(ctx, rank_of(buffer) - 1, rank_of(buffer));
+}
+
 const CExpression *emit_pointer(Emitter *emitter, const Node *buffer)
 {
     Context *ctx = emitter->ctx;
     const CExpression *name = emit_name(emitter, buffer);
-    if (!map_get(&emitter->arrays, buffer) || (rank_of(buffer) == 1 && buffer->type->lanes == 1))
+    if (!map_get(&emitter->arrays, buffer) || (array_axes(ctx, buffer).count == 1 && buffer->type->lanes == 1))
         return name;
     if (rank_of(buffer) == 0 && buffer->type->lanes == 1)
         return c_prefix(ctx, "&", name);
@@ -128,6 +135,14 @@ typedef struct Element {
     const Node *stride, *active;
 } Element;
 
+/* A subscript may be of any integer type. OpenCL C's i8 is a char, which compilers warn of. */
+static const CExpression *emit_subscript(Emitter *emitter, const Node *index)
+{
+    const Node *given = index->op == OP_CONVERT ? index->in.at[0] : index;
+    bool keeps_value = dtype_of(given) == DTYPE_I32 || dtype_of(given) == DTYPE_U8 || dtype_of(given) == DTYPE_U16;
+    return emit_value(emitter, keeps_value ? given : index);
+}
+
 /* A local array keeps its axes, so a ramp on an outer one steps over whole rows. */
 static Element emit_element(Emitter *emitter, const Node *access)
 {
@@ -137,6 +152,7 @@ static Element emit_element(Emitter *emitter, const Node *access)
     if (indices.count != 1 && !map_get(&emitter->arrays, buffer))
         return (Element){emit_only_element(emitter, buffer)}; /* FlattenBuffer has left no other such access */
     Element element = {emit_name(emitter, buffer)};
+    Ints written = array_axes(ctx, buffer);
     for (int axis = 0; axis < indices.count; axis++) {
         const Node *index = indices.at[axis];
         if (element.stride)
@@ -146,7 +162,8 @@ static Element emit_element(Emitter *emitter, const Node *access)
             element.active = element.active ? index_op(ctx, OP_MIN, element.active, index->in.at[2]) : index->in.at[2];
             index = index->in.at[0];
         }
-        element.first = c_subscript(ctx, element.first, emit_value(emitter, index));
+        if (ints_find(written, axis) >= 0)
+            element.first = c_subscript(ctx, element.first, emit_subscript(emitter, index));
     }
     return element;
 }
@@ -256,7 +273,7 @@ const CExpression *emit_store(Emitter *emitter, const Node *store)
     if (accumulates)
         return c_binary(ctx, element.first,
                         value->op == OP_ADD ? "+=" : "*=", emit_value(emitter, unsplat(value->in.at[1])));
-    return c_binary(ctx, element.first, "=", emit_value(emitter, value));
+    return c_binary(ctx, element.first, "=", emit_promoted(emitter, value));
 }
 
 /* An operator of C. GNU C spreads a scalar over the lanes itself, if the other operand is a vector. */
@@ -266,6 +283,14 @@ static const CExpression *emit_infix(Emitter *emitter, const Node *node, const c
     const Node *right = left == node->in.at[0] ? unsplat(node->in.at[1]) : node->in.at[1];
     CExpressions operands = emit_values(emitter, NODES(left, right));
     return c_binary(emitter->ctx, operands.at[0], symbol, operands.at[1]);
+}
+
+/* y - 1 >= 0 is y >= 1. A longer left side stays, since it is then the index that the test guards. */
+static const Node *with_plain_sides(Context *ctx, const Node *comparison)
+{
+    const Node *left = comparison->in.at[0];
+    bool is_shifted = dtype_of(left) == DTYPE_INDEX && left->op == OP_SUB && left->in.at[0]->op == OP_VAR;
+    return is_shifted && is_int(comparison->in.at[1], 0) ? node_with(ctx, comparison, left->in) : comparison;
 }
 
 static bool has_arm_floats(const Target *target)
@@ -444,7 +469,7 @@ const CExpression *emit_value(Emitter *emitter, const Node *value)
         if (op_has(value->op, TRAIT_COMPARES) && has_helper(emitter, op_text(value->op), value->in.at[0]->type))
             return call_helper(emitter, op_text(value->op), value->in.at[0]->type, value->in);
         if (op_has(value->op, TRAIT_COMPARES))
-            return emit_infix(emitter, value, operators[value->op]);
+            return emit_infix(emitter, with_plain_sides(ctx, value), operators[value->op]);
         if (dtype_of(value) == DTYPE_BOOL)
             return emit_logic(emitter, value);
         return dtype_is_float(dtype_of(value)) ? emit_float_operation(emitter, value)

@@ -5,6 +5,7 @@
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/prepared.h"
 #include "codegen_c/emit/state.h"
+#include "codegen_c/emit/tensor_names.h"
 #include "codegen_c/generate.h"
 #include "ir/rewrite.h"
 #include "lower/device_buffers.h"
@@ -123,9 +124,14 @@ static void describe_sources(Text *comment, const Callee *callee, bool may_have_
 static const char *buffers_text(Emitter *emitter, Nodes buffers)
 {
     Text text = {emitter->ctx};
-    for (int i = 0; i < buffers.count; i++)
-        text_printf(&text, "%s%s%s", i > 0 ? ", " : "", (const char *)map_get(&emitter->names, buffers.at[i]),
-                    dimensions_text(emitter->ctx, buffers.at[i]));
+    for (int i = 0; i < buffers.count; i++) {
+        const Node *buffer = buffers.at[i];
+        text_printf(&text, "%s%s", i > 0 ? ", " : "", (const char *)map_get(&emitter->names, buffer));
+        Nodes shape = nodes_pick(text.ctx, shape_of(buffer), array_axes(text.ctx, buffer));
+        for (int axis = 0; axis < shape.count; axis++)
+            text_printf(&text, "[%s]", size_text(text.ctx, shape.at[axis]));
+        text_add(&text, shape.count == 0 && is_tensor(buffer) ? "[1]" : "");
+    }
     return text_string(&text);
 }
 
@@ -148,6 +154,9 @@ static const char *layer_comment(Emitter *emitter, const Function *function, con
         text_printf(&comment, "%s.\n", summary->text);
     else if (function_property(function, PROPERTY_WAS_GRAPH))
         text_printf(&comment, "The fn %s.\n", c_quote_name(emitter->ctx, function->name));
+    for (const Origin *origin = function->origin; origin; origin = origin->next)
+        if (origin->method)
+            text_printf(&comment, "%s\n", origin->method);
     if (function->inputs.count > 0)
         text_printf(&comment, "Reads %s.\n", buffers_text(emitter, function->inputs));
     if (function->outputs.count > 0)
@@ -229,6 +238,14 @@ static const CExpression *declare_constant_pointer(Context *ctx, DType dtype, co
     return c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s *const %s", c_element_type(dtype), name)), "=", value);
 }
 
+static const CExpression *address_within(Emitter *emitter, const CExpression *start, const Node *elements)
+{
+    Context *ctx = emitter->ctx;
+    return is_int(elements, 0)
+               ? start
+               : c_prefix(ctx, "&", c_subscript(ctx, start, emit_sizes(emitter, NODES(elements)).at[0]));
+}
+
 /* A graph's body declares each tensor just before the layer that writes it, as the entry does. */
 static void emit_graph_body(Emitter *emitter, const Function *function, CStatements *into)
 {
@@ -245,10 +262,8 @@ static void emit_graph_body(Emitter *emitter, const Function *function, CStateme
             continue;
         }
         const Node *buffer = view->in.at[0];
-        const CExpression *start = emit_pointer(emitter, view->in.at[1]);
-        if (!is_int(view->in.at[2], 0))
-            start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(view->in.at[2])).at[0]);
-        const char *name = declare_variable(emitter, buffer, tensor_fallback_name(ctx, view));
+        const CExpression *start = address_within(emitter, emit_pointer(emitter, view->in.at[1]), view->in.at[2]);
+        const char *name = declare_tensor(emitter, nodes_from(statements, i));
         c_append(ctx, into,
                  (CStatement){C_SIMPLE, dimensions_text(ctx, buffer),
                               declare_constant_pointer(ctx, dtype_of(buffer), name, start)});
@@ -332,29 +347,21 @@ static void declare_bases(Emitter *emitter, Nodes statements, const char *bases[
     }
 }
 
-const char *tensor_fallback_name(Context *ctx, const Node *declaration)
-{
-    const Origin *last = declaration->origin;
-    while (last && last->next)
-        last = last->next;
-    return clean_name(ctx, last ? last->kind : NULL, "tensor");
-}
-
-static CStatement place_tensor(Emitter *emitter, const Node *view, const char *const bases[DTYPE_COUNT])
+static CStatement place_tensor(Emitter *emitter, Nodes statements, const char *const bases[DTYPE_COUNT])
 {
     Context *ctx = emitter->ctx;
+    const Node *view = statements.at[0];
     const Node *buffer = view->in.at[0];
     DType dtype = dtype_of(buffer);
     const Node *offset = view->in.at[2];
-    const char *name = declare_variable(emitter, buffer, tensor_fallback_name(ctx, view));
+    const char *name = declare_tensor(emitter, statements);
 
     const CExpression *start =
         view->in.at[1] == emitter->entry->scratch.at[0]
             ? c_atom(ctx, bases[dtype])
             : c_cast(ctx, string_printf(ctx, "%s *", c_element_type(dtype)), emit_pointer(emitter, view->in.at[1]));
     const Node *elements = index_op(ctx, OP_FLOOR_DIV, offset, make_index(ctx, dtype_bytes(dtype)));
-    if (!is_int(elements, 0))
-        start = c_binary(ctx, start, "+", emit_sizes(emitter, NODES(elements)).at[0]);
+    start = address_within(emitter, start, elements);
     const char *remark = dimensions_text(ctx, buffer);
     if (is_literal(offset) && shape_is_fixed(shape_of(buffer)))
         remark = string_printf(ctx, "%s, bytes %" PRId64 " up to %" PRId64, remark, offset->value.integer,
@@ -371,7 +378,7 @@ static void emit_layer_calls(Emitter *emitter, Nodes statements, const char *con
         if (into->count > 0 && statement->op != OP_BARRIER && !is_introduced)
             c_append(emitter->ctx, into, (CStatement){C_BLANK_LINE});
         if (is_placement(emitter, statement))
-            c_append(emitter->ctx, into, place_tensor(emitter, statement, bases));
+            c_append(emitter->ctx, into, place_tensor(emitter, nodes_from(statements, i), bases));
         else
             emit_statement(emitter, statement, into);
     }

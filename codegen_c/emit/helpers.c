@@ -157,6 +157,8 @@ static const char *placeholder_text(Emitter *emitter, char letter, const char *h
         return string_printf(ctx, "%d", type->lanes * bytes);
     case 'W':
         return string_printf(ctx, "%d", 8 * type->lanes * bytes);
+    case 'V':
+        return string_printf(ctx, "%d", 8 * bytes - 1);
     case 'Z':
         return type->dtype == DTYPE_F32 ? "0.0f" : "0.0";
     case 'f':
@@ -214,6 +216,7 @@ const char *use_helper(Emitter *emitter, const char *helper, const Type *type)
             c += length;
         }
     }
+    emitter->needs_wide_int |= strstr(text_string(&definition), "1 << 30") != NULL;
     emitter->uses_unroll |= strstr(text_string(&definition), "UNROLL") != NULL;
     text_printf(&emitter->helpers, "\n%s", text_string(&definition));
     return name;

@@ -4,7 +4,7 @@
  * In a definition, `$` and a letter stand for something about the type in question:
  *   $F  this helper's name       $P  the name that it was asked for by     $f  the C library's suffix for the type
  *   $T  the C type               $E  the type of one element               $U  an unsigned type, no narrower than int
- *   $N  the lanes                $B  the bytes                             $W  the bits
+ *   $N  the lanes                $B  the bytes                             $W  the bits, and $V one fewer
  *   $L  the least value          $H  the greatest value                 $Z  zero, as a float literal
  *   $I  the prefix of the intrinsics for this width                        $M  the bits of their masks
  *   $X  declares the float `x` that has the bits of `bits`                 $Y  the reverse

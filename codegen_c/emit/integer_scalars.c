@@ -1,5 +1,8 @@
 #include "codegen_c/emit/integer_scalars.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "support/number.h"
 
 static bool is_short_integer(const Node *value)
@@ -22,25 +25,115 @@ static Range range_of_type(DType dtype)
     return (Range){dtype_lowest(dtype).integer, dtype_highest(dtype).integer};
 }
 
-/* What an i32 would be if it did not wrap, as far as the types of its parts show. False if it may wrap. */
-static bool find_bounds(const Node *value, int depth, Range *bounds)
+static bool is_scalar_i32(const Node *value)
 {
-    enum { MAX_DEPTH = 4 };
-    *bounds = is_literal(value) ? (Range){value->value.integer, value->value.integer}
-                                : range_of_type(dtype_of(is_promotion(value) ? value->in.at[0] : value));
-    if (depth > MAX_DEPTH || (value->op != OP_ADD && value->op != OP_SUB && value->op != OP_MUL))
-        return false;
-    Range a, b;
-    find_bounds(value->in.at[0], depth + 1, &a);
-    find_bounds(value->in.at[1], depth + 1, &b);
-    int64_t size = max_int(-a.low, a.high) * max_int(-b.low, b.high);
-    Range exact = value->op == OP_ADD   ? (Range){a.low + b.low, a.high + b.high}
-                  : value->op == OP_SUB ? (Range){a.low - b.high, a.high - b.low}
-                                        : (Range){-size, size};
-    if (exact.low < INT32_MIN || exact.high > INT32_MAX)
-        return false;
-    *bounds = exact;
-    return true;
+    return value->type->kind == TYPE_SCALAR && value->type->lanes == 1 && dtype_of(value) == DTYPE_I32;
+}
+
+static bool is_shift_by_literal(const Node *value)
+{
+    return value->op == OP_SHR && is_literal(value->in.at[1]) && (uint64_t)value->in.at[1]->value.integer < 32;
+}
+
+/* The range that an operation on i32 would have if nothing wrapped. */
+static Range exact_range(const Node *value, Range a, Range b)
+{
+    int64_t a_size = max_int(-a.low, a.high), product = a_size * max_int(-b.low, b.high);
+    switch (value->op) {
+    case OP_ADD:
+        return (Range){a.low + b.low, a.high + b.high};
+    case OP_SUB:
+        return (Range){a.low - b.high, a.high - b.low};
+    case OP_MUL:
+        return (Range){a.low >= 0 && b.low >= 0 ? 0 : -product, product};
+    case OP_ABS:
+        return (Range){0, a_size};
+    case OP_MIN:
+        return (Range){min_int(a.low, b.low), min_int(a.high, b.high)};
+    case OP_MAX:
+        return (Range){max_int(a.low, b.low), max_int(a.high, b.high)};
+    case OP_SELECT:
+        return (Range){min_int(a.low, b.low), max_int(a.high, b.high)};
+    case OP_AND:
+        return b.low >= 0 ? (Range){0, b.high} : range_of_type(DTYPE_I32);
+    case OP_SHR:
+        return is_shift_by_literal(value)
+                   ? (Range){floor_div(a.low, (int64_t)1 << b.low), floor_div(a.high, (int64_t)1 << b.low)}
+                   : range_of_type(DTYPE_I32);
+    case OP_HIGHEST_BIT:
+        return (Range){0, 30};
+    default:
+        return range_of_type(DTYPE_I32);
+    }
+}
+
+static bool fits_i32(Range range)
+{
+    return range.low >= INT32_MIN && range.high <= INT32_MAX;
+}
+
+static Range bounds_of(const Emitter *emitter, const Node *value, int depth);
+
+/* The operands that count are the last two, or the only one. */
+static Range unwrapped_bounds(const Emitter *emitter, const Node *value, int depth)
+{
+    Range last = bounds_of(emitter, LAST(value->in), depth + 1);
+    return exact_range(
+        value, value->in.count > 1 ? bounds_of(emitter, value->in.at[value->in.count - 2], depth + 1) : last, last);
+}
+
+/* The range of an i32, as far as the types of its parts show. */
+static Range bounds_of(const Emitter *emitter, const Node *value, int depth)
+{
+    enum { MAX_DEPTH = 7 };
+    const Range *noted = value->op == OP_VAR ? map_get(&emitter->integer_bounds, value) : NULL;
+    if (noted || is_literal(value))
+        return noted ? *noted : (Range){value->value.integer, value->value.integer};
+    if (is_promotion(value))
+        return range_of_type(dtype_of(value->in.at[0]));
+    if (depth > MAX_DEPTH || !op_has(value->op, TRAIT_ELEMENTWISE) || value->op == OP_CONVERT)
+        return range_of_type(DTYPE_I32);
+    Range exact = unwrapped_bounds(emitter, value, depth);
+    return fits_i32(exact) ? exact : range_of_type(DTYPE_I32);
+}
+
+void note_bounds(Emitter *emitter, const Node *var, const Node *value)
+{
+    if (!is_scalar_i32(var))
+        return;
+    Range *bounds = NEW(emitter->ctx, Range);
+    *bounds = value ? bounds_of(emitter, value, 0) : range_of_type(DTYPE_I32);
+    map_put(emitter->ctx, &emitter->integer_bounds, var, bounds);
+}
+
+/* Whether C's own operator is defined for every value that the operands can have. */
+static bool suits_operator(const Emitter *emitter, const Node *value)
+{
+    if (is_shift_by_literal(value))
+        return bounds_of(emitter, value->in.at[0], 0).low >= 0;
+    return (value->op == OP_ADD || value->op == OP_SUB || value->op == OP_MUL) &&
+           fits_i32(unwrapped_bounds(emitter, value, 0));
+}
+
+/* Limits by their names, large powers of two as shifts, and masks in hexadecimal. NULL for any other number. */
+static const CExpression *emit_special_number(Emitter *emitter, const Node *literal)
+{
+    enum { LEAST_POWER = 1 << 12 };
+    Context *ctx = emitter->ctx;
+    DType dtype = dtype_of(literal);
+    int64_t number = literal->value.integer;
+    if (!dtype_is_signed(dtype) || dtype == DTYPE_INDEX || is_opencl(emitter))
+        return NULL;
+    if (number == dtype_lowest(dtype).integer || number == dtype_highest(dtype).integer)
+        return c_atom(ctx, string_printf(ctx, "INT%d_%s", 8 * dtype_bytes(dtype), number < 0 ? "MIN" : "MAX"));
+    if (dtype != DTYPE_I32 || number <= LEAST_POWER)
+        return NULL;
+    if ((number & (number + 1)) == 0)
+        return c_atom(ctx, string_printf(ctx, "0x%" PRIx64, (uint64_t)number));
+    if ((number & (number - 1)) != 0)
+        return NULL;
+    emitter->needs_wide_int = true;
+    return c_binary(ctx, c_integer(ctx, 1), "<<", c_integer(ctx, ilogb((double)number)));
 }
 
 /* The i32 that `convert` clamps to the range of its type; or NULL. */
@@ -91,15 +184,16 @@ static const CExpression *emit_requantize(Emitter *emitter, const Node *node)
 
 const CExpression *emit_quantized_scalar(Emitter *emitter, const Node *value)
 {
-    Range bounds;
+    if (is_literal(value))
+        return dtype_is_integer(dtype_of(value)) ? emit_special_number(emitter, value) : NULL;
     if (value->op == OP_CONVERT && saturated_operand(value) && !is_opencl(emitter))
         return emit_saturation(emitter, value);
     if (value->op == OP_REQUANTIZE && value->type->lanes == 1 && !is_opencl(emitter))
         return emit_requantize(emitter, value);
-    if (value->type->lanes > 1 || dtype_of(value) != DTYPE_I32 || !find_bounds(value, 0, &bounds))
+    if (!is_scalar_i32(value) || !suits_operator(emitter, value))
         return NULL;
-    /* One cast makes the arithmetic 32 bits wide, whatever an int is. */
-    const CExpression *left = emit_value(emitter, value->in.at[0]);
-    const CExpression *right = (is_literal(value->in.at[0]) ? emit_value : emit_promoted)(emitter, value->in.at[1]);
-    return c_binary(emitter->ctx, left, c_operator(value->op), right);
+    emitter->needs_wide_int = true;
+    const CExpression *left = emit_promoted(emitter, value->in.at[0]);
+    const char *symbol = value->op == OP_SHR ? ">>" : c_operator(value->op);
+    return c_binary(emitter->ctx, left, symbol, emit_promoted(emitter, value->in.at[1]));
 }

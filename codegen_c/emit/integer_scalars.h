@@ -10,4 +10,7 @@ const CExpression *emit_quantized_scalar(Emitter *emitter, const Node *value);
 /* For where C converts to the value's type by itself, as in an argument. */
 const CExpression *emit_promoted(Emitter *emitter, const Node *value);
 
+/* For a new variable: its value, whose range may spare later arithmetic its helpers; or NULL if that is unknown. */
+void note_bounds(Emitter *emitter, const Node *var, const Node *value);
+
 #endif

@@ -87,7 +87,7 @@ const Helper scalar_helpers[] = {
      "/* Copies the sign. A count out of range moves every bit out. */\n"
      "static inline $T $F($T x, $T count)\n"
      "{\n"
-     "    const int places = ($U)count < $W ? (int)count : $W - 1;\n"
+     "    const int places = ($U)count < $W ? (int)count : $V;\n"
      "    return ($T)(x < 0 ? ~(~x >> places) : x >> places);\n"
      "}\n"},
     {"shr", FOR_UNSIGNED,
@@ -97,14 +97,13 @@ const Helper scalar_helpers[] = {
      "    return ($T)(count < $W ? x >> count : 0);\n"
      "}\n"},
     {"requantize", FOR_SIGNED,
-     "_Static_assert(-2 >> 1 == -1, \"a shift to the right copies the sign\");\n"
-     "\n"
      "/* x * multiplier / 2^31, with ties upwards; and then / 2^shift, with ties away from zero. */\n"
      "static inline $T $F($T x, $T multiplier, $T shift)\n"
      "{\n"
-     "    const $T scaled = ($T)(((int64_t)x * multiplier + 0x40000000) >> 31);\n"
+     "    const uint64_t product = (uint64_t)((int64_t)x * multiplier + (1 << 30));\n"
+     "    const $T scaled = ($T)(product >> 31);\n"
      "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
-     "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
+     "    return @shr(scaled, shift & 31) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
     {"requantize_rectified", FOR_SIGNED,
      "/* For an x that is not negative: x * multiplier / 2^31, and then / 2^shift, both with ties upwards. */\n"
@@ -243,8 +242,9 @@ const Helper scalar_helpers[] = {
      "    const uint32_t bits = (size << 13) + (size < 0x7c00U ? 0x38000000U : 0x70000000U);\n"
      "    float x;\n"
      "    memcpy(&x, &bits, sizeof x);\n"
-     "    if (size < 0x400U)\n"
+     "    if (size < 0x400U) {\n"
      "        x = (float)size / 16777216;\n"
+     "    }\n"
      "    return code & 0x8000U ? -x : x;\n"
      "}\n"},
     {"encode", FOR_F16,
@@ -254,10 +254,12 @@ const Helper scalar_helpers[] = {
      "    uint32_t bits;\n"
      "    memcpy(&bits, &x, sizeof bits);\n"
      "    const uint32_t sign = bits >> 16 & 0x8000U;\n"
-     "    if (!(fabsf(x) < 65520))\n"
+     "    if (!(fabsf(x) < 65520)) {\n"
      "        return ($T)(sign | (x != x ? 0x7e00U | (bits >> 13 & 0x1ffU) : 0x7c00U));\n"
-     "    if (fabsf(x) < 1.0f / 16384)\n"
+     "    }\n"
+     "    if (fabsf(x) < 1.0f / 16384) {\n"
      "        return ($T)(sign | (uint32_t)rintf(fabsf(x) * 16777216));\n"
+     "    }\n"
      "    return ($T)(sign | ((bits & 0x7fffffffU) - 0x38000000U + 0xfffU + (bits >> 13 & 1U)) >> 13);\n"
      "}\n"},
     {"decode", FOR_BF16,
@@ -280,8 +282,9 @@ const Helper scalar_helpers[] = {
      "    const $U size = code & 0x7fU;\n"
      "    const $U bits = size == 0x7fU ? 0x7fc00000U : (size << 20) + 0x3c000000U;\n"
      "    $X\n"
-     "    if (size < 8)\n"
+     "    if (size < 8) {\n"
      "        x = (float)size / 512;\n"
+     "    }\n"
      "    return code & 0x80U ? -x : x;\n"
      "}\n"},
     {"encode", FOR_F8E4M3,
@@ -290,10 +293,12 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    $Y\n"
      "    const $U sign = bits >> 24 & 0x80U;\n"
-     "    if (!(fabs$f(x) <= 464))\n"
+     "    if (!(fabs$f(x) <= 464)) {\n"
      "        return ($T)(sign | 0x7fU);\n"
-     "    if (fabs$f(x) < 1.0f / 64)\n"
+     "    }\n"
+     "    if (fabs$f(x) < 1.0f / 64) {\n"
      "        return ($T)(sign | ($U)rint$f(fabs$f(x) * 512));\n"
+     "    }\n"
      "    return ($T)(sign | ((bits & 0x7fffffffU) - 0x3c000000U + 0x7ffffU + (bits >> 20 & 1U)) >> 20);\n"
      "}\n"},
     {"stop_at", FOR_SIGNED,
@@ -302,10 +307,12 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    char digits[24] = {0};\n"
      "    size_t first = sizeof digits - 1;\n"
-     "    for ($U rest = index < 0 ? 0 - ($U)index : ($U)index; rest > 0 || !digits[first]; rest /= 10)\n"
+     "    for ($U rest = index < 0 ? 0 - ($U)index : ($U)index; rest > 0 || !digits[first]; rest /= 10) {\n"
      "        digits[--first] = (char)('0' + rest % 10);\n"
-     "    if (index < 0)\n"
+     "    }\n"
+     "    if (index < 0) {\n"
      "        digits[--first] = '-';\n"
+     "    }\n"
      "    digits[--first] = ' ';\n"
      "    memcpy(message, reason, strlen(reason) + 1);\n"
      "    memcpy(message + strlen(reason), &digits[first], sizeof digits - first);\n"

@@ -90,8 +90,10 @@ CFunction emit_workspace_function(Emitter *emitter)
     CStatement refusal = {C_IF, .expression = emit_bad_sizes(emitter)};
     c_append(ctx, &refusal.body, (CStatement){C_RETURN, .expression = c_integer(ctx, 0)});
     c_append(ctx, &function.body, refusal);
-    const CExpression *bytes = emit_sizes(emitter, shape_of(emitter->entry->scratch.at[0])).at[0];
-    c_append(ctx, &function.body, (CStatement){C_RETURN, .expression = c_cast(ctx, "size_t", bytes)});
+    Nodes shape = shape_of(emitter->entry->scratch.at[0]);
+    const CExpression *bytes = emit_sizes(emitter, shape).at[0];
+    c_append(ctx, &function.body,
+             (CStatement){C_RETURN, .expression = shape_is_fixed(shape) ? bytes : c_cast(ctx, "size_t", bytes)});
     emitter->scope = NULL;
     return function;
 }

@@ -3,6 +3,7 @@
 
 #include "codegen_c/emit/captures.h"
 #include "codegen_c/emit/emit.h"
+#include "codegen_c/emit/integer_scalars.h"
 #include "codegen_c/emit/launch.h"
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/generate.h"
@@ -12,11 +13,17 @@
 #include "schedule/intrinsics.h"
 #include "support/number.h"
 
+const char *declare_variable_as(Emitter *emitter, const Node *var, const char *clean)
+{
+    const char *name = claim_name(emitter->ctx, emitter->scope, clean);
+    map_put(emitter->ctx, &emitter->names, var, name);
+    note_bounds(emitter, var, NULL);
+    return name;
+}
+
 const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
 {
-    const char *name = claim_name(emitter->ctx, emitter->scope, clean_name(emitter->ctx, var->name, fallback));
-    map_put(emitter->ctx, &emitter->names, var, name);
-    return name;
+    return declare_variable_as(emitter, var, clean_name(emitter->ctx, var->name, fallback));
 }
 
 static CStatements emit_scope(Emitter *emitter, const Node *statement)
@@ -58,6 +65,55 @@ static int *last_needs(Emitter *emitter, Nodes statements)
     return last;
 }
 
+/* If the first statement allocates a scalar, and the next one to name it gives it a value: that one's position. Or 0.
+ */
+static int first_assignment(Context *ctx, Nodes statements)
+{
+    enum { FARTHEST = 16 };
+    const Node *allocation = statements.at[0];
+    if (allocation->op != OP_ALLOCATE || allocation->text || rank_of(allocation->in.at[0]) > 0)
+        return 0;
+    const Node *scalar = allocation->in.at[0];
+    for (int i = 1; i < statements.count && i < FARTHEST; i++) {
+        const Node *next = statements.at[i];
+        if (contains(ctx, next, scalar))
+            return next->op == OP_STORE && access_buffer(next) == scalar && !contains(ctx, stored_value(next), scalar)
+                       ? i
+                       : 0;
+    }
+    return 0;
+}
+
+static bool only_loads(Context *ctx, Nodes statements, const Node *buffer)
+{
+    Nodes parts = subnodes(ctx, make_seq(ctx, statements));
+    for (int i = 0; i < parts.count; i++)
+        if (nodes_find(parts.at[i]->in, buffer) >= 0 && parts.at[i]->op != OP_LOAD)
+            return false;
+    return true;
+}
+
+/* A scalar is declared where it gets its first value. */
+static void emit_run(Emitter *emitter, Nodes statements, CStatements *into)
+{
+    Context *ctx = emitter->ctx;
+    bool *declares = NEW_ARRAY(ctx, bool, statements.count);
+    for (int i = 0; i < statements.count; i++) {
+        const Node *statement = statements.at[i];
+        int distance = first_assignment(ctx, nodes_from(statements, i));
+        if (distance > 0) {
+            declares[i + distance] = true;
+        } else if (declares[i]) {
+            const Node *scalar = access_buffer(statement);
+            bool is_constant = only_loads(ctx, nodes_from(statements, i + 1), scalar);
+            const CExpression *value = emit_promoted(emitter, stored_value(statement));
+            c_do(ctx, into, c_binary(ctx, emit_array(emitter, scalar, is_constant ? "const " : ""), "=", value));
+        } else {
+            emit_statement(emitter, statement, into);
+        }
+    }
+}
+
 /* When several runs of statements each have their own variables, each run gets a block, and so the same names. */
 static void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into)
 {
@@ -73,12 +129,10 @@ static void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into)
         declaring_runs += end - first > 1;
     }
     for (int i = 0; i < runs.count; i++) {
-        if (declaring_runs > 1 && runs.at[i].count > 1) {
+        if (declaring_runs > 1 && runs.at[i].count > 1)
             c_append(ctx, into, (CStatement){C_BLOCK, .body = emit_scope(emitter, make_seq(ctx, runs.at[i]))});
-            continue;
-        }
-        for (int j = 0; j < runs.at[i].count; j++)
-            emit_statement(emitter, runs.at[i].at[j], into);
+        else
+            emit_run(emitter, runs.at[i], into);
     }
 }
 
@@ -126,7 +180,7 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     CStatement statement = {C_FOR, loop_macro(emitter, loop)};
     bool has_changing_end = find_nodes(ctx, loop.end, OP_LOAD).count > 0;
     bool is_narrow = pragma_number(ctx, loop, PRAGMA_NARROW, 0) != 0 && !has_changing_end;
-    emitter->uses_narrow_indices |= is_narrow;
+    emitter->needs_wide_int |= is_narrow;
     const char *type = is_narrow ? "int" : emit_element_type(emitter, DTYPE_INDEX);
     statement.start =
         c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s %s", type, name)), "=", emit_value(emitter, loop.begin));
@@ -257,9 +311,9 @@ const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *
     const char *type = emit_type(emitter, buffer->type);
     const CExpression *declarator =
         c_atom(ctx, string_printf(ctx, "%s%s %s", qualifier, type, declare_variable(emitter, buffer, "buffer")));
-    for (int axis = 0; axis < rank_of(buffer); axis++)
-        declarator =
-            c_subscript(ctx, declarator, c_integer(ctx, max_int(1, fixed_size(ctx, shape_of(buffer).at[axis]))));
+    Nodes shape = nodes_pick(ctx, shape_of(buffer), array_axes(ctx, buffer));
+    for (int axis = 0; axis < shape.count; axis++)
+        declarator = c_subscript(ctx, declarator, c_integer(ctx, max_int(1, fixed_size(ctx, shape.at[axis]))));
     map_put(ctx, &emitter->arrays, buffer, buffer);
     return declarator;
 }
@@ -282,9 +336,10 @@ static void inherit_qualifiers(Emitter *emitter, const Node *view)
 static const CExpression *emit_let(Emitter *emitter, const Node *var, const Node *value)
 {
     Context *ctx = emitter->ctx;
-    const CExpression *initial = emit_value(emitter, value);
+    const CExpression *initial = emit_promoted(emitter, value);
     const char *type = map_get(&emitter->narrow_lets, var) ? "int" : emit_type(emitter, var->type);
     const char *name = declare_variable(emitter, var, "value");
+    note_bounds(emitter, var, value);
     return c_binary(ctx, c_atom(ctx, string_printf(ctx, "const %s %s", type, name)), "=", initial);
 }
 
@@ -306,6 +361,21 @@ static const CExpression *emit_view(Emitter *emitter, const Node *view)
     const char *declarator = string_printf(ctx, "%s%s", type, declare_variable(emitter, buffer, "view"));
     return c_binary(ctx, c_atom(ctx, declarator), "=",
                     dtype_of(buffer) == dtype_of(base) ? start : c_cast(ctx, type, start));
+}
+
+/* A choice that would not fit on a line reads better as a branch. */
+static CStatement emit_store_statement(Emitter *emitter, const Node *store)
+{
+    enum { WIDEST_CHOICE = 96 };
+    Context *ctx = emitter->ctx;
+    const Node *value = stored_value(store);
+    const CExpression *assignment = emit_store(emitter, store);
+    if (value->op != OP_COND || value->type->lanes > 1 || c_flat_width(assignment) <= WIDEST_CHOICE)
+        return (CStatement){C_SIMPLE, .expression = assignment};
+    CStatement branch = {C_IF, .expression = emit_value(emitter, value->in.at[0])};
+    branch.body = emit_scope(emitter, node_with(ctx, store, nodes_replace(ctx, store->in, 1, value->in.at[1])));
+    branch.otherwise = emit_scope(emitter, node_with(ctx, store, nodes_replace(ctx, store->in, 1, value->in.at[2])));
+    return branch;
 }
 
 static CStatement emit_single(Emitter *emitter, const Node *statement)
@@ -349,7 +419,7 @@ static CStatement emit_single(Emitter *emitter, const Node *statement)
     case OP_VIEW:
         return (CStatement){C_SIMPLE, .expression = emit_view(emitter, statement)};
     default:
-        return (CStatement){C_SIMPLE, .expression = emit_store(emitter, statement)};
+        return emit_store_statement(emitter, statement);
     }
 }
 

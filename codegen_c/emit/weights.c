@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "codegen_c/emit/binary_weights.h"
+#include "codegen_c/emit/tensor_names.h"
 #include "codegen_c/generate.h"
 #include "eval/value.h"
 #include "ir/rewrite.h"
 #include "support/number.h"
 
-const char *use_weights(Emitter *emitter, const Node *constant)
+/* Tensors over the same storage have one symbol, which is the one wanted first. */
+static const char *symbol_for(Emitter *emitter, const Node *constant, const char *wanted)
 {
     Context *ctx = emitter->ctx;
     const Tensor *tensor = constant->tensor;
@@ -18,22 +20,42 @@ const char *use_weights(Emitter *emitter, const Node *constant)
     const char *symbol = map_get_bytes(&emitter->weights_by_data, key, sizeof key);
     if (symbol)
         return symbol;
-    const char *wanted =
-        string_printf(ctx, "%s_%s", emitter->options->name, clean_name(ctx, constant->name, "weights"));
+    if (!wanted)
+        wanted = string_printf(ctx, "%s_%s", emitter->options->name, clean_name(ctx, constant->name, "weights"));
     symbol = claim_name(ctx, &emitter->file_scope, wanted);
     map_put_bytes(ctx, &emitter->weights_by_data, key, sizeof key, symbol);
     PUSH(ctx, emitter->weights, (Weights){symbol, constant});
     return symbol;
 }
 
+const char *use_weights(Emitter *emitter, const Node *constant)
+{
+    return symbol_for(emitter, constant, NULL);
+}
+
+static void name_weights_in(Emitter *emitter, const Map *functions, const Node *body)
+{
+    Nodes parts = subnodes(emitter->ctx, body);
+    for (int i = 0; i < parts.count; i++) {
+        const Node *part = parts.at[i];
+        if (part->op == OP_CONSTANT)
+            use_weights(emitter, part);
+        for (int j = 0; j < part->in.count && part->op == OP_INVOKE; j++)
+            if (part->in.at[j]->op == OP_CONSTANT)
+                symbol_for(emitter, part->in.at[j],
+                           wanted_weights_symbol(emitter, map_get_name(functions, part->text), part, j));
+    }
+}
+
 void name_weights(Emitter *emitter)
 {
-    for (int i = 0; i < emitter->module->functions.count; i++) {
-        const Node *body = emitter->module->functions.at[i]->body;
-        Nodes constants = body ? find_nodes(emitter->ctx, body, OP_CONSTANT) : NO_NODES;
-        for (int j = 0; j < constants.count; j++)
-            use_weights(emitter, constants.at[j]);
-    }
+    const Module *module = emitter->module;
+    Map functions = {0};
+    for (int i = 0; i < module->functions.count; i++)
+        map_put_name(emitter->ctx, &functions, module->functions.at[i]->name, module->functions.at[i]);
+    for (int i = 0; i < module->functions.count; i++)
+        if (module->functions.at[i]->body)
+            name_weights_in(emitter, &functions, module->functions.at[i]->body);
 }
 
 static const char *declarator(Context *ctx, Weights weights)

@@ -91,15 +91,15 @@ const char *clean_name(Context *ctx, const char *name, const char *fallback)
         text_append(&words, name + i, 1);
     }
     /* A long name is a path, whose end says most. */
-    const char *clean = text_string(&words);
-    while (strlen(clean) > LONGEST_NAME)
+    const char *const whole = text_string(&words), *clean = whole;
+    while (strlen(clean) > LONGEST_NAME || (clean != whole && is_digit(*clean) && strchr(clean, '_')))
         clean = strchr(clean, '_') ? strchr(clean, '_') + 1 : string_copy(ctx, clean, LONGEST_NAME);
     return *clean == '\0' ? fallback : is_digit(*clean) ? string_printf(ctx, "%s_%s", fallback, clean) : clean;
 }
 
-static bool is_taken(const Scope *scope, const char *name)
+bool scope_has_name(const Scope *scope, const char *name)
 {
-    return scope && (map_get_name(&scope->taken, name) || is_taken(scope->outer, name));
+    return scope && (map_get_name(&scope->taken, name) || scope_has_name(scope->outer, name));
 }
 
 const char *claim_name(Context *ctx, Scope *scope, const char *wanted)
@@ -114,7 +114,7 @@ const char *claim_name(Context *ctx, Scope *scope, const char *wanted)
     int own_suffix = 1;
     if (!suffix)
         suffix = &own_suffix;
-    while (is_taken(scope, name))
+    while (scope_has_name(scope, name))
         name = string_printf(ctx, "%s_%d", wanted, ++*suffix);
     int *first_suffix = NEW(ctx, int);
     *first_suffix = 1;

@@ -14,6 +14,8 @@ typedef struct Scope {
 /* Lower case letters, digits and single underscores. `fallback` stands in for an empty name, or precedes a number. */
 const char *clean_name(Context *ctx, const char *name, const char *fallback);
 
+bool scope_has_name(const Scope *scope, const char *name);
+
 /* Takes a clean name, with a suffix only if it is reserved or already taken. */
 const char *claim_name(Context *ctx, Scope *scope, const char *wanted);
 

@@ -24,7 +24,7 @@ static Precedence precedence_of(const CExpression *expression)
         const char *symbols;
         Precedence precedence;
     } levels[] = {{" * / % ", MULTIPLICATIVE}, {" + - ", ADDITIVE},   {" < <= > >= == != ", COMPARISON},
-                  {" & | ^ << ", BITWISE},     {" && ", LOGICAL_AND}, {" || ", LOGICAL_OR}};
+                  {" & | ^ << >> ", BITWISE},  {" && ", LOGICAL_AND}, {" || ", LOGICAL_OR}};
     if (expression->kind != C_BINARY)
         return expression->kind == C_CHOICE ? CHOICE : expression->kind == C_PREFIX ? PREFIX : POSTFIX;
     size_t length = strlen(expression->text);
@@ -63,14 +63,19 @@ static int column_of(const Text *out)
     return (int)(out->length - start);
 }
 
-static int flat_width(const CExpression *expression);
+/* One step in from the start of the current line, for as long as that leaves room. */
+static int hanging_indent(const Text *out)
+{
+    int margin = (int)strspn(text_string(out) + out->length - column_of(out), " ");
+    return margin < DEEPEST_ALIGNMENT ? margin + INDENT : margin;
+}
 
 static int operand_width(const CExpression *parent, int position)
 {
-    return flat_width(parent->operands.at[position]) + (needs_brackets(parent, position) ? 2 : 0);
+    return c_flat_width(parent->operands.at[position]) + (needs_brackets(parent, position) ? 2 : 0);
 }
 
-static int flat_width(const CExpression *expression)
+int c_flat_width(const CExpression *expression)
 {
     static const int punctuation[] = {[C_BINARY] = 2, [C_CHOICE] = 5, [C_CALL] = 2, [C_BRACES] = 2, [C_SUBSCRIPT] = 1};
     int width = (int)strlen(expression->text) + punctuation[expression->kind];
@@ -116,13 +121,27 @@ static void print_after_gap(Text *out, const char *gap, const CExpression *paren
     print_operand(out, parent, position, indent, following);
 }
 
-static void print_call(Text *out, const CExpression *call, int indent, int following)
+/* Arguments line up after the bracket, unless they have more room on lines of their own. */
+static bool starts_below(const Text *out, const CExpression *call, int following)
+{
+    int column = column_of(out);
+    if (column - (int)strlen(call->text) - 1 + c_flat_width(call) + following <= LINE_WIDTH ||
+        column <= hanging_indent(out))
+        return false;
+    int widest = 0;
+    for (int i = 0; i < call->operands.count; i++) {
+        int width = operand_width(call, i) + 1 + (i == call->operands.count - 1 ? following : 0);
+        widest = width > widest ? width : widest;
+    }
+    return column > DEEPEST_ALIGNMENT || (column + widest > LINE_WIDTH && hanging_indent(out) + widest <= LINE_WIDTH);
+}
+
+static void print_call(Text *out, const CExpression *call, int following)
 {
     text_printf(out, "%s%c", call->text, call->kind == C_CALL ? '(' : '{');
-    int aligned = aligned_indent(out, indent);
-    for (int i = 0; i < call->operands.count; i++)
-        if (aligned + operand_width(call, i) + 2 > LINE_WIDTH && aligned > indent)
-            aligned = indent;
+    if (call->operands.count > 0 && starts_below(out, call, following))
+        text_printf(out, "\n%*s", hanging_indent(out), "");
+    int aligned = column_of(out);
     for (int i = 0; i < call->operands.count; i++) {
         bool is_last = i == call->operands.count - 1;
         print_after_gap(out, i > 0 ? " " : "", call, i, aligned, is_last ? following + 1 : 1);
@@ -140,7 +159,7 @@ static void print_expression(Text *out, const CExpression *expression, int inden
         break;
     case C_PREFIX:
         text_add(out, expression->text);
-        print_after_gap(out, "", expression, 0, indent, following);
+        print_operand(out, expression, 0, indent, following);
         break;
     case C_BINARY:
     case C_CHOICE:
@@ -152,7 +171,7 @@ static void print_expression(Text *out, const CExpression *expression, int inden
         break;
     case C_CALL:
     case C_BRACES:
-        print_call(out, expression, indent, following);
+        print_call(out, expression, following);
         break;
     case C_SUBSCRIPT:
         print_operand(out, expression, 0, indent, 1);
@@ -163,11 +182,20 @@ static void print_expression(Text *out, const CExpression *expression, int inden
     }
 }
 
+/* A comment after a block, or a plain statement after a loop, starts the next step of the work. */
+static bool starts_paragraph(const CStatement *previous, const CStatement *next)
+{
+    return (next->kind == C_COMMENT && previous->body.count > 0) || (next->kind == C_SIMPLE && previous->kind == C_FOR);
+}
+
 static void print_block(Text *out, CStatements statements, int indent)
 {
     text_add(out, "{\n");
-    for (int i = 0; i < statements.count; i++)
+    for (int i = 0; i < statements.count; i++) {
+        if (i > 0 && starts_paragraph(statements.at[i - 1], statements.at[i]))
+            text_add(out, "\n");
         c_print_statement(out, statements.at[i], indent + INDENT);
+    }
     text_printf(out, "%*s}", indent, "");
 }
 
@@ -192,7 +220,7 @@ static void print_for(Text *out, const CStatement *loop, int indent)
     int aligned = column_of(out);
     const CExpression *parts[] = {loop->start, loop->expression, loop->step};
     for (int i = 0; i < COUNT_OF(parts); i++) {
-        if (i > 0 && column_of(out) + flat_width(parts[i]) + 4 > LINE_WIDTH)
+        if (i > 0 && column_of(out) + c_flat_width(parts[i]) + 4 > LINE_WIDTH)
             text_printf(out, "\n%*s", aligned - 1, "");
         text_add(out, i > 0 ? " " : "");
         print_expression(out, parts[i], aligned + INDENT, 3);
@@ -206,7 +234,7 @@ static void print_simple(Text *out, const CStatement *statement, int indent)
 {
     const char *keyword = statement->kind == C_RETURN ? "return " : "";
     const char *remark = statement->text;
-    bool trails = remark && indent + flat_width(statement->expression) + (int)strlen(remark) + 8 <= LINE_WIDTH;
+    bool trails = remark && indent + c_flat_width(statement->expression) + (int)strlen(remark) + 8 <= LINE_WIDTH;
     if (remark && !trails)
         c_print_comment(out, remark, indent);
     text_printf(out, "%*s%s", indent, "", keyword);

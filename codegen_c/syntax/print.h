@@ -9,6 +9,9 @@ enum { LINE_WIDTH = 120, INDENT = 4 };
 void c_print_function(Text *out, const CFunction *function);
 void c_print_statement(Text *out, const CStatement *statement, int indent);
 
+/* The columns that it would take on one line. */
+int c_flat_width(const CExpression *expression);
+
 /* Any bytes are safe in `text`. Its lines are wrapped, each keeping the indentation that it starts with. */
 void c_print_comment(Text *out, const char *text, int indent);
 

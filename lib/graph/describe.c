@@ -1,8 +1,10 @@
 #include "graph/describe.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "graph/layers.h"
+#include "ir/graph_build.h"
 #include "ir/quantized.h"
 #include "lower/plan.h"
 #include "support/number.h"
@@ -66,6 +68,9 @@ static void describe_conv(Context *ctx, Description *description, const Node *co
     if (groups > 1 && !is_depthwise)
         text_printf(&description->summary, " in %" PRId64 " groups", groups);
     describe_spacing(ctx, description, window);
+    if (conv->op == OP_CONV && !ints_all(window.sizes, 1) && ints_all(window.pad_low, 0) &&
+        ints_all(window.pad_high, 0))
+        text_add(&description->name, "_unpadded");
     /* The tensor with a pixel for each place of the window. */
     const Node *places = conv->op == OP_CONV ? conv : conv->in.at[conv->op == OP_CORRELATE];
     description->sizes = long_sizes(ctx, shape_of(conv->op == OP_CORRELATE ? places : conv));
@@ -131,6 +136,42 @@ static bool is_plain_word(const char *word)
     return *c == '\0' && c > word;
 }
 
+static bool has_input_named(const Function *kernel, const char *name)
+{
+    for (int i = 0; i < kernel->inputs.count; i++)
+        if (kernel->inputs.at[i]->name && strstr(kernel->inputs.at[i]->name, name))
+            return true;
+    return false;
+}
+
+/* TFLite's nodes have their activation inside them, straight after the bias. NULL if this member does not start one. */
+static const char *activation_word(const Expressed *layer, const Node *node)
+{
+    const Node *bound = node->op == OP_MAX ? filling_of(node->in.at[1]) : NULL;
+    const Node *sums = !bound ? NULL : node->in.at[0]->op == OP_ADD ? node->in.at[0]->in.at[0] : node->in.at[0];
+    if (sums != layer->anchor || !is_literal(bound) || bound->value.integer != 0)
+        return NULL;
+    bool is_capped = has_input_named(layer->kernel, "highest");
+    for (int i = 0; i < layer->members.count; i++)
+        is_capped |= layer->members.at[i]->op == OP_MIN && layer->members.at[i]->in.at[0] == node;
+    return is_capped ? "Clip" : "Relu";
+}
+
+/* Capitals and underscores are how TFLite spells its operators, but not how a sentence does. */
+static const char *in_prose(Context *ctx, const char *word, bool is_first)
+{
+    enum { LONGEST_ACRONYM = 4 };
+    bool shouts = string_equal(word, string_upper(ctx, word)) && strlen(word) > LONGEST_ACRONYM;
+    const char *rest = shouts ? string_lower(ctx, word) : word;
+    Text prose = {ctx};
+    for (size_t i = 0; word[i]; i++)
+        text_printf(&prose, "%c",
+                    i == 0 && is_first         ? string_upper(ctx, word)[0]
+                    : shouts && word[i] == '_' ? ' '
+                                               : rest[i]);
+    return text_string(&prose);
+}
+
 /* The model's words for the operations around the anchor, without repeats. */
 static StringVector operation_words(Context *ctx, const Expressed *layer, const Node *anchor)
 {
@@ -141,9 +182,11 @@ static StringVector operation_words(Context *ctx, const Expressed *layer, const 
         const char *kind = node->origin ? node->origin->kind : NULL;
         bool is_glue = node->op == OP_BROADCAST || node->op == OP_RESHAPE;
         bool is_anchors = anchor && (node->origin == anchor->origin || is_affine_part(node) || node == anchor);
-        if ((is_glue && layer->members.count > 1) || is_anchors)
+        if ((is_glue && layer->members.count > 1) || (is_anchors && !activation_word(layer, node)))
             continue;
-        const char *word = kind && is_plain_word(kind) && node->op != OP_TRANSPOSE ? kind : op_text(node->op);
+        const char *word = is_anchors                                                ? activation_word(layer, node)
+                           : kind && is_plain_word(kind) && node->op != OP_TRANSPOSE ? kind
+                                                                                     : op_text(node->op);
         if (!map_get_name(&seen, word))
             PUSH(ctx, words, word);
         map_put_name(ctx, &seen, word, word);
@@ -158,8 +201,7 @@ static void describe_operations(Context *ctx, Description *description, StringVe
             text_printf(&description->name, "%s%s", description->name.length > 0 ? "_" : "",
                         string_lower(ctx, words.at[i]));
         const char *separator = description->summary.length == 0 ? "" : i == 0 ? "; with " : ", ";
-        const char *initial = description->summary.length == 0 ? string_upper(ctx, words.at[i]) : words.at[i];
-        text_printf(&description->summary, "%s%c%s", separator, initial[0], words.at[i] + 1);
+        text_printf(&description->summary, "%s%s", separator, in_prose(ctx, words.at[i], *separator == '\0'));
     }
     if (description->name.length == 0) {
         text_add(&description->name, "copy");
@@ -187,6 +229,11 @@ static const Origin *chain_origins(Context *ctx, Nodes members)
     return head.next;
 }
 
+static bool lacks_bias(const Expressed *layer)
+{
+    return has_input_named(layer->kernel, "weights") && !has_input_named(layer->kernel, "bias");
+}
+
 void describe_layer(Context *ctx, Expressed *layer, const Node *result)
 {
     Description description = {{ctx}, {ctx}, long_sizes(ctx, shape_of(result))};
@@ -197,6 +244,8 @@ void describe_layer(Context *ctx, Expressed *layer, const Node *result)
         describe_dot(ctx, &description, anchor);
     else if (anchor)
         describe_window(ctx, &description, anchor);
+    if (lacks_bias(layer))
+        text_add(&description.name, "_nobias");
     describe_operations(ctx, &description, operation_words(ctx, layer, anchor));
 
     Function *kernel = layer->kernel;

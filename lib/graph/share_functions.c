@@ -1,6 +1,6 @@
 /*
- * Gives equal layers one function. Different layers that want one name are told apart by a digest of what they
- * compute, so that no name depends on a layer's position in the model. Equal graphs, as remat makes of equal blocks,
+ * Gives equal layers one function. Of different layers that want one name, all but the first get a digest of what they
+ * compute, so that adding a layer renames as few others as can be. Equal graphs, as remat makes of equal blocks,
  * become the first of them.
  */
 #include <inttypes.h>
@@ -53,7 +53,6 @@ static unsigned digest(const char *text)
 }
 
 typedef struct Sharing {
-    Map kinds_by_name; /* for each name, a count of the different functions that want it */
     Map first_of_kind; /* by fingerprint */
     Map new_names;     /* by old name */
     Map taken;
@@ -61,19 +60,12 @@ typedef struct Sharing {
     int constant_count;
 } Sharing;
 
-static int *claims_on(Context *ctx, Sharing *sharing, const char *name)
-{
-    if (!map_get_name(&sharing->kinds_by_name, name))
-        map_put_name(ctx, &sharing->kinds_by_name, name, NEW(ctx, int));
-    return map_get_name(&sharing->kinds_by_name, name);
-}
-
 static const Function *with_final_name(Context *ctx, Sharing *sharing, const Function *function, const char *kind)
 {
     const char *wanted = function_property(function, PROPERTY_WANTED_NAME)->text;
     Function *named = function_copy(ctx, function);
     function_drop_property(named, PROPERTY_WANTED_NAME);
-    named->name = *claims_on(ctx, sharing, wanted) > 1 ? string_printf(ctx, "%s_%04x", wanted, digest(kind)) : wanted;
+    named->name = wanted;
     while (map_get_name(&sharing->taken, named->name))
         named->name = string_printf(ctx, "%s_%04x", named->name, digest(kind));
     map_put_name(ctx, &sharing->taken, named->name, named);
@@ -156,10 +148,8 @@ static const Module *share_functions(Context *ctx, const Options *options, const
             continue;
         }
         kinds[i] = fingerprint(ctx, function);
-        if (!map_get_name(&sharing.first_of_kind, kinds[i])) {
+        if (!map_get_name(&sharing.first_of_kind, kinds[i]))
             map_put_name(ctx, &sharing.first_of_kind, kinds[i], function);
-            ++*claims_on(ctx, &sharing, wanted->text);
-        }
     }
 
     Map unshared = unshared_graphs(ctx, module);

@@ -5,6 +5,8 @@
  * A register tile gets further views that start at the tile. Its indices then read more easily, and become constants
  * once it is unrolled; without that, compilers keep a separate pointer for each row and run out of registers.
  */
+#include <inttypes.h>
+
 #include "ir/threads.h"
 #include "lower/plan.h"
 #include "lower/simplify.h"
@@ -36,13 +38,14 @@ static const Node *append_terms(Context *ctx, const Node *sum, const Node *adden
     return make_binary(ctx, OP_ADD, sum, addend);
 }
 
+/* Factors stay apart, as in y * 28 * 16, so that each is the size of an axis. C multiplies literals as ints, though. */
 static const Node *scale(Context *ctx, const Node *index, const Node *size)
 {
-    if (is_literal(index) || is_int(size, 1))
-        return index_op(ctx, OP_MUL, index, size);
-    if (index->op == OP_MUL && is_literal(index->in.at[1]) && is_literal(size))
-        return make_binary(ctx, OP_MUL, index->in.at[0], index_op(ctx, OP_MUL, index->in.at[1], size));
-    return make_binary(ctx, OP_MUL, index, size);
+    const Node *product = index_op(ctx, OP_MUL, index, size);
+    bool is_too_large = is_literal(product) && imaxabs(product->value.integer) > INT32_MAX;
+    return is_int(index, 0) || is_int(index, 1) || is_int(size, 1) || is_too_large
+               ? product
+               : make_binary(ctx, OP_MUL, index, size);
 }
 
 /* In Horner's form, (y * width + x) * channels + c, as a person would write it. */
@@ -62,6 +65,8 @@ static const Node *flat_index(Context *ctx, Nodes shape, Nodes indices)
         }
         position = append_terms(ctx, scale(ctx, position, shape.at[axis]), index);
     }
+    const Node *folded = simplify_index(ctx, NULL, position);
+    position = is_literal(folded) ? folded : position;
     return ramp ? node_with(ctx, ramp, NODES(position, stride, ramp->in.at[2])) : position;
 }
 

@@ -67,7 +67,6 @@ static const Node *lend_scratch(Context *ctx, Lifter *lifter, const Node *invoke
 /* Gives each iteration its own copy of the scratch from `first` on, in cache lines of its own. */
 static const Node *with_own_scratch(Context *ctx, Lifter *lifter, Loop loop, int first)
 {
-    enum { CACHE_LINE_BYTES = 64 };
     NodeVector statements = {0};
     for (int i = first; i < lifter->scratch.count; i++) {
         const Node *buffer = lifter->scratch.at[i];

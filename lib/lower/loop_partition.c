@@ -60,13 +60,13 @@ static Cuts find_cuts(Context *ctx, const Facts *facts, Loop loop)
     return cuts;
 }
 
+static const char *const places[] = {"at the leading edge", "clear of the edges", "at the trailing edge"};
+
 static const Node *describe_piece(Context *ctx, const Cuts *cuts, int64_t begin, int64_t end)
 {
     const char *range = end - begin == 1 ? string_printf(ctx, "%" PRId64, begin)
                                          : string_printf(ctx, "%" PRId64 " to %" PRId64, begin, end - 1);
-    const char *place = begin < cuts->certain.low      ? "at the leading edge"
-                        : end - 1 > cuts->certain.high ? "at the trailing edge"
-                                                       : "clear of the edges";
+    const char *place = places[begin < cuts->certain.low ? 0 : end - 1 > cuts->certain.high ? 2 : 1];
     return make_named(ctx, OP_NOTE, string_printf(ctx, "%s = %s: %s", cuts->loop.var->name, range, place), NO_NODES);
 }
 
@@ -108,6 +108,15 @@ static const Node *mark_conditions(Rewriter *rewriter, const Node *node)
     return node_with(ctx, node, nodes_replace(ctx, node->in, 0, make_all(ctx, AS_NODES(conditions))));
 }
 
+/* The normal form cannot tell that n / 8 is at most (n + 7) / 8, so quotients are compared by their dividends. */
+static const Node *lesser_end(Context *ctx, const Node *a, const Node *b)
+{
+    if (a->op == OP_FLOOR_DIV && b->op == OP_FLOOR_DIV && a->in.at[1] == b->in.at[1] && is_literal(a->in.at[1]) &&
+        a->in.at[1]->value.integer > 0)
+        return index_op(ctx, OP_FLOOR_DIV, index_op(ctx, OP_MIN, a->in.at[0], b->in.at[0]), a->in.at[1]);
+    return a->op == OP_MIN && a->in.at[1] == b ? a : index_op(ctx, OP_MIN, a, b);
+}
+
 /* The iterations in which a condition holds throughout the inner loops, narrowed into `certain`. False if unknown. */
 static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVector *inner, Loop *certain)
 {
@@ -123,8 +132,7 @@ static bool narrow_to_certain(Context *ctx, const Node *condition, const LoopVec
         certain->begin =
             index_op(ctx, OP_MAX, certain->begin, index_ceil_div(ctx, index_affine(ctx, rest.low, -1, 0), stride));
     else
-        certain->end =
-            index_op(ctx, OP_MIN, certain->end, index_ceil_div(ctx, index_affine(ctx, rest.low, 1, 1), -stride));
+        certain->end = lesser_end(ctx, certain->end, index_ceil_div(ctx, index_affine(ctx, rest.low, 1, 1), -stride));
     return true;
 }
 
@@ -172,8 +180,14 @@ static const Node *partition_symbolically(const Place *place, Loop loop)
                      middle,
                      {loop.var, middle.end, loop.end, edge_body, loop.kind, loop.lanes}};
     NodeVector statements = {0};
-    for (int i = 0; i < COUNT_OF(pieces); i++)
-        PUSH(ctx, statements, finish_piece(place, pieces[i]));
+    bool has_tiles = find_nodes(ctx, loop.body, OP_ALLOCATE).count > 0;
+    for (int i = 0; i < COUNT_OF(pieces); i++) {
+        const Node *piece = finish_piece(place, pieces[i]);
+        if (has_tiles && !is_nothing(piece))
+            PUSH(ctx, statements,
+                 make_named(ctx, OP_NOTE, string_printf(ctx, "%s: %s", loop.var->name, places[i]), NO_NODES));
+        PUSH(ctx, statements, piece);
+    }
     return make_seq(ctx, AS_NODES(statements));
 }
 

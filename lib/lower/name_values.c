@@ -2,6 +2,8 @@
  * Names each value that a store uses more than once, so that it is written and computed once; and likewise the
  * coordinates that a work-item gets by dividing its number.
  */
+#include <string.h>
+
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "ir/threads.h"
@@ -15,6 +17,8 @@ static void count_eager_uses(Context *ctx, Map *uses, const Node *value)
         value = value->in.at[0]; /* a position in a table, which is computed from data */
     if (is_tensor(value) || value->in.count == 0 || dtype_of(value) == DTYPE_INDEX)
         return;
+    if (value->op == OP_LOAD && access_indices(value).count == 0)
+        return; /* it has a name already */
     if (value->op != OP_SPLAT && ++*map_counter(ctx, uses, value) > 1)
         return;
     for (int i = 0; i < (value->op == OP_COND ? 1 : value->in.count); i++)
@@ -26,6 +30,44 @@ typedef struct Namer {
     NodeVector statements;
 } Namer;
 
+/* The name of the buffer that a value is loaded from, perhaps with a conversion; or NULL. */
+static const char *source_name(Context *ctx, const Node *value)
+{
+    while (value->op == OP_CONVERT || value->op == OP_SPLAT)
+        value = value->in.at[0];
+    const char *name = value->op == OP_LOAD ? access_buffer(value)->name : NULL;
+    const char *suffix = name ? strrchr(name, '_') : NULL;
+    return string_equal(suffix, "_tile") ? string_copy(ctx, name, (size_t)(suffix - name)) : name;
+}
+
+/* Where a layer has several multipliers, each is named for what it scales. */
+static const char *scaled_name(Context *ctx, const Node *multiplier)
+{
+    const char *name = source_name(ctx, multiplier);
+    const char *suffix = name ? strrchr(name, '_') : NULL;
+    return string_equal(suffix, "_multiplier") ? string_printf(ctx, "scaled_%.*s", (int)(suffix - name), name)
+                                               : "scaled";
+}
+
+static const char *noun_for(Context *ctx, const Node *value)
+{
+    static const char *const nouns[OP_COUNT] = {
+        [OP_ADD] = "total",     [OP_SUB] = "difference",  [OP_MUL] = "product",   [OP_DIV] = "quotient",
+        [OP_REM] = "rest",      [OP_MIN] = "limited",     [OP_MAX] = "raised",    [OP_NEG] = "negated",
+        [OP_ABS] = "magnitude", [OP_SHL] = "shifted",     [OP_SHR] = "high_bits", [OP_AND] = "masked",
+        [OP_SELECT] = "chosen", [OP_COND] = "chosen",     [OP_RINT] = "rounded",  [OP_FLOOR] = "whole_part",
+        [OP_SQRT] = "root",     [OP_EXP] = "exponential", [OP_POW] = "power",     [OP_FIXED_RECIPROCAL] = "estimate"};
+    if (dtype_of(value) == DTYPE_BOOL)
+        return "holds";
+    if (value->op == OP_REQUANTIZE)
+        return scaled_name(ctx, value->in.at[1]);
+    if (source_name(ctx, value))
+        return string_printf(ctx, "%s_value", source_name(ctx, value));
+    if (value->op == OP_CONVERT && value->in.at[0]->in.count > 0)
+        return noun_for(ctx, value->in.at[0]);
+    return nouns[value->op] ? nouns[value->op] : "value";
+}
+
 static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
 {
     Context *ctx = rewriter->ctx;
@@ -34,15 +76,32 @@ static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
     bool is_rescaled = value->op == OP_REQUANTIZE; /* the chains of calls around one are too long to read */
     if (!uses || (*uses < 2 && !is_rescaled))
         return value;
-    const char *name = is_rescaled ? "scaled" : dtype_of(value) == DTYPE_BOOL ? "holds" : "value";
-    const Node *var = make_var(ctx, name, value->type);
+    const Node *var = make_var(ctx, noun_for(ctx, value), value->type);
     PUSH(ctx, namer->statements, make_binary(ctx, OP_LET, var, value));
     return var;
+}
+
+/* A tile that takes its terms in pairs finds a tap's place in the window by dividing the tap's number. */
+static const Node *name_tap(Context *ctx, const Node *store, NodeVector *statements)
+{
+    Nodes remainders = find_nodes(ctx, stored_value(store), OP_REM);
+    for (int i = 0; i < remainders.count; i++) {
+        const Node *number = remainders.at[i]->in.at[0];
+        Nodes variables = find_nodes(ctx, number, OP_VAR);
+        if (dtype_of(number) != DTYPE_INDEX || variables.count != 2 || !string_equal(variables.at[0]->name, "pair") ||
+            find_nodes(ctx, number, OP_LOAD).count > 0)
+            continue;
+        const Node *tap = make_index_var(ctx, "tap");
+        PUSH(ctx, *statements, make_binary(ctx, OP_LET, tap, number));
+        return substitute(ctx, store, NODES(number), NODES(tap));
+    }
+    return store;
 }
 
 static const Node *name_in_store(Context *ctx, const Node *store)
 {
     Namer namer = {0};
+    store = name_tap(ctx, store, &namer.statements);
     count_eager_uses(ctx, &namer.uses, stored_value(store));
     const Node *named = rewrite(&(Rewriter){ctx, &namer, .after = name_if_shared}, store);
     PUSH(ctx, namer.statements, named);

@@ -109,6 +109,15 @@ static bool saves_memory(Context *ctx, const Node *pool, Residents residents)
     return type_bytes(ctx, pool->type) < apart;
 }
 
+/* The copies that partitioning makes of one buffer keep its name. */
+static const char *pool_name(Residents residents)
+{
+    const char *name = residents.at[0]->buffer->name;
+    for (int i = 1; i < residents.count; i++)
+        name = string_equal(name, residents.at[i]->buffer->name) ? name : NULL;
+    return name ? name : "pool";
+}
+
 const Function *share_large_allocations(Context *ctx, const Options *options, const Function *kernel)
 {
     /* A model's layers keep a restrict pointer for each buffer, which their speed relies on. */
@@ -123,7 +132,8 @@ const Function *share_large_allocations(Context *ctx, const Options *options, co
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         Residents group = residents_of_type(ctx, large, (DType)dtype);
         Map views = {0};
-        const Node *pool = group.count > 1 ? make_pool(ctx, options, "pool", (DType)dtype, group, &views) : NULL;
+        const Node *pool =
+            group.count > 1 ? make_pool(ctx, options, pool_name(group), (DType)dtype, group, &views) : NULL;
         if (!pool || !saves_memory(ctx, pool, group))
             continue;
         const Node *allocation = make_named(ctx, OP_ALLOCATE, "global", NODES(pool));

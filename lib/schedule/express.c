@@ -4,6 +4,7 @@
 #include "ir/arith.h"
 #include "ir/call.h"
 #include "ir/quantized.h"
+#include "schedule/operand_names.h"
 #include "support/text.h"
 
 typedef struct Writer {
@@ -15,8 +16,9 @@ typedef struct Writer {
     NodeVector inputs, stages;
     Map buffers;  /* for each operand, and each member that has a stage */
     Map elements; /* by tensor and position, so that a shared tensor is expressed once */
-    Map names;    /* of buffers */
-    Map is_member;
+    Map names;    /* of buffers: how often each was wanted again */
+    Map is_surveyed;
+    VECTOR(OperandUse) operand_uses;
     Map is_spread; /* for the members that a broadcast repeats */
     bool has_rows; /* some reduction's results are broadcast back */
 } Writer;
@@ -35,9 +37,9 @@ static const Node *new_buffer(Writer *writer, const Node *tensor, const char *wa
 {
     Context *ctx = writer->ctx;
     const char *name = wanted;
-    for (int number = 2; map_get_name(&writer->names, name); number++)
-        name = string_printf(ctx, "%s_%d", wanted, number);
-    map_put_name(ctx, &writer->names, name, name);
+    for (int *repeats = map_get_name(&writer->names, wanted); map_get_name(&writer->names, name);)
+        name = string_printf(ctx, "%s_%d", wanted, ++*repeats + 1);
+    map_put_name(ctx, &writer->names, name, NEW(ctx, int));
     Nodes shape = nodes_pick(ctx, shape_of(tensor), shape_long_axes(ctx, shape_of(tensor)));
     return make_var(ctx, name, tensor_type(ctx, dtype_of(tensor), shape));
 }
@@ -59,57 +61,21 @@ static bool is_operand(const Writer *writer, const Node *node)
     return map_get(writer->stored, node) && node != writer->result;
 }
 
-/* Of the constants of quantised arithmetic; otherwise NULL. */
-static const char *quantization_name(const Node *user, int position, const Node *constant)
-{
-    if (user->op == OP_ADD && user->in.at[0]->op == OP_RINT && rank_of(constant) == 0)
-        return "output_zero";
-    if (!dtype_is_integer(dtype_of(constant)) || position == 0)
-        return NULL;
-    if (user->op == OP_SHR)
-        return "right_shift";
-    if (user->op == OP_REQUANTIZE || user->op == OP_SHL)
-        return user->op == OP_SHL ? "left_shift" : position == 1 ? "multiplier" : "shift";
-    static const char *const names[OP_COUNT] = {
-        [OP_SUB] = "input_zero", [OP_ADD] = "output_zero", [OP_MAX] = "lowest", [OP_MIN] = "highest"};
-    return rank_of(constant) == 0 ? names[user->op] : NULL;
-}
-
-/* A parameter is named for the part that it plays. */
-static const char *operand_name(const Writer *writer, const Node *user, int position, const Node *operand)
-{
-    if (user->op == OP_GATHER && position == 1)
-        return "indices";
-    if (user->op == OP_CORRELATE)
-        return position == 0 ? "input" : "gradient";
-    if (user->op == OP_CONV_TRANSPOSE)
-        return position == 0 ? "input" : "weights";
-    if (user->op == OP_CONV || user->op == OP_DOT)
-        return position == 0 ? "input" : operand->op == OP_CONSTANT ? "weights" : "factors";
-    if (operand->op == OP_CONSTANT && quantization_name(user, position, operand))
-        return quantization_name(user, position, operand);
-    if (operand->op == OP_CONSTANT)
-        return user->op == OP_ADD || user->op == OP_SUB   ? "bias"
-               : user->op == OP_MUL || user->op == OP_DIV ? "scale"
-                                                          : "table";
-    return writer->layer.anchor && !writer->has_rows && user->op == OP_ADD ? "residual" : "input";
-}
-
-/* Lists the layer's members and operands. `user` is the nearest user that does more than broadcast or widen. */
+/* Lists the layer's members and operands. `user` is the nearest user that does more than move or widen. */
 static void survey(Writer *writer, const Node *node, const Node *user, int position)
 {
     Context *ctx = writer->ctx;
-    if (!is_tensor(node) || map_get(&writer->is_member, node) || map_get(&writer->buffers, node))
+    if (!is_tensor(node) || map_get(&writer->is_surveyed, node))
         return;
+    map_put(ctx, &writer->is_surveyed, node, node);
     if (is_operand(writer, node)) {
         PUSH(ctx, writer->layer.operands, node);
-        PUSH(ctx, writer->inputs, new_buffer(writer, node, operand_name(writer, user, position, node)));
-        map_put(ctx, &writer->buffers, node, LAST(writer->inputs));
+        PUSH(ctx, writer->operand_uses, (OperandUse){user, position});
         return;
     }
-    map_put(ctx, &writer->is_member, node, node);
     for (int i = 0; i < node->in.count; i++) {
-        bool is_transparent = user && i == 0 && (node->op == OP_BROADCAST || is_widened(node));
+        bool is_transparent =
+            user && i == 0 && (node->op == OP_BROADCAST || node->op == OP_TRANSPOSE || is_widened(node));
         survey(writer, node->in.at[i], is_transparent ? user : node, is_transparent ? position : i);
     }
     PUSH(ctx, writer->layer.members, node);
@@ -617,10 +583,19 @@ static Expressed write_kernel(Writer *writer, const Node *result)
     return writer->layer;
 }
 
+static void add_input(Writer *writer, const Node *operand, const char *name)
+{
+    PUSH(writer->ctx, writer->inputs, new_buffer(writer, operand, name));
+    map_put(writer->ctx, &writer->buffers, operand, LAST(writer->inputs));
+}
+
 Expressed express_layer(Context *ctx, const Node *result, const Map *stored, Map *uses)
 {
     Writer writer = {ctx, result, stored, uses};
     survey(&writer, result, NULL, 0);
+    StringVector names = name_operands(ctx, &writer.layer, writer.operand_uses.at);
+    for (int i = 0; i < names.count; i++)
+        add_input(&writer, writer.layer.operands.at[i], names.at[i]);
     return write_kernel(&writer, result);
 }
 
@@ -628,7 +603,6 @@ Expressed express_copy(Context *ctx, const Node *tensor)
 {
     Writer writer = {ctx, tensor};
     PUSH(ctx, writer.layer.operands, tensor);
-    PUSH(ctx, writer.inputs, new_buffer(&writer, tensor, "input"));
-    map_put(ctx, &writer.buffers, tensor, LAST(writer.inputs));
+    add_input(&writer, tensor, "input");
     return write_kernel(&writer, tensor);
 }

@@ -149,7 +149,7 @@ static const char *describe_weights(const Products *products, int64_t group)
     Text text = {products->ctx};
     int block = products->tile.columns;
     if (group >= products->depth)
-        text_add(&text, "The layout of weights is [channel][term]");
+        text_printf(&text, "The layout of weights is [channel / %d][channel %% %d][term]", block, block);
     else if (group == 1)
         text_printf(&text, "The layout of weights is [channel / %d][term][channel %% %d]", block, block);
     else

@@ -26,6 +26,7 @@ typedef struct Origin {
     int position;              /* the node's place in the model, from 1 */
     const struct Origin *next; /* further sources of a fused layer */
     const char *source;        /* the whole text of the file, for errors to quote */
+    const char *method;        /* explains the arithmetic of a node, for a comment in the generated code */
 } Origin;
 
 enum { ERROR_CAPACITY = 8192 };

@@ -80,16 +80,24 @@ static const Node *byte_softmax(Operation *operation, const Node *x, double scal
 {
     Context *ctx = operation->ctx;
     DType dtype = result_dtype(operation);
+    Origin *explained = arena_copy(ctx, ctx->origin, 1, sizeof *explained);
+    explained->method =
+        "The table has e^-d with 31 bits after the point, for each distance d below the maximum. The sum "
+        "keeps 19 of them, rounded, and is moved up to bit 30 for its reciprocal. The shift undoes "
+        "that move, and leaves each share in the output's steps.";
+    ctx->origin = explained;
     const Node *distance = make_binary(ctx, OP_SUB, row_maximum(ctx, x), x);
     const Node *exps = look_up_byte(operation, exp_table(ctx, all_distances(ctx, scale)), "exps", distance);
     const Node *sums = row_sums(ctx, as_summand(ctx, exps));
 
-    const Node *bits = bits_above(ctx, sums, SUM_FRACTION_BITS);
-    const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, bits, SUM_BITS - 1), bits);
+    const Node *top_bit = make_unary(ctx, OP_HIGHEST_BIT, sums);
+    if (most_bits_above_one(ctx, x) == SUM_BITS - 1) /* So long a row may wrap the sum. */
+        top_bit = with_number(ctx, OP_MAX, top_bit, SUM_FRACTION_BITS);
+    const Node *headroom = make_binary(ctx, OP_SUB, graph_fill_like(ctx, top_bit, 30), top_bit);
     const Node *reciprocal = fixed_reciprocal(ctx, make_binary(ctx, OP_SHL, sums, headroom));
 
     int least_shift = 31 - 8 * dtype_bytes(dtype);
-    const Node *shift = with_number(ctx, OP_ADD, bits, least_shift);
+    const Node *shift = with_number(ctx, OP_ADD, top_bit, least_shift - SUM_FRACTION_BITS);
     if (least_shift + most_bits_above_one(ctx, x) > 31) { /* Every share of so large a sum rounds to 0. */
         reciprocal = select_where(ctx, with_number(ctx, OP_GT, shift, 31), graph_fill_like(ctx, sums, 0), reciprocal);
         shift = with_number(ctx, OP_MIN, shift, 31);
