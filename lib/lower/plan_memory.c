@@ -61,7 +61,11 @@ static const Function *in_place_variant(Planner *planner, const Function *kernel
         return map_get_name(planner->functions, key);
 
     const Node *old = kernel->inputs.at[input];
-    const Node *both = make_var(ctx, string_equal(old->name, "input") ? "values" : old->name, old->type);
+    const Node *both = make_var(
+        ctx,
+        old->name && string_starts_with(old->name, "input") && function_property(kernel, PROPERTY_SUMMARY) ? "values"
+                                                                                                           : old->name,
+        old->type);
     Function *variant = function_copy(ctx, kernel);
     const Property *allowed = function_property(kernel, PROPERTY_OVERWRITABLE_INPUTS);
     bool is_first_choice = !allowed || input >= OVERWRITABLE_INPUT_BITS || allowed->number % ((int64_t)1 << input) == 0;

@@ -59,7 +59,7 @@ for options in "--target cortex-m0 --io-in-workspace" "--ram-limit 100000"; do
     exits 0 tenon compile pool.tn $options -o close
     [ "$(workspace_bytes close/pool.h)" -le $((64 * 16 + 16)) ] || fail "the output does not lie on the input"
     exits 0 cat close/pool.c
-    says "The output may overlap input," "const int8_t *input," "const int8_t *restrict input_2" "int8_t *output"
+    says "The output may overlap input_a," "const int8_t *input_a," "const int8_t *restrict input_b" "int8_t *output"
 done
 exits 0 tenon verify pool.tn --ram-limit 100000
 

@@ -8,6 +8,7 @@ programs=$root/tests/generated/programs
 
 CFLAGS=$strict_flags "$TENON" verify "$programs"/*.tn --target c --name net
 CFLAGS="-Wall -Wextra -Werror" "$TENON" verify "$programs"/*.tn --target native
+CFLAGS=$sanitizer_flags "$TENON" verify "$programs/integer_ranges.tn" --target c
 
 tenon opt "$programs/dependent_iterations.tn" --passes VectorizeLoop --target avx2 >vectorized.tn
 if grep ramp vectorized.tn; then
