@@ -18,8 +18,8 @@ exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --targe
 diff -r by_library by_command
 
 # Kernels and graphs built through the library, two of them by the programs in its manual, give the right values.
-code_block 1 "$root/docs/api.md" >manual.c
-code_block 2 "$root/docs/api.md" >manual_graph.c
+code_block 2 "$root/docs/api.md" >manual.c
+code_block 3 "$root/docs/api.md" >manual_graph.c
 for builder in "$root/tests/command/build_kernels.c" "$root/tests/command/build_graphs.c" manual.c manual_graph.c; do
     staged_cc "$builder" -ltenon -o builder
     exits 0 ./builder
