@@ -3,7 +3,7 @@
 #include "support/budget.h"
 
 /* A step is one element or one multiply-add. Wider elements count for more, so that steps bound memory too. */
-enum { BYTES_PER_STEP = 4 };
+enum { BYTES_PER_STEP = 4, STEPS_PER_OPERATION = 32 };
 
 static double elements_of(Frame *frame, const Node *tensor)
 {
@@ -53,27 +53,42 @@ static double inner_steps(Frame *frame, const Node *node)
     }
 }
 
-void admit_evaluation(Frame *frame, const Node *node)
+static double recipe_steps(Context *ctx, const Node *recipe);
+
+static double steps_of(Frame *frame, const Node *node)
 {
-    Context *ctx = frame->ctx;
-    const Origin *outer = ctx->origin;
-    ctx->origin = node->origin ? node->origin : outer;
     if (node->op == OP_CONSTANT && node->tensor->recipe)
-        admit_recipe(ctx, node->tensor->recipe);
+        return recipe_steps(frame->ctx, node->tensor->recipe);
+    double steps = STEPS_PER_OPERATION + inner_steps(frame, node);
     Types types = types_given(node);
-    double steps = 1 + inner_steps(frame, node);
     for (int i = 0; i < types.count && node->op != OP_CONSTANT && node->op != OP_RESHAPE; i++) {
         Buffer result = describe_type(frame, types.at[i]);
         steps += (double)result.count * (dtype_bytes(result.dtype) > BYTES_PER_STEP ? 2 : 1);
     }
-    admit_steps(ctx, steps);
-    ctx->origin = outer;
+    return steps;
 }
 
-void admit_recipe(Context *ctx, const Node *recipe)
+static double recipe_steps(Context *ctx, const Node *recipe)
 {
     Frame frame = {.ctx = ctx};
     Nodes order = graph_order(ctx, NODES(recipe));
+    double steps = 0;
     for (int i = 0; i < order.count; i++)
-        admit_evaluation(&frame, order.at[i]);
+        steps += steps_of(&frame, order.at[i]);
+    return steps;
+}
+
+void admit_evaluation(Frame *frame, const Node *node)
+{
+    Context *ctx = frame->ctx;
+    const Origin *outer = ctx->origin;
+    point_at_origin(ctx, node->origin);
+    admit_steps(ctx, steps_of(frame, node));
+    ctx->origin = outer;
+}
+
+/* Nothing is computed until every pass has accepted them all, so a larger allowance does not delay a refusal. */
+void admit_recipe(Context *ctx, const Node *recipe)
+{
+    admit_steps(ctx, recipe_steps(ctx, recipe) / BUDGET_DEFERRED_STEPS_PER_STEP);
 }

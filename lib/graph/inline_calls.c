@@ -262,6 +262,8 @@ Nodes expand_call(Inliner *inliner, Call call, NodeVector *effects)
 
 Nodes expand_graph(Inliner *inliner, const Function *graph, NodeVector *effects)
 {
+    if (inliner->depth == 0)
+        inliner->inlined_nodes = 0;
     return expand_since(inliner, 0, graph->effects, graph->results, effects);
 }
 

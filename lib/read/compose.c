@@ -147,7 +147,7 @@ const Node *take_along(Context *ctx, const Node *x, int axis, Ints positions)
 
 void check_table_size(Context *ctx, int64_t count)
 {
-    if (count > (1 << 24))
+    if (count > MAX_TABLE_ENTRIES)
         fail(ctx, TENON_UNSUPPORTED,
              "an axis this long is not supported: its table of positions would pass 2^24 entries");
 }

@@ -8,7 +8,8 @@ void open_budget(Context *ctx, Budget *budget, const char *task)
 {
     *budget = (Budget){task, BUDGET_BASE_BYTES, BUDGET_BASE_STEPS, ctx->bytes_in_use, .enclosing = ctx->budget};
     ctx->budget = budget;
-    extend_budget(ctx, ctx->bytes_in_use);
+    budget->bytes += BUDGET_BYTES_PER_BYTE * ctx->bytes_in_use;
+    budget->steps += BUDGET_STEPS_PER_BYTE * ctx->data_bytes;
 }
 
 void close_budget(Context *ctx)

@@ -41,11 +41,17 @@ TenonContext *tenon_context_new(void)
     return calloc(1, sizeof(Context));
 }
 
+static void count_block(Context *ctx, const Block *block, int sign)
+{
+    ctx->bytes_in_use += sign * block->size;
+    ctx->data_bytes += block->size == ARENA_BLOCK_BYTES ? 0 : sign * block->size;
+}
+
 static void free_blocks(Context *ctx, Block *block, const Block *end)
 {
     while (block != end) {
         Block *next = block->next;
-        ctx->bytes_in_use -= block->size;
+        count_block(ctx, block, -1);
         free(block);
         block = next;
     }
@@ -91,7 +97,7 @@ static void *add_block(Context *ctx, Supply *supply, size_t size)
         fail_for_memory(ctx);
     }
     block->size = (int64_t)size;
-    ctx->bytes_in_use += block->size;
+    count_block(ctx, block, 1);
     block->next = supply->blocks;
     if (block->next)
         block->next->previous = block;
@@ -107,7 +113,7 @@ void *block_alloc(Context *ctx, size_t size)
 void block_free(Context *ctx, void *memory)
 {
     Block *block = (Block *)((char *)memory - offsetof(Block, memory));
-    ctx->bytes_in_use -= block->size;
+    count_block(ctx, block, -1);
     if (block->previous)
         block->previous->next = block->next;
     else

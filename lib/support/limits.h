@@ -14,6 +14,7 @@ enum {
     MAX_MODEL_NODES = 1000 * 1000, /* both as written, and once calls and unrolled loops are expanded */
     MAX_SEQUENCE_LENGTH = 1 << 16,
     MAX_TUPLE_VALUES = 1 << 16,
+    MAX_TABLE_ENTRIES = 1 << 24, /* of the tables that readers make for an operator */
     MAX_UNROLLED_STEPS = 1024
 };
 
@@ -27,13 +28,14 @@ enum {
     MAX_INTERPRETER_DEPTH = 2048
 };
 
-/* What reading a model, or one pass, may take: a base, and more for each byte that is in use; see budget.h. */
+/* What reading a model, or one pass, may take: a base, and more for a larger model; see budget.h. */
 enum {
     BUDGET_BASE_BYTES = 1 << 30,
-    BUDGET_BYTES_PER_BYTE = 16,
+    BUDGET_BYTES_PER_BYTE = 16, /* of memory in use */
     BUDGET_BYTES_PER_NODE = 1 << 16,
     BUDGET_BASE_STEPS = 1 << 28,
-    BUDGET_STEPS_PER_BYTE = 64
+    BUDGET_DEFERRED_STEPS_PER_STEP = 16, /* of large float weights, which are computed as they are written */
+    BUDGET_STEPS_PER_BYTE = 64 /* of files and tensors */
 };
 
 #endif

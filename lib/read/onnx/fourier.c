@@ -10,7 +10,7 @@
 #include "read/onnx/call.h"
 
 enum { SIGNAL, SAMPLE, PART };
-enum { COMPLEX_PARTS = 2, LONGEST_UNSPLIT = 64, MAX_TABLE_ENTRIES = 1 << 24 };
+enum { COMPLEX_PARTS = 2, LONGEST_UNSPLIT = 64 };
 
 typedef enum Direction { FORWARD = -1, INVERSE = 1 } Direction; /* the sign of the exponent */
 

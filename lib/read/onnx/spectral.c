@@ -3,8 +3,6 @@
 
 #include "read/onnx/call.h"
 
-enum { MAX_TABLE_ENTRIES = 1 << 24 };
-
 static int64_t count_input(Call *call, int position, const char *name, int64_t least, int64_t most)
 {
     int64_t count = known_whole_number(call, position);
