@@ -181,10 +181,11 @@ static CExpressions declare_parameters(Emitter *emitter, const Function *functio
     Context *ctx = emitter->ctx;
     Nodes overlapping = overlapping_inputs(ctx, function);
     overlapping = nodes_join(ctx, overlapping, overlapping.count > 0 ? function->outputs : NO_NODES);
+    Map inputs = set_of_nodes(ctx, function->inputs);
     CExpressions parameters = {0};
     for (int i = 0; i < variables.count; i++) {
         const Node *var = variables.at[i];
-        bool is_input = nodes_find(function->inputs, var) >= 0;
+        bool is_input = map_get(&inputs, var) != NULL;
         if (is_input)
             map_put(ctx, &emitter->read_only, var, var);
         const char *type = emit_type(emitter, var->type);
@@ -224,9 +225,9 @@ const CExpression *emit_prototype(Emitter *emitter, const Function *c_function)
 static void mark_unused(Emitter *emitter, const Node *body, Nodes parameters, CStatements *into)
 {
     Context *ctx = emitter->ctx;
-    Nodes used = find_nodes(ctx, body, OP_VAR);
+    Map used = set_of_nodes(ctx, find_nodes(ctx, body, OP_VAR));
     for (int i = 0; i < parameters.count; i++)
-        if (nodes_find(used, parameters.at[i]) < 0)
+        if (!map_get(&used, parameters.at[i]))
             c_append(
                 ctx, into,
                 (CStatement){C_SIMPLE, .expression = c_cast(ctx, "void", emit_pointer(emitter, parameters.at[i]))});

@@ -65,9 +65,9 @@ static void print_workspace(Emitter *emitter, const char *name, Text *out)
 
     bool is_used[DTYPE_COUNT] = {0};
     Nodes variables = find_nodes(ctx, entry->body, OP_VAR);
+    Map parameters = set_of_nodes(ctx, function_parameters(ctx, entry));
     for (int i = 0; i < variables.count; i++)
-        if (is_tensor(variables.at[i]) &&
-            (emitter->options->io_in_workspace || nodes_find(function_parameters(ctx, entry), variables.at[i]) < 0))
+        if (is_tensor(variables.at[i]) && (emitter->options->io_in_workspace || !map_get(&parameters, variables.at[i])))
             is_used[dtype_of(variables.at[i])] = true;
 
     text_add(out, "/* A workspace of the right size and alignment, to declare as a variable. */\n");

@@ -43,11 +43,7 @@ static const Function *without_hints(Context *ctx, Map *finished, const Function
     if (map_get(finished, graph))
         return map_get(finished, graph);
     Function *changed = function_copy(ctx, rewrite_graph(&(Rewriter){ctx, finished, .after = drop_hint}, graph));
-    Nodes before = nodes_join(ctx, graph->effects, graph->results);
-    Nodes after = nodes_join(ctx, changed->effects, changed->results);
-    bool is_same = true;
-    for (int i = 0; i < before.count; i++)
-        is_same = is_same && before.at[i] == after.at[i];
+    bool is_same = nodes_equal(changed->effects, graph->effects) && nodes_equal(changed->results, graph->results);
     changed->effects = remaining_effects(ctx, changed->effects);
     map_put(ctx, finished, graph, is_same ? graph : changed);
     return is_same ? graph : changed;

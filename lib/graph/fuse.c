@@ -37,8 +37,7 @@ static const Node *with_source_noted(Context *ctx, const Fuser *fuser, const Nod
     Node draft = *call;
     draft.origin = call->origin ? arena_copy(ctx, call->origin, 1, sizeof(Origin)) : NEW(ctx, Origin);
     LayerSource source = {fuser->source.module, fuser->source.graph, value};
-    map_put_lasting(ctx, &fuser->sources->by_origin, (const void *)&draft.origin, sizeof(const Origin *),
-                    arena_copy(ctx, &source, 1, sizeof source));
+    map_put_lasting(ctx, &fuser->sources->by_origin, draft.origin, arena_copy(ctx, &source, 1, sizeof source));
     return node_make(ctx, draft);
 }
 

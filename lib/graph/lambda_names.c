@@ -102,13 +102,6 @@ static void check_symbols(const Namer *namer)
     }
 }
 
-static int *name_counter(Context *ctx, Map *counters, const char *name)
-{
-    if (!map_get_name(counters, name))
-        map_put_name(ctx, counters, name, NEW(ctx, int));
-    return map_get_name(counters, name);
-}
-
 static const char *wish(const Namer *namer, int position, Round round)
 {
     const Candidate *candidate = &namer->candidates.at[position];
@@ -120,10 +113,10 @@ static void hold_round(Namer *namer, Round round)
     Map demand = {0};
     for (int i = 0; i < namer->candidates.count; i++)
         if (wish(namer, i, round))
-            ++*name_counter(namer->ctx, &demand, wish(namer, i, round));
+            ++*map_name_counter(namer->ctx, &demand, wish(namer, i, round));
     for (int i = 0; i < namer->candidates.count; i++) {
         const char *name = wish(namer, i, round);
-        if (name && *name_counter(namer->ctx, &demand, name) == 1 && !map_get_name(&namer->taken, name))
+        if (name && *map_name_counter(namer->ctx, &demand, name) == 1 && !map_get_name(&namer->taken, name))
             give(namer, namer->candidates.at[i].function, name);
     }
 }
@@ -134,7 +127,7 @@ static void number_the_rest(Namer *namer)
     Map numbers = {0};
     for (int i = 0; i < namer->candidates.count; i++) {
         for (const char *stem; (stem = wish(namer, i, BY_VARIABLE));) {
-            const char *name = string_printf(ctx, "%s_%d", stem, (*name_counter(ctx, &numbers, stem))++);
+            const char *name = string_printf(ctx, "%s_%d", stem, (*map_name_counter(ctx, &numbers, stem))++);
             if (!map_get_name(&namer->taken, name))
                 give(namer, namer->candidates.at[i].function, name);
         }

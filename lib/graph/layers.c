@@ -6,11 +6,7 @@
 const char *add_layer(Context *ctx, Layers *layers, Function *function)
 {
     const char *wanted = function->name;
-    int *repeats = map_get_name(&layers->repeats, wanted);
-    if (!repeats) {
-        repeats = NEW(ctx, int);
-        map_put_name(ctx, &layers->repeats, wanted, repeats);
-    }
+    int *repeats = map_name_counter(ctx, &layers->repeats, wanted);
     while (map_get_name(&layers->taken, function->name))
         function->name = string_printf(ctx, "%s_%d", wanted, ++*repeats + 1);
     map_put_name(ctx, &layers->taken, function->name, function);

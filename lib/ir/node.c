@@ -15,7 +15,7 @@ static const void *find_interned(Context *ctx, const int64_t *key, int words)
 static void add_interned(Context *ctx, const int64_t *key, int words, const void *object)
 {
     Map table = {ctx->interned};
-    map_put_lasting(ctx, &table, key, (size_t)words * sizeof *key, object);
+    map_put_bytes_lasting(ctx, &table, key, (size_t)words * sizeof *key, object);
     ctx->interned = table.entries;
 }
 
@@ -123,10 +123,7 @@ const Node *node_make(Context *ctx, Node draft)
 
 const Node *node_with(Context *ctx, const Node *node, Nodes operands)
 {
-    bool same = operands.count == node->in.count;
-    for (int i = 0; same && i < operands.count; i++)
-        same = operands.at[i] == node->in.at[i];
-    if (same)
+    if (nodes_equal(operands, node->in))
         return node;
     Node draft = *node;
     draft.in = operands;
@@ -197,6 +194,14 @@ Nodes nodes_replace(Context *ctx, Nodes list, int position, const Node *item)
 Nodes nodes_without(Context *ctx, Nodes list, int position)
 {
     return nodes_join(ctx, (Nodes){list.at, position}, nodes_from(list, position + 1));
+}
+
+bool nodes_equal(Nodes a, Nodes b)
+{
+    for (int i = 0; i < a.count && i < b.count; i++)
+        if (a.at[i] != b.at[i])
+            return false;
+    return a.count == b.count;
 }
 
 int nodes_find(Nodes list, const Node *item)

@@ -122,6 +122,7 @@ Nodes nodes_join(Context *ctx, Nodes a, Nodes b);
 Nodes nodes_pick(Context *ctx, Nodes list, Ints positions);
 Nodes nodes_replace(Context *ctx, Nodes list, int position, const Node *item);
 Nodes nodes_without(Context *ctx, Nodes list, int position);
+bool nodes_equal(Nodes a, Nodes b);
 int nodes_find(Nodes list, const Node *item); /* or -1 */
 
 #endif

@@ -127,6 +127,19 @@ static const char *function_type_text(Context *ctx, const Type *type)
                          parts_text(ctx, type, type->parameter_count, type->parts.count), has_one_result ? "" : ")");
 }
 
+static void add_shape(Text *text, Nodes shape)
+{
+    text_add(text, "[");
+    for (int axis = 0; axis < shape.count; axis++) {
+        text_add(text, axis > 0 ? ", " : "");
+        if (is_literal(shape.at[axis]))
+            text_printf(text, "%" PRId64, shape.at[axis]->value.integer);
+        else
+            text_add(text, size_text(text->ctx, shape.at[axis]));
+    }
+    text_add(text, "]");
+}
+
 const char *type_text(Context *ctx, const Type *type)
 {
     if (type->kind == TYPE_FUNCTION)
@@ -135,21 +148,22 @@ const char *type_text(Context *ctx, const Type *type)
         return string_printf(ctx, "(%s)", parts_text(ctx, type, 0, type->parts.count));
     if (type->kind == TYPE_STATEMENT)
         return "a statement";
+    if (type->kind == TYPE_SCALAR && type->lanes == 1)
+        return dtype_name(type->dtype);
     Text text = {ctx};
     text_add(&text, dtype_name(type->dtype));
     if (type->lanes > 1)
         text_printf(&text, "x%d", type->lanes);
     if (type->kind == TYPE_TENSOR)
-        text_add(&text, shape_text(ctx, type->shape));
+        add_shape(&text, type->shape);
     return text_string(&text);
 }
 
 const char *shape_text(Context *ctx, Nodes shape)
 {
     Text text = {ctx};
-    for (int axis = 0; axis < shape.count; axis++)
-        text_printf(&text, "%s%s", axis > 0 ? ", " : "", size_text(ctx, shape.at[axis]));
-    return string_printf(ctx, "[%s]", text_string(&text));
+    add_shape(&text, shape);
+    return text_string(&text);
 }
 
 static const char *factor_text(Context *ctx, const Node *size)

@@ -264,11 +264,15 @@ static void check_argument_count(Verifier *v, const Node *call, int wanted)
 static void check_call(Verifier *v, const Node *call)
 {
     const Function *callee = find_callee(v, call);
-    Nodes results = results_of(v->ctx, call);
+    Nodes results = call->type->kind == TYPE_TUPLE ? results_of(v->ctx, call) : (Nodes){&call, 1};
     if (callee->outputs.count != results.count)
         refuse(v, "%s has %d outputs, but the call has %d", callee->name, callee->outputs.count, results.count);
     check_argument_count(v, call, callee->inputs.count);
-    check_arguments(v, callee, nodes_join(v->ctx, call->in, results));
+    const Node **arguments =
+        scratch_alloc(v->ctx, (size_t)call->in.count + (size_t)results.count, sizeof(const Node *));
+    for (int i = 0; i < call->in.count + results.count; i++)
+        arguments[i] = i < call->in.count ? call->in.at[i] : results.at[i - call->in.count];
+    check_arguments(v, callee, (Nodes){arguments, call->in.count + results.count});
 }
 
 static void check_operands(Verifier *v, Nodes operands, int64_t read_count)
@@ -678,10 +682,9 @@ static void check_function(Verifier *v)
         refuse(v, "only loops can have scratch");
     if ((function->form & (FORM_STAGES | FORM_LOOPS)) && !function->body)
         refuse(v, "a kernel needs a body");
-    Nodes parameters = function_parameters(v->ctx, function);
-    for (int i = 0; i < parameters.count; i++) {
-        const Node *parameter = parameters.at[i];
-        bool is_scratch = i >= parameters.count - function->scratch.count;
+    for (int i = 0; function_parameter(function, i); i++) {
+        const Node *parameter = function_parameter(function, i);
+        bool is_scratch = i >= function->inputs.count + function->outputs.count;
         bool is_closure = parameter->type->kind == TYPE_FUNCTION && function->form == FORM_GRAPH;
         if ((!is_tensor(parameter) && !is_closure && (i >= function->inputs.count || is_graph_value(parameter))) ||
             (parameter->type->lanes > 1 && !is_scratch))

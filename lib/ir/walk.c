@@ -15,6 +15,7 @@ typedef struct Walker {
     size_t capacity;      /* of those */
     VECTOR(Pending) stack;
     NodeVector found;
+    Nodes roots, order; /* in one block: those of the last graph, since most passes leave it as it is */
 } Walker;
 
 static Walker *start_walk(Context *ctx)
@@ -23,7 +24,10 @@ static Walker *start_walk(Context *ctx)
         ctx->walker = arena_copy(ctx, &(Walker){ctx}, 1, sizeof(Walker));
     Walker *walker = ctx->walker;
     if (walker->capacity < (size_t)ctx->node_count) {
-        walker->last_walks = NEW_ARRAY(ctx, uint64_t, 2 * (size_t)ctx->node_count);
+        uint64_t *larger = block_alloc(ctx, 2 * (size_t)ctx->node_count * sizeof *larger);
+        if (walker->last_walks)
+            block_free(ctx, walker->last_walks);
+        walker->last_walks = larger;
         walker->capacity = 2 * (size_t)ctx->node_count;
     }
     walker->number++;
@@ -49,7 +53,18 @@ static Nodes in_scratch(Context *ctx, Nodes list)
 
 Nodes graph_order(Context *ctx, Nodes roots)
 {
-    return graph_order_since(ctx, roots, 0);
+    Walker *walker = start_walk(ctx);
+    if (nodes_equal(roots, walker->roots))
+        return in_scratch(ctx, walker->order);
+    Nodes order = graph_order_since(ctx, roots, 0);
+    const Node **remembered = block_alloc(ctx, ((size_t)roots.count + (size_t)order.count) * sizeof(const Node *));
+    for (int i = 0; i < roots.count + order.count; i++)
+        remembered[i] = i < roots.count ? roots.at[i] : order.at[i - roots.count];
+    if (walker->roots.at)
+        block_free(ctx, (void *)walker->roots.at);
+    walker->roots = (Nodes){remembered, roots.count};
+    walker->order = (Nodes){remembered + roots.count, order.count};
+    return order;
 }
 
 Nodes graph_order_since(Context *ctx, Nodes roots, int first_id)

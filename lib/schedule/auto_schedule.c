@@ -6,7 +6,7 @@
 static const Node *pack_arguments(Rewriter *rewriter, const Node *node)
 {
     Context *ctx = rewriter->ctx;
-    const LayerSchedule *layer = node->op == OP_CALL ? find_layer(rewriter->state, node->text) : NULL;
+    const LayerSchedule *layer = node->op == OP_CALL ? map_get_name(rewriter->state, node->text) : NULL;
     Nodes arguments = node->in;
     for (int i = 0; layer && i < layer->packings.count; i++) {
         const Packing *packing = &layer->packings.at[i];
@@ -29,14 +29,17 @@ static const Function *schedule_kernel(Context *ctx, const LayerSchedule *layer)
 static const Module *auto_schedule(Context *ctx, const Options *options, const Module *module)
 {
     LayerSchedules layers = choose_schedules(ctx, options, module);
+    Map by_name = {0};
+    for (int i = 0; i < layers.count; i++)
+        map_put_name(ctx, &by_name, layers.at[i].name, &layers.at[i]);
     Module *scheduled = NEW(ctx, Module);
     scheduled->entry = module->entry;
     for (int i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.at[i];
         if (function->form == FORM_GRAPH)
-            function = rewrite_graph(&(Rewriter){ctx, &layers, .after = pack_arguments}, function);
+            function = rewrite_graph(&(Rewriter){ctx, &by_name, .after = pack_arguments}, function);
         else if (function->form == FORM_STAGES)
-            function = schedule_kernel(ctx, find_layer(&layers, function->name));
+            function = schedule_kernel(ctx, map_get_name(&by_name, function->name));
         PUSH(ctx, scheduled->functions, function);
     }
     return scheduled;

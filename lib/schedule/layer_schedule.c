@@ -38,18 +38,18 @@ static Map find_constant_inputs(Context *ctx, const Module *module)
     return callees;
 }
 
-/* Whether loops invoke the kernel, or a schedule makes it a tile. */
-static bool is_part_of_another(Context *ctx, const Module *module, const Function *kernel)
+/* By name: the kernels that loops invoke, or that a schedule makes a tile. */
+static Map find_parts(Context *ctx, const Module *module)
 {
+    Map parts = {0};
     for (int i = 0; i < module->functions.count; i++) {
         const Function *caller = module->functions.at[i];
         StringVector callees = caller->form == FORM_GRAPH ? (StringVector){0} : callee_names(ctx, caller);
         int first = caller->form == FORM_STAGES ? calls_in(ctx, caller).count : 0;
         for (int j = first; j < callees.count; j++)
-            if (string_equal(callees.at[j], kernel->name))
-                return true;
+            map_put_name(ctx, &parts, callees.at[j], caller);
     }
-    return false;
+    return parts;
 }
 
 /* The planner's steps and packings become those that --schedule gives. */
@@ -93,7 +93,7 @@ const LayerSchedule *require_layer(Context *ctx, const LayerSchedules *layers, c
 
 /* `is_constant` is NULL for a kernel that nothing calls. */
 static LayerSchedule choose_schedule(Context *ctx, const Options *options, const Module *module, const Function *kernel,
-                                     const bool *is_constant)
+                                     const bool *is_constant, const Map *parts)
 {
     if (!is_constant || string_equal(kernel->name, module->entry))
         is_constant = NEW_ARRAY(ctx, bool, kernel->inputs.count);
@@ -108,19 +108,19 @@ static LayerSchedule choose_schedule(Context *ctx, const Options *options, const
     if (given)
         follow(&planner, given);
     else if (kernel->schedule.count == 0 && !function_property(kernel, PROPERTY_INTRINSIC))
-        plan_kernel(&planner, planner.target->device && is_part_of_another(ctx, module, kernel));
+        plan_kernel(&planner, planner.target->device && map_get_name(parts, kernel->name));
     return (LayerSchedule){kernel->name, kernel->origin, kernel, planner.packings, planner.steps};
 }
 
 LayerSchedules choose_schedules(Context *ctx, const Options *options, const Module *module)
 {
-    Map constant_inputs = find_constant_inputs(ctx, module);
+    Map constant_inputs = find_constant_inputs(ctx, module), parts = find_parts(ctx, module);
     LayerSchedules layers = {0};
     for (int i = 0; i < module->functions.count; i++) {
         const Function *kernel = module->functions.at[i];
         if (kernel->form == FORM_STAGES)
             PUSH(ctx, layers,
-                 choose_schedule(ctx, options, module, kernel, map_get_name(&constant_inputs, kernel->name)));
+                 choose_schedule(ctx, options, module, kernel, map_get_name(&constant_inputs, kernel->name), &parts));
     }
     const Origin *origin = ctx->origin;
     for (int i = 0; options->schedules && !options->schedules->may_be_unused && i < options->schedules->count; i++) {

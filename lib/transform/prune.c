@@ -28,9 +28,9 @@ static bool *needed_inputs(Context *ctx, const Function *graph, const bool *want
     Nodes inputs = graph->inputs, order = graph_nodes(ctx, graph);
     bool *is_needed = mask_filled(ctx, inputs.count, false);
     mask_include(is_needed, wanted, count);
-    for (int i = 0; i < order.count; i++)
-        if (order.at[i]->op == OP_VAR && nodes_find(inputs, order.at[i]) >= 0)
-            is_needed[nodes_find(inputs, order.at[i])] = true;
+    Map read = set_of_nodes(ctx, nodes_having_op(ctx, order, OP_VAR));
+    for (int i = 0; i < inputs.count; i++)
+        is_needed[i] |= map_get(&read, inputs.at[i]) != NULL;
     for (bool changed = true; changed;) {
         changed = false;
         Nodes sizes = scalars_used(ctx, nodes_join(ctx, order, nodes_where(ctx, inputs, is_needed, true)));
