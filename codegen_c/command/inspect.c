@@ -33,16 +33,6 @@ static void print_tensors(Context *ctx, const Function *entry, const char *headi
     }
 }
 
-/* The names of the model's nodes that a layer computes, each passed through `quote`, with commas between. */
-static const char *node_names(Context *ctx, const LayerCost *layer, const char *(*quote)(Context *, const char *))
-{
-    Text names = {ctx};
-    for (const Origin *origin = layer->origin; origin; origin = origin->next)
-        if (origin->node)
-            text_printf(&names, "%s%s", names.length > 0 ? ", " : "", quote(ctx, origin->node));
-    return text_string(&names);
-}
-
 static void print_layers(Context *ctx, const Costs *costs)
 {
     int width = (int)strlen("function");
@@ -52,7 +42,7 @@ static void print_layers(Context *ctx, const Costs *costs)
     for (int i = 0; i < costs->layers.count; i++) {
         const LayerCost *layer = &costs->layers.at[i];
         printf("  %-*s  %13" PRId64 "  %s\n", width, layer->function, layer->multiply_adds,
-               node_names(ctx, layer, printable));
+               node_list(ctx, layer->origin, printable));
     }
     printf("  %-*s  %13" PRId64 "\n", width, "total", costs->multiply_adds);
 }
@@ -96,7 +86,7 @@ static void print_tensors_json(Context *ctx, const Costs *costs, const Function 
 static void print_layer_json(Context *ctx, const LayerCost *layer)
 {
     printf("{\"function\": \"%s\", \"summary\": %s, \"multiply_adds\": %" PRId64 ", \"nodes\": [%s]}", layer->function,
-           json_string(ctx, layer->summary), layer->multiply_adds, node_names(ctx, layer, json_string));
+           json_string(ctx, layer->summary), layer->multiply_adds, node_list(ctx, layer->origin, json_string));
 }
 
 static void print_json(Context *ctx, const Options *options, const Module *model, const Costs *costs)

@@ -38,12 +38,12 @@ static void add_layers(Context *ctx, LayerTimes *times, const Watch *watch, cons
         if (of_entry != (site->caller == module_entry(site->module)))
             continue;
         TenonRtSiteTotal total = median_total(ctx, watch, i);
-        int64_t each = of_entry ? costs->layers.at[site->position].multiply_adds : 0;
+        const LayerCost *cost = map_get(&costs->by_invoke, site->invoke);
         if (total.visits > 0 || of_entry)
             PUSH(ctx, times->layers,
                  (LayerTime){map_get_name(c_names, site->invoke->text), map_get_name(c_names, site->caller->name),
                              site->invoke->origin, max_int(total.ticks, 0), total.visits,
-                             checked_mul(ctx, each, total.visits)});
+                             cost ? checked_mul(ctx, cost->multiply_adds, total.visits) : 0});
     }
 }
 

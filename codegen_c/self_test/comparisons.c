@@ -1,5 +1,7 @@
 #include "codegen_c/self_test/comparisons.h"
 
+#include <string.h>
+
 #include "codegen_c/generate.h"
 
 DType tolerance_type(DType dtype)
@@ -69,7 +71,7 @@ void print_comparison(Text *out, const char *model, DType dtype, bool meets_non_
     const char *tolerance =
         dtype_is_float(dtype) ? string_printf(ctx, " %s tolerance,", c_element_type(tolerance_type(dtype))) : "";
     text_printf(out,
-                "\n%s(const %s *got, const %s *expected, size_t count,%s\n    %s_self_test_report *report)\n{\n"
+                "\n%s(const %s *got, const %s *expected, size_t count,%s\n%*s%s_self_test_report *report)\n{\n"
                 "    for (size_t i = 0; i < count; i++) {\n"
                 "        if (%s) {\n"
                 "            report->position = i;\n"
@@ -79,5 +81,5 @@ void print_comparison(Text *out, const char *model, DType dtype, bool meets_non_
                 "        }\n"
                 "    }\n"
                 "    return false;\n}\n",
-                head, type, type, tolerance, model, mismatch_text(ctx, dtype));
+                head, type, type, tolerance, (int)strlen(head) + 1, "", model, mismatch_text(ctx, dtype));
 }

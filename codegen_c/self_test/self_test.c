@@ -68,13 +68,20 @@ static void choose_names(Writer *writer)
 
 /* The data. With state, each array has a row for each call. */
 
+/* A few values share the line of their braces. */
 static void print_row(Text *out, const Tensor *tensor, int indent)
 {
+    enum { MOST_ON_ONE_LINE = 2 };
+    bool is_short = tensor->count <= MOST_ON_ONE_LINE;
     int column = LINE_WIDTH;
-    text_add(out, "{");
+    text_add(out, tensor->count > 0 ? "{" : "{0");
     for (int64_t position = 0; position < tensor->count; position++) {
         const char *value = literal_text(out->ctx, tensor->dtype, tensor_get(tensor, position));
         int width = (int)strlen(value) + 2;
+        if (is_short) {
+            text_printf(out, "%s%s", position > 0 ? ", " : "", value);
+            continue;
+        }
         if (column + width > LINE_WIDTH) {
             column = indent + INDENT - 1;
             text_printf(out, "\n%*s", column, "");
@@ -82,7 +89,7 @@ static void print_row(Text *out, const Tensor *tensor, int indent)
         text_printf(out, " %s,", value);
         column += width;
     }
-    text_add(out, tensor->count > 0 ? string_printf(out->ctx, "\n%*s}", indent, "") : "0}");
+    text_add(out, is_short ? "}" : string_printf(out->ctx, "\n%*s}", indent, ""));
 }
 
 static void print_data(const Writer *writer, Text *out, const char *name, TensorSets sets, int k, bool is_array)
@@ -314,6 +321,7 @@ static void check_calls_in_turn(const Writer *writer, CStatements *into, TensorT
     CStatement loop = {C_FOR, .start = c_atom(ctx, "int call = 0"), .expression = c_atom(ctx, "call < CALLS"),
                        .step = c_atom(ctx, "call++")};
     c_do(ctx, &loop.body, c_atom(ctx, "report->call = call"));
+    c_append(ctx, &loop.body, (CStatement){C_BLANK_LINE});
     check_one_call(writer, &loop.body, tensors);
     c_do(ctx, into, call_of(ctx, string_printf(ctx, "%s_reset", writer->name), WORDS("state")));
     c_append(ctx, into, loop);

@@ -54,6 +54,16 @@ says "4 data sets" "no layer departs"
 exits 1 with_fault 'square.*' 'static int calls; OUTPUT[0] += ++calls == 8;' verify stream.tn --layers
 says "the layer square" "call 2, visit 1"
 
+# With a team of threads, and with weights that N_prepare packs.
+export OMP_WAIT_POLICY=passive
+cat >dense.tn <<'END'
+fn dense(x: f32[64, 64], w: f32[64, 48], v: f32[48, 32], u: f32[32, 16]) -> f32[64, 16] { dot(dot(dot(x, w), v), u) }
+END
+for options in --threads=2 --stage=w,v,u; do
+    exits 1 with_fault '[a-z]*_64x32_.*' 'OUTPUT[0] = 1e6f;' verify dense.tn --layers --target c $options
+    says "layer 1 of dense_run" "[0, 0], it is 1000000.0"
+done
+
 exits 2 tenon verify chain.tn --layers --interpret
 
 # Shares come to the whole, and a layer that is made slow takes nearly all of it.

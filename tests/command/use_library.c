@@ -32,6 +32,7 @@ int main(void)
     name[0] = 'X';
     expect(context, tenon_set_option(context, "target", "avx2"), TENON_OK, "");
     expect(context, tenon_set_option(context, "io-in-workspace", NULL), TENON_OK, "");
+    expect(context, tenon_set_option(context, "self-test", NULL), TENON_OK, "");
     expect(context, tenon_compile(context, "fashion.onnx", "by_library"), TENON_OK, "");
 
     tenon_context_free(context);

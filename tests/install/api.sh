@@ -14,7 +14,7 @@ staged_cc "$root/tests/command/use_library.c" -ltenon -o use_library
 exits 0 ./use_library
 says "$(stage/bin/tenon --version)"
 exits 0 stage/bin/tenon compile fashion.onnx -o by_command
-exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace
+exits 0 stage/bin/tenon compile fashion.onnx -o by_command --name second --target avx2 --io-in-workspace --self-test
 diff -r by_library by_command
 
 # Kernels and graphs built through the library, two of them by the programs in its manual, give the right values.
