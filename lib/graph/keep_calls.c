@@ -125,7 +125,7 @@ static int count_open_versions(const Inliner *inliner, const Function *code)
 
 static _Noreturn void fail_on_growth(Context *ctx, const Function *code, const char *verb)
 {
-    ctx->origin = code->origin ? code->origin : ctx->origin;
+    point_at_origin(ctx, code->origin);
     fail(ctx, TENON_UNSUPPORTED,
          "%s %s closures that grow with each level of its recursion, and no fixed memory can hold those; pass tensors "
          "instead, or use a loop",

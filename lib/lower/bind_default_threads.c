@@ -61,7 +61,7 @@ static const Node *inline_invokes(Context *ctx, Inliner inliner, const Node *nod
     if (node->op == OP_INVOKE) {
         bool takes_bound = inliner.binds_itself && !inliner.is_in_launch;
         const Function *callee = map_get_name(takes_bound ? &inliner.bound : &inliner.unbound, node->text);
-        ctx->origin = node->origin ? node->origin : ctx->origin;
+        point_at_origin(ctx, node->origin);
         if (!callee)
             fail(ctx, TENON_INVALID_INPUT,
                  "a kernel on a device cannot call \"%s\", which runs on the host; call both from a graph", node->text);

@@ -129,7 +129,7 @@ static Nodes overlap_checks(Context *ctx, const Bridger *bridger, const Function
             if (!is_tensor(function_parameters(ctx, callee).at[j]))
                 continue;
             const Node *is_apart = lie_apart(ctx, output, stretch_of(ctx, bridger, invoke->in.at[j]));
-            ctx->origin = invoke->origin ? invoke->origin : ctx->origin;
+            point_at_origin(ctx, invoke->origin);
             if (is_int(is_apart, false))
                 fail(ctx, TENON_UNSUPPORTED, "%s", message);
             if (!is_int(is_apart, true))

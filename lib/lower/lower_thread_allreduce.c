@@ -142,7 +142,7 @@ static const Node *lower_statement(Lowering *lowering, const Node *node, bool is
     Context *ctx = lowering->ctx;
     if (node->op == OP_ALLREDUCE) {
         Allreduce allreduce = allreduce_parts(node);
-        ctx->origin = node->origin ? node->origin : ctx->origin;
+        point_at_origin(ctx, node->origin);
         check_allreduce(lowering, allreduce, diverging);
         return make_tree(lowering, allreduce, is_in_loop);
     }

@@ -77,7 +77,7 @@ static void find_needs(Merger *merger, const Node *statement, const Facts *facts
 {
     Context *ctx = merger->ctx;
     if (is_dynamic(statement)) {
-        ctx->origin = statement->origin ? statement->origin : ctx->origin;
+        point_at_origin(ctx, statement->origin);
         note_need(merger, statement->in.at[0], facts, is_diverged);
     }
     bool is_loop = statement->op == OP_FOR;

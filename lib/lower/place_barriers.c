@@ -75,7 +75,7 @@ static Touches reads_of(const Placer *placer, const Node *statement, Where where
 
 static _Noreturn void refuse_hazard(Context *ctx, const Touch *touch, const Node *statement)
 {
-    ctx->origin = statement->origin ? statement->origin : ctx->origin;
+    point_at_origin(ctx, statement->origin);
     fail(ctx, TENON_INVALID_INPUT,
          "one work-item writes an element of \"%s\" that another reads in the same launch; use two launches, or "
          "--config tir.detect_global_barrier=true",

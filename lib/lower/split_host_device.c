@@ -27,7 +27,7 @@ static void require_scalars(Context *ctx, const Node *allocation)
 {
     if (allocation->in.at[0]->type->lanes == 1)
         return;
-    ctx->origin = allocation->origin ? allocation->origin : ctx->origin;
+    point_at_origin(ctx, allocation->origin);
     fail(ctx, TENON_UNSUPPORTED,
          "only a small allocation inside a launch can hold vectors; give \"%s\" scalar elements",
          allocation->in.at[0]->name);

@@ -35,7 +35,7 @@ static const Node *flatten_allocation(Context *ctx, Flattener *flattener, const 
 {
     const Node *buffer = allocation->in.at[0];
     Nodes shape = shape_of(buffer);
-    ctx->origin = allocation->origin ? allocation->origin : ctx->origin;
+    point_at_origin(ctx, allocation->origin);
     if (shape.count < 3 || (!is_int(LAST(shape), TEXEL_CHANNELS) && !is_int(LAST(shape), 1)))
         fail(ctx, TENON_INVALID_INPUT,
              "\"%s\" is %s, but a buffer in %s needs three axes or more, and 4 or 1 as the last size", buffer->name,

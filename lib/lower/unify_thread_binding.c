@@ -71,7 +71,7 @@ static void find_axes(Unifier *unifier, const Node *launch)
         Loop loop = loop_parts(loops.at[i]);
         if (!is_bound_kind(loop.kind))
             continue;
-        ctx->origin = loops.at[i]->origin ? loops.at[i]->origin : ctx->origin;
+        point_at_origin(ctx, loops.at[i]->origin);
         const Node *extent = index_op(ctx, OP_SUB, loop.end, loop.begin);
         require_known_to_host(ctx, launch, loop, extent);
         Loop *axis = axis_of(unifier, loop);
@@ -223,7 +223,7 @@ static Nodes settle_allocation(Unifier *unifier, Position position, Nodes statem
     const Node *scope = make_seq(ctx, nodes_from(statements, 1));
     const char *name = allocation->text;
     Tags inner = tags_in(ctx, scope) & ~position.active;
-    ctx->origin = allocation->origin ? allocation->origin : ctx->origin;
+    point_at_origin(ctx, allocation->origin);
     if (is_written_apart(ctx, scope, buffer, inner & GROUP_TAGS))
         fail(ctx, TENON_INVALID_INPUT,
              "several work-groups write \"%s\"; allocate it inside the %s loop, or outside the launch", buffer->name,
@@ -324,7 +324,7 @@ static bool has_one_guard(Unifier *unifier, Position position, const Node *state
 static const Node *unify_statement(Unifier *unifier, Position position, const Node *statement)
 {
     Context *ctx = unifier->ctx;
-    ctx->origin = statement->origin ? statement->origin : ctx->origin;
+    point_at_origin(ctx, statement->origin);
     Tags idle = 0;
     if ((unifier->used & ~position.active) && has_one_guard(unifier, position, statement, &idle)) {
         position.active |= idle;
