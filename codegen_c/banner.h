@@ -4,6 +4,9 @@
 
 #include "pipeline/options.h"
 
+/* The options that shape the output, as a command line would give them. */
+const char *banner_options(Context *ctx, const Options *options);
+
 /* Two lines, which start with `what` the file is and give the model, tenon's version and the options. */
 const char *banner_text(Context *ctx, const Options *options, const char *what);
 

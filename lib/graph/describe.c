@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/layers.h"
+#include "ir/arith.h"
 #include "ir/graph_build.h"
 #include "ir/quantized.h"
 #include "lower/plan.h"
@@ -14,8 +15,8 @@ enum { MAX_NAME_WORDS = 3 };
 
 typedef struct Description {
     Text name, summary;
-    const char *sizes; /* the end of the name */
-    int64_t multiply_adds;
+    const char *sizes;        /* the end of the name */
+    const Node *sums, *terms; /* a tensor with an element for each sum of products, and their length; or NULL */
 } Description;
 
 static const char *long_sizes(Context *ctx, Nodes shape)
@@ -27,11 +28,18 @@ static const char *long_sizes(Context *ctx, Nodes shape)
     return axes.count > 0 ? text_string(&sizes) : "1";
 }
 
-/* 0 if a size is symbolic. */
-static int64_t count_products(Context *ctx, const Node *result, const Node *terms)
+static void set_multiply_adds(Context *ctx, Function *kernel, const Description *description)
 {
-    const Node *products = shape_product(ctx, nodes_join(ctx, shape_of(result), NODES(terms)));
-    return is_literal(products) ? products->value.integer : 0;
+    const Node *terms = description->terms, *sums = shape_product(ctx, shape_of(description->sums));
+    const Node *products = shape_product(ctx, NODES(sums, terms));
+    if (!is_literal(products)) {
+        bool is_known =
+            is_literal(terms) && index_equal(ctx, sums, shape_product(ctx, shape_of(kernel->outputs.at[0])));
+        function_set_property(ctx, kernel,
+                              (Property){PROPERTY_MULTIPLY_ADDS_EACH, .number = is_known ? terms->value.integer : 0});
+    } else if (products->value.integer > 0) {
+        function_set_property(ctx, kernel, (Property){PROPERTY_MULTIPLY_ADDS, .number = products->value.integer});
+    }
 }
 
 static void describe_spacing(Context *ctx, Description *description, Window window)
@@ -77,8 +85,8 @@ static void describe_conv(Context *ctx, Description *description, const Node *co
     if (in != out)
         description->sizes = string_printf(ctx, "%s_from%" PRId64, description->sizes, in);
     int64_t channels = conv->op == OP_CONV_TRANSPOSE ? out : in;
-    description->multiply_adds =
-        count_products(ctx, places, make_index(ctx, shape_elements(ctx, window.sizes) * (channels / groups)));
+    description->sums = places;
+    description->terms = make_index(ctx, shape_elements(ctx, window.sizes) * (channels / groups));
 }
 
 static void describe_dot(Context *ctx, Description *description, const Node *dot)
@@ -90,7 +98,8 @@ static void describe_dot(Context *ctx, Description *description, const Node *dot
     text_printf(&description->summary, "%s from %s to %s columns", is_dense ? "Dense layer" : "Matrix product",
                 size_text(ctx, depth), size_text(ctx, LAST(shape_of(dot))));
     description->sizes = string_printf(ctx, "%s_from%s", long_sizes(ctx, shape_of(dot)), size_word(ctx, depth));
-    description->multiply_adds = count_products(ctx, dot, depth);
+    description->sums = dot;
+    description->terms = depth;
 }
 
 static void describe_window(Context *ctx, Description *description, const Node *pool)
@@ -252,6 +261,6 @@ void describe_layer(Context *ctx, Expressed *layer, const Node *result)
     kernel->name = string_printf(ctx, "%s_%s", text_string(&description.name), description.sizes);
     kernel->origin = chain_origins(ctx, AS_NODES(layer->members));
     function_set_property(ctx, kernel, (Property){PROPERTY_SUMMARY, text_string(&description.summary)});
-    if (description.multiply_adds > 0)
-        function_set_property(ctx, kernel, (Property){PROPERTY_MULTIPLY_ADDS, .number = description.multiply_adds});
+    if (description.sums)
+        set_multiply_adds(ctx, kernel, &description);
 }

@@ -68,6 +68,7 @@ fn branches(x: f32[8, 8], unused: f32[2]) -> (y: f32[8, 8], z: f32[8, 8]) {
     (matmul(b, c) + a, matmul(c, c))
 }
 fn sized(x: f32[n, 8], w: f32[8, 5], v: f32[5, 3]) -> f32[n, 3] { matmul(matmul(x, w), v) }
+fn outer(x: f32[4, n], y: f32[n, 4]) -> f32[4, 4] { matmul(x, y) }
 fn looped(x: f32[4, 4], steps: f32[3, 4, 4]) -> f32[4, 4] {
     scan(fn(h: f32[4, 4], step: f32[4, 4]) { matmul(matmul(h, step), h) }, x, steps)
 }
@@ -92,6 +93,7 @@ page hostile "$hostile"
 page branches programs.tn --entry branches --api packed
 page sized programs.tn --entry sized
 page bounded programs.tn --entry sized --dim n=1..7
+page uncounted programs.tn --entry outer
 page looped programs.tn --entry looped
 page kernel programs.tn --entry twice
 page long long.tn

@@ -14,7 +14,7 @@ const same = (found, wanted, what) => expect(`${found}` === `${wanted}`, `${what
 const all = (selector, within = page) => [...within.querySelectorAll(selector)];
 const target = (link) => page.getElementById(link.getAttribute("href").slice(1));
 const box = (element) => element.getBoundingClientRect();
-const figure = (element) => Number(element.textContent.replaceAll(",", ""));
+const figure = (element) => Number(element.textContent.replaceAll(/,|over /g, ""));
 const numberOf = (element) => Number(element.id.split("-")[1]);
 const intersect = (a, b) =>
     Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0.1 &&
@@ -172,11 +172,15 @@ const particulars = {
     sized() {
         shows(".sizes", "n = 1");
         shows(".shape", "f32[n, 5]");
-        same(figures(1).slice(1), [0, 4 * (8 + 8 * 5), 4 * 5], "the first layer");
+        same(figures(1), [8 * 5, 0, 4 * (8 + 8 * 5), 4 * 5], "the first layer");
     },
     bounded() {
         shows(".sizes", "n = 7");
-        same(figures(2).slice(1), [0, 4 * (7 * 5 + 5 * 3), 4 * 7 * 3], "the second layer");
+        same(figures(2), [7 * 5 * 3, 0, 4 * (7 * 5 + 5 * 3), 4 * 7 * 3], "the second layer");
+    },
+    uncounted() {
+        shows("#layer-1 .figure", "over 0");
+        shows("#summary dd", "over 0");
     },
     looped() {
         const inner = target(page.querySelector("#layers .about a"));

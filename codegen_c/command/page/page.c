@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "codegen_c/banner.h"
 #include "codegen_c/command/page/parts.h"
 #include "codegen_c/command/report.h"
 #include "codegen_c/driver/runtime_sources.h"
@@ -12,7 +13,7 @@
 #include "ir/type.h"
 #include "support/number.h"
 
-enum { MOST_CALLER_LINKS = 24 };
+enum { MOST_CALLER_LINKS = 24, LONGEST_OPTIONS = 2000 };
 
 typedef struct Page {
     Context *ctx;
@@ -109,12 +110,9 @@ static void print_heading(const Page *page, Text *out)
                 page->views.count > 1 ? "<a href=\"#inner-1\">Inner graphs</a> " : "");
     text_printf(out,
                 "<main>\n<header id=\"summary\">\n<h1><bdi>%s</bdi></h1>\n<p>For the target <strong>%s</strong> (%s). "
-                "Made by tenon %s with <code>--target %s --name %s",
+                "Made by tenon %s with <code>%s</code></p>\n",
                 html_text(ctx, options->source_name), target->name, html_text(ctx, target->description),
-                PACKAGE_VERSION, target->name, html_text(ctx, options->name));
-    for (int i = 0; i < options->recorded.count; i++)
-        text_printf(out, " %s", html_text(ctx, options->recorded.at[i]));
-    text_add(out, "</code></p>\n");
+                PACKAGE_VERSION, label_of(ctx, banner_options(ctx, options), LONGEST_OPTIONS).html);
     if (page->costs->sizes->open.count > 0)
         text_printf(out,
                     "<p class=\"sizes\">The code takes sizes at run time. The figures and charts are for "
@@ -185,7 +183,8 @@ static void open_section(bool is_entry, const char *id, const char *title, Text 
 static void print_view(const View *view, bool is_entry, Text *out)
 {
     Text graph = {out->ctx};
-    text_printf(out, "<div class=\"drawings\" style=\"--graph-width:%" PRId64 "px;--chart-width:%" PRId64 "px\">\n", print_graph(view, &graph), chart_width(view));
+    text_printf(out, "<div class=\"drawings\" style=\"--graph-width:%" PRId64 "px;--chart-width:%" PRId64 "px\">\n",
+                print_graph(view, &graph), chart_width(view));
     open_section(is_entry, "graph", "Graph", out);
     text_printf(out, "%s</section>\n", text_string(&graph));
     open_section(is_entry, "memory", "Memory", out);
