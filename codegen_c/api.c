@@ -53,7 +53,10 @@ static void set_option(Context *ctx, void *argument)
         fail(ctx, TENON_BAD_USAGE, "tenon_set_option needs a key");
     if (string_starts_with(setting->key, "print-") || string_equal(setting->key, "time-passes"))
         fail(ctx, TENON_BAD_USAGE, "%s is an option of the command only: the library never prints", setting->key);
-    options_set(ctx, context_options(ctx), setting->key, setting->value);
+    /* On a copy, so that a failure halfway changes nothing. */
+    Options *options = context_options(ctx), *changed = options_copy(ctx, options);
+    options_set(ctx, changed, setting->key, setting->value);
+    *options = *changed;
 }
 
 TenonStatus tenon_set_option(TenonContext *context, const char *key, const char *value)
@@ -61,9 +64,17 @@ TenonStatus tenon_set_option(TenonContext *context, const char *key, const char 
     return protect(context, set_option, &(Setting){key, value});
 }
 
+/* The library never prints, so what the command would note joins the warning. */
+static void warn_of_notes(Context *ctx, StringVector notes)
+{
+    for (int i = 0; i < notes.count; i++)
+        ctx->warning = ctx->warning ? string_printf(ctx, "%s\n%s", ctx->warning, notes.at[i]) : notes.at[i];
+}
+
 static void write_sources(Context *ctx, const Options *options, const Module *model, const char *folder)
 {
     FileSet files = generate_c(ctx, options, lower_model(ctx, options, model));
+    warn_of_notes(ctx, options->read.notes);
     update_folder(ctx, folder, options->name, &files);
 }
 

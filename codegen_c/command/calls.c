@@ -6,6 +6,7 @@
 #include "codegen_c/command/tensors.h"
 #include "codegen_c/lower_model.h"
 #include "ir/state.h"
+#include "read/fit.h"
 #include "support/number.h"
 
 enum { MAX_CALLS = 100000 };
@@ -34,6 +35,19 @@ static int narrow_samples(Context *ctx, Options *options, int calls)
         count++;
     }
     return count;
+}
+
+/* Reading the model may have converted a first call's part to its input's type. The others must follow it again. */
+static void fit_later_calls(Context *ctx, Options *options, InputSetting *wholes)
+{
+    for (int i = 0; i < options->read.inputs.count; i++) {
+        InputSetting *sample = &options->read.inputs.at[i];
+        if (sample->use != INPUT_SAMPLE)
+            continue;
+        DType dtype = sample->value->dtype;
+        wholes[i].name = sample->name;
+        sample->value = tensor_view(ctx, dtype, sample->shape, fitted_value(ctx, &wholes[i], dtype)->data);
+    }
 }
 
 static TensorSets inputs_of_calls(Context *ctx, TensorVector first, int calls)
@@ -68,6 +82,7 @@ RunResult run_calls(Context *ctx, Arguments *arguments, const char *path, Nodes 
 {
     Options *options = &arguments->options;
     int calls = call_count(ctx, arguments->calls);
+    InputSetting *wholes = arena_copy(ctx, options->read.inputs.at, (size_t)options->read.inputs.count, sizeof *wholes);
     int samples = narrow_samples(ctx, options, calls);
     const Module *model = options_read_model(ctx, options, path, "native");
     const Function *entry = entry_without_state(ctx, model);
@@ -76,6 +91,7 @@ RunResult run_calls(Context *ctx, Arguments *arguments, const char *path, Nodes 
              "an input decides a shape, so it cannot change between calls; give it with --bind");
     *declared_outputs = entry->outputs;
 
+    fit_later_calls(ctx, options, wholes);
     TensorSets inputs = inputs_of_calls(ctx, sample_inputs(ctx, options, entry), calls);
     RunResult each =
         arguments->flags & FLAG_INTERPRET

@@ -6,25 +6,14 @@
 
 #include "support/number.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 /* The length of the UTF-8 character at `text`; 0 if it is malformed or a control character. */
 static size_t visible_length(const char *text)
 {
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return bytes[0] >= ' ' && bytes[0] != 0x7f;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    unsigned long code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    static const unsigned long least_of_length[] = {0, 0, 0xa0, 0x800, 0x10000};
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least_of_length[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+    enum { DELETE = 0x7f, CONTROLS_END = 0xa0 };
+    Character c = first_character(text);
+    return c.code < ' ' || (c.code >= DELETE && c.code < CONTROLS_END) ? 0 : (size_t)c.length;
 }
 
 void print_message(const char *prefix, const char *message)

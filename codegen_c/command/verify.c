@@ -40,6 +40,8 @@ static const char *find_file(Context *ctx, const char *folder, const char *stem,
 {
     for (; *extensions; extensions++) {
         const char *path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, *extensions));
+        if (!path_exists(path))
+            path = path_join(ctx, folder, string_printf(ctx, "%s.%s", stem, string_upper(ctx, *extensions)));
         if (path_exists(path))
             return path;
     }
@@ -127,8 +129,8 @@ static void verify_next_sets(Context *ctx, Verification *verification, const cha
     const Module *model = options_read_model(ctx, first->options, model_path, "native");
     TensorSets inputs = {0};
     PUSH(ctx, inputs, sample_inputs(ctx, first->options, entry_without_state(ctx, model)));
-    bool no_sample_is_bound = inputs.at[0].count == first->inputs.count;
-    for (const DataSet *next = first + 1; no_sample_is_bound && next < sets.at + sets.count; next++) {
+    bool takes_samples_as_given = same_types(inputs.at[0], first->inputs);
+    for (const DataSet *next = first + 1; takes_samples_as_given && next < sets.at + sets.count; next++) {
         if (!same_types(first->inputs, next->inputs))
             break;
         PUSH(ctx, inputs, next->inputs);

@@ -29,10 +29,27 @@ typedef struct Job {
     RunResult result;
 } Job;
 
+/* The length of the path that starts `command`: up to a closing quote, or the most words that name a file; or 0. */
+static size_t path_length(Context *ctx, const char *command)
+{
+    const char *closing = *command == '"' || *command == '\'' ? strchr(command + 1, *command) : NULL;
+    if (closing)
+        return (size_t)(closing + 1 - command);
+    for (size_t length = strlen(command); memchr(command, '/', length); length--)
+        if ((command[length] == ' ' || command[length] == '\0') && is_ordinary_file(string_copy(ctx, command, length)))
+            return length;
+    return 0;
+}
+
 static StringVector system_compiler(Context *ctx)
 {
+    const char *command = getenv("CC");
+    command = command ? command : "";
     StringVector words = {0};
-    add_words(ctx, &words, getenv("CC"));
+    size_t length = path_length(ctx, command), quote = *command == '"' || *command == '\'';
+    if (length > 2 * quote)
+        PUSH(ctx, words, string_copy(ctx, command + quote, length - 2 * quote));
+    add_words(ctx, &words, command + length);
     if (words.count == 0)
         PUSH(ctx, words, "cc");
     return words;

@@ -8,6 +8,7 @@
 #include "lower/plan.h"
 #include "lower/simplify.h"
 #include "support/number.h"
+#include "text/syntax.h"
 
 const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype)
 {
@@ -282,8 +283,8 @@ static StringVector exported_names(Emitter *emitter)
 {
     const Property *own = function_property(emitter->entry, PROPERTY_EXPORTED_NAME);
     StringVector names = {0};
-    bool has_own = own && own->text && !string_equal(own->text, "main") && own->text[0] != '_' &&
-                   !(has_state(emitter) && string_equal(own->text, "reset"));
+    bool has_own = own && own->text && is_identifier(own->text) && !string_equal(own->text, "main") &&
+                   own->text[0] != '_' && !(has_state(emitter) && string_equal(own->text, "reset"));
     if (!has_own || function_property(emitter->entry, PROPERTY_IS_ENTRY_FUNC))
         PUSH(emitter->ctx, names, "main");
     if (has_own)

@@ -6,6 +6,7 @@
 #include "ir/call.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
+#include "read/fit.h"
 #include "support/text.h"
 
 typedef struct Settler {
@@ -87,13 +88,14 @@ static ModelInput *first_without_value(const Settler *settler)
     return NULL;
 }
 
-static void give_value(const Settler *settler, const InputSetting *setting)
+static void give_value(const Settler *settler, InputSetting *setting)
 {
     ModelInput *input = named_input(settler, setting->name);
     if (setting->use == INPUT_SHAPE)
         return;
     if (input->value)
         fail(settler->ctx, TENON_INVALID_INPUT, "input \"%s\" is given two values", input->name);
+    fit_setting(settler->ctx, settler->options, setting, input->dtype);
     input->value = setting->value;
     input->is_bound = setting->use == INPUT_BOUND;
 }

@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "support/text.h"
+#include "support/unicode.h"
 #include "text/syntax.h"
 
 typedef struct Lexer {
     Context *ctx;
-    const char *at, *end;
-    Origin *place; /* of `at`; errors point here */
+    const char *at, *end; /* a zero byte is at the end */
+    Origin *place;        /* of `at`; errors point here */
 } Lexer;
 
 /* Zero past the end. */
@@ -41,13 +42,62 @@ static char advance(Lexer *lexer)
     return c;
 }
 
+static void advance_by(Lexer *lexer, int bytes)
+{
+    for (int i = 0; i < bytes; i++)
+        advance(lexer);
+}
+
+/* Those beyond ASCII come with text that is pasted from a page, or joined from files that have byte-order marks. */
+static int blank_length(const char *at)
+{
+    enum {
+        NO_BREAK_SPACE = 0xa0,
+        NARROW_NO_BREAK_SPACE = 0x202f,
+        IDEOGRAPHIC_SPACE = 0x3000,
+        BYTE_ORDER_MARK = 0xfeff
+    };
+    Character c = first_character(at);
+    bool is_blank = (*at && strchr(" \t\r\n\f", *at)) || c.code == NO_BREAK_SPACE || c.code == NARROW_NO_BREAK_SPACE ||
+                    c.code == IDEOGRAPHIC_SPACE || c.code == BYTE_ORDER_MARK;
+    return is_blank ? c.length : 0;
+}
+
 static void skip_blanks(Lexer *lexer)
 {
-    for (char c; (c = peek(lexer, 0)) != '\0' && strchr(" \t\r\n\f#", c);) {
-        advance(lexer);
-        while (c == '#' && !at_line_end(lexer))
-            advance(lexer);
+    while (*lexer->at == '#' || blank_length(lexer->at) > 0) {
+        if (*lexer->at != '#')
+            advance_by(lexer, blank_length(lexer->at));
+        else
+            while (!at_line_end(lexer))
+                advance(lexer);
     }
+}
+
+/* Letters of any script, but not the blocks of signs, so that a typographic minus or quote never joins a name. */
+static bool is_foreign_letter(uint32_t code)
+{
+    static const uint32_t ranges[][2] = {{0xb5, 0xb5},     {0xc0, 0xd6},      {0xd8, 0xf6},     {0xf8, 0x1fff},
+                                         {0x2070, 0x209f}, {0x2100, 0x214f},  {0x2c00, 0x2dff}, {0x3005, 0x3007},
+                                         {0x3040, 0xd7ff}, {0xf900, 0xfdff},  {0xff21, 0xff3a}, {0xff41, 0xff5a},
+                                         {0xff66, 0xffdc}, {0x10000, 0x3ffff}};
+    for (int i = 0; i < COUNT_OF(ranges); i++)
+        if (code >= ranges[i][0] && code <= ranges[i][1])
+            return true;
+    return false;
+}
+
+static int word_length(const char *text)
+{
+    const char *end = text;
+    for (Character c; c = first_character(end), c.length > 1 ? is_foreign_letter(c.code) : is_name_character(*end);)
+        end += c.length;
+    return (int)(end - text);
+}
+
+bool is_word(const char *text)
+{
+    return *text && !is_digit(*text) && text[word_length(text)] == '\0';
 }
 
 static void skip_digits(Lexer *lexer)
@@ -68,8 +118,7 @@ static TokenKind skip_number(Lexer *lexer)
     }
     int sign = peek(lexer, 1) == '+' || peek(lexer, 1) == '-';
     if ((peek(lexer, 0) == 'e' || peek(lexer, 0) == 'E') && is_digit(peek(lexer, 1 + sign))) {
-        for (int i = 0; i <= sign; i++)
-            advance(lexer);
+        advance_by(lexer, 1 + sign);
         skip_digits(lexer);
         kind = TOKEN_REAL;
     }
@@ -93,8 +142,7 @@ static unsigned char read_escape(Lexer *lexer)
     bool is_byte = kind == 'x' && high >= 0 && low >= 0 && high + low > 0;
     if (!is_byte && kind != 'n' && kind != '"' && kind != '\\')
         fail(lexer->ctx, TENON_INVALID_INPUT, "unknown escape; a string may have \\\\, \\\", \\n and \\x01 to \\xff");
-    for (int i = 0; i < (is_byte ? 4 : 2); i++)
-        advance(lexer);
+    advance_by(lexer, is_byte ? 4 : 2);
     return (unsigned char)(is_byte ? high * 16 + low : kind == 'n' ? '\n' : kind);
 }
 
@@ -130,15 +178,17 @@ static const char *read_symbol(Lexer *lexer)
                                           "*",  "/",  "%",  "&",  "|",  "^",  "!",  "<",  ">"};
     for (int i = 0; i < COUNT_OF(symbols); i++) {
         if (*symbols[i] == *lexer->at && looking_at(lexer, symbols[i])) {
-            for (const char *c = symbols[i]; *c; c++)
-                advance(lexer);
+            advance_by(lexer, (int)strlen(symbols[i]));
             return symbols[i];
         }
     }
-    unsigned char c = (unsigned char)*lexer->at;
-    if (c > ' ' && c < 0x7f)
-        fail(lexer->ctx, TENON_INVALID_INPUT, "the character '%c' has no meaning outside strings and comments", c);
-    fail(lexer->ctx, TENON_INVALID_INPUT, "found the byte 0x%02x; outside strings and comments, write plain ASCII", c);
+    Character c = first_character(lexer->at);
+    if (c.length == 0)
+        fail(lexer->ctx, TENON_INVALID_INPUT, "the byte 0x%02x is not UTF-8; save the file as UTF-8",
+             (uint8_t)*lexer->at);
+    const char *shown = c.code > ' ' && c.code <= '~' ? string_printf(lexer->ctx, "'%c'", *lexer->at)
+                                                      : string_printf(lexer->ctx, "U+%04X", (unsigned)c.code);
+    fail(lexer->ctx, TENON_INVALID_INPUT, "the character %s has no meaning outside strings and comments", shown);
 }
 
 static Token read_token(Lexer *lexer, bool follows_point)
@@ -153,9 +203,8 @@ static Token read_token(Lexer *lexer, bool follows_point)
             skip_digits(lexer);
         token.kind = follows_point ? TOKEN_INTEGER : skip_number(lexer);
         token.text = string_copy(lexer->ctx, start, (size_t)(lexer->at - start));
-    } else if (is_name_character(*start)) {
-        while (is_name_character(peek(lexer, 0)))
-            advance(lexer);
+    } else if (word_length(start) > 0) {
+        advance_by(lexer, word_length(start));
         token.kind = TOKEN_WORD;
         token.text = string_copy(lexer->ctx, start, (size_t)(lexer->at - start));
     } else if (*start == '"') {
@@ -170,17 +219,14 @@ static Token read_token(Lexer *lexer, bool follows_point)
 
 const Token *read_tokens(Context *ctx, const char *path, Bytes source)
 {
-    const char *text = source.size > 0 ? (const char *)source.at : "";
-    Lexer lexer = {ctx, text, text + source.size, NEW(ctx, Origin)};
-    *lexer.place = (Origin){.file = path, .line = 1, .column = 1};
-    ctx->origin = lexer.place;
+    Origin *place = NEW(ctx, Origin);
+    *place = (Origin){.file = path, .line = 1, .column = 1};
+    ctx->origin = place;
+    source = as_utf8(ctx, source);
     if (source.size >= INT_MAX)
         fail(ctx, TENON_INVALID_INPUT, "a .tn file must be smaller than 2 GiB");
-    if (looking_at(&lexer, "\xff\xfe") || looking_at(&lexer, "\xfe\xff"))
-        fail(ctx, TENON_INVALID_INPUT, "the file is in UTF-16; save it as UTF-8");
-    if (looking_at(&lexer, "\xef\xbb\xbf"))
-        lexer.at += 3;
-    lexer.place->source = string_copy(ctx, lexer.at, (size_t)(lexer.end - lexer.at));
+    place->source = (const char *)source.at;
+    Lexer lexer = {ctx, place->source, place->source + source.size, place};
 
     VECTOR(Token) tokens = {0};
     do {

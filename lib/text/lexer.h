@@ -12,6 +12,9 @@ typedef struct Token {
     int line, column;
 } Token;
 
+/* Whether `text` would be one TOKEN_WORD: like a C identifier, but with the letters of any script. */
+bool is_word(const char *text);
+
 /* Every token of `source`, and then a TOKEN_END. `path` is for errors. Leaves ctx->origin in this text. */
 const Token *read_tokens(Context *ctx, const char *path, Bytes source);
 

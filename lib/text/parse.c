@@ -264,7 +264,7 @@ static void parse_body(Parser *parser, Function *function)
 static const Token *parse_function_name(Parser *parser)
 {
     const Token *name = expect_name(parser, "the function's name");
-    if (!is_identifier(name->text))
+    if (!is_word(name->text))
         fail_at(parser, name, "a function's name has only letters, digits and '_', and starts with no digit");
     const Function *earlier = map_get_name(&parser->functions, name->text);
     if (earlier)
@@ -285,8 +285,8 @@ static void parse_linkage(Parser *parser, Function *function)
         fail_expected(parser, "'packed' or 'c' after 'extern'");
     const Token *symbol = parser->token;
     function->symbol = symbol->kind == TOKEN_STRING && is_name(symbol + 1) ? parser->token++->text : symbol->text;
-    if (function->form == FORM_C && symbol->kind == TOKEN_STRING && !is_identifier(symbol->text))
-        fail_at(parser, symbol, "a C function's name has only letters, digits and '_', and starts with no digit");
+    if (function->form == FORM_C && is_name(symbol) && !is_identifier(symbol->text))
+        fail_at(parser, symbol, "a C function's name has only ASCII letters, digits and '_', and starts with no digit");
 }
 
 static void add_function(Parser *parser, Module *module, const Function *function)
@@ -330,7 +330,7 @@ static void parse_arena(Parser *parser, Module *module)
     Context *ctx = parser->ctx;
     const Token *name = expect_name(parser, "the arena's name");
     if (!is_identifier(name->text))
-        fail_at(parser, name, "an arena's name has only letters, digits and '_', and starts with no digit");
+        fail_at(parser, name, "an arena's name has only ASCII letters, digits and '_', and starts with no digit");
     if (is_workspace_scope(name->text) || is_device_scope(name->text) || string_equal(name->text, "local"))
         fail_at(parser, name, "'%s' is a built-in scope, so it cannot name an arena", name->text);
     for (int i = 0; i < module->arenas.count; i++)

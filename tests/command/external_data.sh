@@ -37,6 +37,11 @@ tenon compile model/good.onnx --name net -o beside
 [ "$(sed '1,/\*\//d' inside/net_weights.c)" = "$(sed '1,/\*\//d' beside/net_weights.c)" ] || fail "the weights differ"
 grep -qF "SHA-256 of \"data/weights\": $(sha256sum <outside | cut -c 1-64)" beside/net.h || fail "the data has no hash"
 
+cp -R model cloned
+echo 'version https://git-lfs.github.com/spec/v1' >cloned/data/weights
+exits 1 tenon inspect cloned/good.onnx
+says '"data/weights" is a Git LFS pointer'
+
 refused() {
     if tenon inspect "model/$1.onnx" 2>message; then fail "$1.onnx was read"; fi
     grep -q "$2" message || fail "$1.onnx: $(cat message)"

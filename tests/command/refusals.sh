@@ -23,7 +23,7 @@ for size in 8 100 5000; do
 done
 cat "$example" >other.tflite
 exits 1 tenon compile other.tflite -o out
-says other.tflite "not a TFLite model"
+says other.tflite "an ONNX model"
 sed 's/Softmax/Hardmix/; s/MaxPool/MixPool/g' "$example" >strange.onnx
 exits 1 tenon compile strange.onnx -o out
 says strange.onnx Hardmix MixPool

@@ -338,7 +338,9 @@ TEST(mistakes_are_explained)
         {"\xff\xfe"
          "f",
          "UTF-16"},
-        {"fn \xe2\x80\x9c", "the byte 0xe2"},
+        {"fn \xe2\x80\x9c", "the character U+201C"},
+        {"fn a\xe2\x88\x92z", "1:5: the character U+2212"},
+        {"fn \xe9(", "the byte 0xe9 is not UTF-8"},
         {"fn f$", "1:5: the character '$'"},
         {"fn \"f\n", "to end the string"},
         {"fn \"\\x00\"", "unknown escape"},

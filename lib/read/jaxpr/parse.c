@@ -270,7 +270,7 @@ static const char *plain_text(Context *ctx, Bytes text)
 {
     const char *at = (const char *)text.at;
     if (strlen(at) != text.size)
-        fail(ctx, TENON_INVALID_INPUT, "the file is not UTF-8 text; if it is UTF-16, save it again as UTF-8");
+        fail(ctx, TENON_INVALID_INPUT, "the file is not text in UTF-8, or in UTF-16 with a byte-order mark");
     Text plain = {ctx};
     while (*at) {
         size_t colour = string_starts_with(at, "\x1b[") ? 2 + strspn(at + 2, "0123456789;") : 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "read/identify.h"
 #include "read/onnx/model.h"
 #include "read/onnx/wire.h"
 #include "read/read.h"
@@ -80,6 +81,10 @@ Bytes onnx_external_bytes(Context *ctx, ExternalFiles *files, Bytes tensor, uint
     const char *path = confined_path(ctx, files->model_path, location);
     if (!map_get_name(&files->contents, path)) {
         Bytes contents = read_file_up_to(ctx, path, MAX_EXTERNAL_DATA_BYTES);
+        if (is_lfs_pointer(contents))
+            fail(ctx, TENON_INVALID_INPUT,
+                 "the external data \"%.200s\" is a Git LFS pointer; fetch the real file with `git lfs pull`",
+                 location);
         PUSH(ctx, files->options->sources, (SourceFile){location, contents});
         map_put_name(ctx, &files->contents, path, arena_copy(ctx, &contents, 1, sizeof contents));
     }
