@@ -24,6 +24,7 @@ include tests/sources.am
 include tests/runtime/sources.am
 include tests/packed/sources.am
 include tests/install/sources.am
+include tests/library/sources.am
 include build-aux/install.am
 
 # In a clone, ./configure is a script that makes the real one; it must never be overwritten by autoconf.

@@ -71,7 +71,7 @@ void with_workshop(Context *ctx, void (*work)(Context *ctx, const Workshop *work
 
     if (error)
         fail(ctx, TENON_SYSTEM_ERROR, "cannot create a temporary folder in %s: %s; set TMPDIR to another place", parent,
-             strerror(error));
+             system_error_text(ctx, error));
     if (status != TENON_OK)
         fail_again(ctx);
 }
@@ -126,14 +126,14 @@ Outcome workshop_run_within(Context *ctx, const Workshop *workshop, StringVector
     pid_t child = 0;
     int error = start_program(workshop, terminated, log, &child);
     if (error)
-        return (Outcome){-1, string_printf(ctx, "could not be started: %s", strerror(error)), ""};
+        return (Outcome){-1, string_printf(ctx, "could not be started: %s", system_error_text(ctx, error)), ""};
     bool timed_out = seconds > 0 && !ends_within(child, seconds);
     if (timed_out)
         kill(child, SIGKILL);
     int status = 0;
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR)
-            fail(ctx, TENON_SYSTEM_ERROR, "cannot wait for %s: %s", words.at[0], strerror(errno));
+            fail(ctx, TENON_SYSTEM_ERROR, "cannot wait for %s: %s", words.at[0], system_error_text(ctx, errno));
 
     const char *output = (const char *)read_file(ctx, log).at;
     const char *ending = timed_out ? string_printf(ctx, "had not ended after %d s", seconds)

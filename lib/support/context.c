@@ -23,12 +23,12 @@ enum { ARENA_GAP = 16 };
 enum { ARENA_GAP = 0 };
 #endif
 
-/* A test makes this 0, so that every allocation asks the system and can be refused. */
-#ifndef ARENA_BLOCK_BYTES
-#define ARENA_BLOCK_BYTES ((size_t)256 * 1024)
-#endif
+enum { ARENA_BLOCK_BYTES = 256 * 1024, ARENA_ALIGN = _Alignof(max_align_t) };
 
-enum { ARENA_ALIGN = _Alignof(max_align_t) };
+/* A test has every allocation take a block of its own, so that each can be refused. */
+#ifndef NEEDS_OWN_BLOCK
+#define NEEDS_OWN_BLOCK(bytes) ((bytes) > ARENA_BLOCK_BYTES / 8)
+#endif
 
 typedef struct Block {
     struct Block *previous, *next;
@@ -128,7 +128,7 @@ static void *take_from(Context *ctx, Supply *supply, size_t count, size_t size)
     if (size != 0 && count > SIZE_MAX / 2 / size)
         fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu items of %zu bytes were needed)", count, size);
     size_t bytes = count * size;
-    if (bytes >= ARENA_BLOCK_BYTES / 8 || ctx->refused_bytes > 0)
+    if (NEEDS_OWN_BLOCK(bytes) || ctx->refused_bytes > 0)
         return add_block(ctx, supply, bytes);
 
     size_t taken = (bytes + ARENA_GAP + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
