@@ -37,17 +37,20 @@ cat >set-weight.awk <<'END'
 { print }
 END
 
-# Usage: with_fault FUNCTION STATEMENT ARGUMENTS...
-# Runs tenon, with a statement at the end of the function that the pattern names. OUTPUT is that function's first.
-with_fault() (
-    export FUNCTION="$1" FAULT="$2"
-    shift 2
-    CC=$PWD/editing-cc REAL_CC=${real_cc:-cc} EDITED=.c EDIT=$PWD/end-function.awk "$TENON" "$@"
+# Usage: with_edit SUFFIX SCRIPT FUNCTION FAULT ARGUMENTS...
+with_edit() (
+    export CC="$PWD/editing-cc" REAL_CC="${real_cc:-cc}" EDITED="$1" EDIT="$PWD/$2" FUNCTION="$3" FAULT="$4"
+    shift 4
+    "$TENON" "$@"
 )
 
+# Usage: with_fault FUNCTION STATEMENT ARGUMENTS...
+# Runs tenon, with a statement at the end of the function that the pattern names. OUTPUT is that function's first.
+with_fault() {
+    with_edit .c end-function.awk "$@"
+}
+
 # Usage: with_first_weight VALUE ARGUMENTS...
-with_first_weight() (
-    export FAULT="$1"
-    shift
-    CC=$PWD/editing-cc REAL_CC=${real_cc:-cc} EDITED=_weights.c EDIT=$PWD/set-weight.awk "$TENON" "$@"
-)
+with_first_weight() {
+    with_edit _weights.c set-weight.awk '' "$@"
+}

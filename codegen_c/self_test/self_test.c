@@ -68,6 +68,15 @@ static void choose_names(Writer *writer)
 
 /* The data. With state, each array has a row for each call. */
 
+/* The sign of a NaN depends on the machine that computed it, and C's names for what is not finite are floats. */
+static const char *value_text(Context *ctx, const Tensor *tensor, int64_t position)
+{
+    double real = tensor_get_real(tensor, position);
+    const char *text =
+        literal_text(ctx, tensor->dtype, isnan(real) ? (Scalar){.real = NAN} : tensor_get(tensor, position));
+    return tensor->dtype == DTYPE_F64 && !isfinite(real) ? string_printf(ctx, "(double)%s", text) : text;
+}
+
 /* A few values share the line of their braces. */
 static void print_row(Text *out, const Tensor *tensor, int indent)
 {
@@ -76,7 +85,7 @@ static void print_row(Text *out, const Tensor *tensor, int indent)
     int column = LINE_WIDTH;
     text_add(out, tensor->count > 0 ? "{" : "{0");
     for (int64_t position = 0; position < tensor->count; position++) {
-        const char *value = literal_text(out->ctx, tensor->dtype, tensor_get(tensor, position));
+        const char *value = value_text(out->ctx, tensor, position);
         int width = (int)strlen(value) + 2;
         if (is_short) {
             text_printf(out, "%s%s", position > 0 ? ", " : "", value);
@@ -105,7 +114,7 @@ static void print_data(const Writer *writer, Text *out, const char *name, Tensor
         if (is_array)
             print_row(out, sets.at[call].at[k], has_rows ? INDENT : 0);
         else
-            text_add(out, literal_text(writer->ctx, first->dtype, tensor_get(sets.at[call].at[k], 0)));
+            text_add(out, value_text(writer->ctx, sets.at[call].at[k], 0));
         text_add(out, has_rows ? "," : "");
     }
     text_add(out, has_rows ? "\n};\n" : ";\n");

@@ -138,8 +138,8 @@ static void tenon_rt_call_ends(void)
 static int64_t cost_of_probe(void)
 {
     enum { TRIALS = 200 };
-    void (*volatile starts)(ptrdiff_t) = tenon_rt_site_starts;
-    void (*volatile ends)(ptrdiff_t) = tenon_rt_site_ends;
+    void (*volatile hidden[])(ptrdiff_t) = {tenon_rt_site_starts, tenon_rt_site_ends};
+    void (*starts)(ptrdiff_t) = hidden[0], (*ends)(ptrdiff_t) = hidden[1];
     int64_t least = INT64_MAX;
     for (int trial = 0; trial < TRIALS; trial++) {
         site_totals[TENON_RT_SITES].ticks = 0;
