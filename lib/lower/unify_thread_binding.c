@@ -6,6 +6,7 @@
 #include "ir/arith.h"
 #include "ir/reduction.h"
 #include "ir/rewrite.h"
+#include "lower/blocks.h"
 #include "lower/device.h"
 #include "lower/pragmas.h"
 #include "lower/variation.h"
@@ -297,8 +298,11 @@ static const Node *unify_loop(Unifier *unifier, Position position, Loop loop)
              "condition inside",
              loop_kind_text(loop.kind), loop.var->name);
     position.active |= tag;
-    const Node *value = index_op(ctx, OP_ADD, loop.begin, axis_of(unifier, loop)->var);
-    const Node *body = substitute(ctx, without_pragma(ctx, loop, NULL).body, NODES(loop.var), NODES(value));
+    NodeVector statements = {0};
+    const Node *begin = hold_index(ctx, "start", loop.begin, &statements); /* the body may change what it reads */
+    const Node *value = index_op(ctx, OP_ADD, begin, axis_of(unifier, loop)->var);
+    PUSH(ctx, statements, substitute(ctx, without_pragma(ctx, loop, NULL).body, NODES(loop.var), NODES(value)));
+    const Node *body = make_seq(ctx, AS_NODES(statements));
     if (unifier->padded & tag)
         body = make_if(ctx, make_binary(ctx, OP_LT, loop.begin, loop.end), body);
     bool is_skipped = pragma_number(ctx, loop, PRAGMA_SKIP_REGION, 0) != 0;
