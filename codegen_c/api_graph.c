@@ -282,7 +282,7 @@ static void new_number(Context *ctx, void *argument)
     DType dtype = given_dtype(ctx, request->text);
     if (!holds_number(dtype, request->number))
         fail(ctx, TENON_INVALID_INPUT, "the number does not fit %s, or is an integer past 2^53", request->text);
-    request->result = hand_out(request->graph, graph_fill(ctx, make_number(ctx, dtype, request->number), NO_NODES));
+    request->result = hand_out(request->graph, graph_scalar(ctx, dtype, request->number));
 }
 
 const TenonNode *tenon_number(TenonGraph *graph, const char *type, double value)

@@ -92,7 +92,7 @@ static const Node *check_gather(Rewriter *rewriter, const Node *node)
     Nodes symbols = scalar_variables(ctx, NODES(indices, size));
     const char *callee = add_layer(ctx, rewriter->state, checking_function(ctx, indices, size, symbols));
     const Node *checked = graph_call(ctx, callee, nodes_join(ctx, NODES(indices), symbols), indices->type);
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 1, checked));
+    return node_with_operand(ctx, node, 1, checked);
 }
 
 static const Function *check_graph(Context *ctx, Layers *layers, const Function *graph)

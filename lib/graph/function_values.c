@@ -21,7 +21,7 @@ const Node *make_choice(FunctionValues *values, const Type *type, Choice choice)
 
 static const Node *make_tag(Context *ctx, int position)
 {
-    return graph_fill(ctx, make_number(ctx, DTYPE_I32, position), NO_NODES);
+    return graph_scalar(ctx, DTYPE_I32, position);
 }
 
 /* NULL for a choice. */

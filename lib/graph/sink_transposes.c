@@ -53,8 +53,8 @@ static Sunk sink_past_reduce(Context *ctx, const Node *node, Ints axes)
 {
     Ints reduced = ints_pick(ctx, axes, node_ints(node, ATTR_AXES));
     Ints kept = ints_pick(ctx, axes, other_axes(ctx, node_ints(node, ATTR_AXES), axes.count));
-    const Node *inner = graph_reduce(ctx, (Op)node_int(node, ATTR_COMBINER), node->in.at[0]->in.at[0],
-                                     ints_pick(ctx, reduced, ints_sorting_order(ctx, reduced)));
+    const Node *inner =
+        graph_reduce(ctx, (Op)node_int(node, ATTR_COMBINER), node->in.at[0]->in.at[0], ints_sorted(ctx, reduced));
     return (Sunk){inner, ints_inverse(ctx, ints_sorting_order(ctx, kept))};
 }
 

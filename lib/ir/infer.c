@@ -392,7 +392,7 @@ static const Type *type_block(Context *ctx, const Node *node)
     for (int i = BLOCK_FIRST_VAR; i < in.count; i++)
         require(ctx, node, is_plain(in.at[i], DTYPE_INDEX), "variables, ranges and values of type index");
     for (int i = BLOCK_FIRST_VAR; i < in.count; i += BLOCK_VAR_OPERANDS)
-        require(ctx, node, is_index_var(in.at[i]) && find_nodes(ctx, in.at[i + 1], OP_LOAD).count == 0,
+        require(ctx, node, is_index_var(in.at[i]) && !reads_memory(ctx, in.at[i + 1]),
                 "variables whose ranges begin without reading memory");
     return statement_type(ctx);
 }

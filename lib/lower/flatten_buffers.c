@@ -60,7 +60,7 @@ static const Node *flat_index(Context *ctx, Nodes shape, Nodes indices)
         if (index->op == OP_RAMP) {
             stride = index_op(ctx, OP_ADD, stride, index->in.at[1]);
             const Node *active = ramp ? index_op(ctx, OP_MIN, ramp->in.at[2], index->in.at[2]) : index->in.at[2];
-            ramp = node_with(ctx, index, nodes_replace(ctx, index->in, 2, active));
+            ramp = node_with_operand(ctx, index, 2, active);
             index = index->in.at[0];
         }
         position = append_terms(ctx, scale(ctx, position, shape.at[axis]), index);
@@ -142,7 +142,7 @@ static const Node *flatten_access(Context *ctx, Tile *tile, const Node *access)
         PUSH(ctx, starts, tile_start(ctx, tile, index, shape_of(buffer).at[axis]));
         const Node *rest = index_op(ctx, OP_SUB, index->op == OP_RAMP ? index->in.at[0] : index, LAST(starts));
         if (index->op == OP_RAMP)
-            rest = node_with(ctx, index, nodes_replace(ctx, index->in, 0, rest));
+            rest = node_with_operand(ctx, index, 0, rest);
         indices = nodes_replace(ctx, indices, axis, rest);
     }
     const Node *offset = moves ? flat_index(ctx, shape_of(buffer), AS_NODES(starts)) : make_index(ctx, 0);

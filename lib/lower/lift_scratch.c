@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "lower/plan.h"
 #include "lower/pools.h"
 #include "support/text.h"
@@ -118,7 +119,7 @@ const Node *invoke_with_scratch(Context *ctx, const Function *callee, Nodes argu
     NodeVector statements = {0};
     while (arguments.count < wanted.count) {
         const Node *scratch = scratch_in_caller(ctx, &sizes, wanted.at[arguments.count]);
-        PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, "global", NODES(scratch)));
+        PUSH(ctx, statements, make_named(ctx, OP_ALLOCATE, SCOPE_GLOBAL, NODES(scratch)));
         arguments = nodes_join(ctx, arguments, NODES(scratch));
     }
     PUSH(ctx, statements, make_named(ctx, OP_INVOKE, callee->name, arguments));

@@ -47,9 +47,7 @@ static void add_cut(Cuts *cuts, const Facts *facts, const Node *condition)
 static Cuts find_cuts(Context *ctx, const Facts *facts, Loop loop)
 {
     Cuts cuts = {ctx, loop, .certain = {loop.begin->value.integer, loop.end->value.integer - 1}};
-    Nodes inner = find_nodes(ctx, loop.body, OP_FOR);
-    for (int i = 0; i < inner.count; i++)
-        facts = assume_loop(ctx, facts, inner.at[i]->in.at[0], inner.at[i]->in.at[1], inner.at[i]->in.at[2]);
+    facts = assume_loops(ctx, facts, loops_in(ctx, loop.body));
     Nodes marks = find_nodes(ctx, loop.body, OP_LIKELY);
     for (int i = 0; i < marks.count; i++) {
         NodeVector conditions = {0};
@@ -105,7 +103,7 @@ static const Node *mark_conditions(Rewriter *rewriter, const Node *node)
     for (int i = 0; i < conditions.count; i++)
         if (conditions.at[i]->op != OP_LIKELY)
             conditions.at[i] = make_unary(ctx, OP_LIKELY, conditions.at[i]);
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 0, make_all(ctx, AS_NODES(conditions))));
+    return node_with_operand(ctx, node, 0, make_all(ctx, AS_NODES(conditions)));
 }
 
 /* The normal form cannot tell that n / 8 is at most (n + 7) / 8, so quotients are compared by their dividends. */
@@ -141,16 +139,13 @@ static bool find_middle(const Place *place, Loop loop, Loop *found, const Node *
 {
     Context *ctx = place->ctx;
     const Facts *facts = place->facts;
-    LoopVector inner = {0};
-    Nodes loops = find_nodes(ctx, loop.body, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        PUSH(ctx, inner, loop_parts(loops.at[i]));
+    LoopVector inner = loops_in(ctx, loop.body);
     Nodes marks = find_nodes(ctx, loop.body, OP_LIKELY);
     Loop middle = loop;
     Rewriter settled = {ctx};
     Rewriter unmarked = {ctx};
     bool is_fixed = find_nodes(ctx, loop.body, OP_LET).count == 0 &&
-                    find_nodes(ctx, make_binary(ctx, OP_SUB, loop.end, loop.begin), OP_LOAD).count == 0;
+                    !reads_memory(ctx, make_binary(ctx, OP_SUB, loop.end, loop.begin));
     for (int i = 0; i < marks.count && is_fixed; i++) {
         if (!narrow_to_certain(ctx, marks.at[i]->in.at[0], &inner, &middle))
             continue;
@@ -194,7 +189,7 @@ static const Node *partition_symbolically(const Place *place, Loop loop)
 static Ints piece_ends(Context *ctx, Cuts *cuts)
 {
     PUSH(ctx, cuts->points, cuts->loop.end->value.integer);
-    return ints_pick(ctx, AS_INTS(cuts->points), ints_sorting_order(ctx, AS_INTS(cuts->points)));
+    return ints_sorted(ctx, AS_INTS(cuts->points));
 }
 
 static const Node *branch_on_groups(const Place *place, LoopVector axes, const Node *body);
@@ -264,10 +259,7 @@ static const Node *partition_launch(const Place *place, const Node *node)
     if (items_work_together(ctx, node) || config_value(place->state, CONFIG_GLOBAL_BARRIER) ||
         has_bound_loops(ctx, launch.body))
         return rewrite_with_facts(ctx, place->facts, node, (FactHooks){.after = unmark});
-    Place inside = *place;
-    for (int i = 0; i < launch.axes.count; i++)
-        inside.facts =
-            assume_loop(ctx, inside.facts, launch.axes.at[i].var, launch.axes.at[i].begin, launch.axes.at[i].end);
+    Place inside = {ctx, assume_loops(ctx, place->facts, launch.axes), place->state};
     /* Where a group has many items, each tests its few conditions at little cost, and one copy reads better. */
     bool has_items = is_item_kind(LAST(launch.axes).kind);
     launch.body = branch_on_groups(&inside, has_items ? (LoopVector){0} : launch.axes, launch.body);

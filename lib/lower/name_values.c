@@ -89,7 +89,7 @@ static const Node *name_tap(Context *ctx, const Node *store, NodeVector *stateme
         const Node *number = remainders.at[i]->in.at[0];
         Nodes variables = find_nodes(ctx, number, OP_VAR);
         if (dtype_of(number) != DTYPE_INDEX || variables.count != 2 || !string_equal(variables.at[0]->name, "pair") ||
-            find_nodes(ctx, number, OP_LOAD).count > 0)
+            reads_memory(ctx, number))
             continue;
         const Node *tap = make_index_var(ctx, "tap");
         PUSH(ctx, *statements, make_binary(ctx, OP_LET, tap, number));
@@ -115,7 +115,7 @@ static const Node *name_pixel_position(Context *ctx, const Node *node)
     Nodes remainders = string_equal(loop.var->name, "pixel") ? find_nodes(ctx, loop.body, OP_REM) : NO_NODES;
     const Node *x = remainders.count == 1 ? remainders.at[0] : NULL;
     if (!x || dtype_of(x) != DTYPE_INDEX || !is_literal(x->in.at[1]) || !contains(ctx, x, loop.var) ||
-        find_nodes(ctx, x, OP_LOAD).count > 0)
+        reads_memory(ctx, x))
         return node;
     Nodes parts = subnodes(ctx, loop.body);
     for (int i = 0; i < parts.count; i++)
@@ -127,7 +127,7 @@ static const Node *name_pixel_position(Context *ctx, const Node *node)
     const Node *y_name = make_index_var(ctx, "y"), *x_name = make_index_var(ctx, "x");
     const Node *y_let = make_binary(ctx, OP_LET, y_name, y), *x_let = make_binary(ctx, OP_LET, x_name, x);
     loop.body = make_seq(ctx, NODES(y_let, x_let, substitute(ctx, loop.body, NODES(y, x), NODES(y_name, x_name))));
-    return node_with(ctx, node, nodes_replace(ctx, node->in, 3, loop.body));
+    return node_with_operand(ctx, node, 3, loop.body);
 }
 
 /* Copies of a loop's body may share a store. Each needs variables of its own, so no result is remembered. */

@@ -4,8 +4,8 @@
  * are left wide.
  */
 #include "lower/device.h"
+#include "lower/facts.h"
 #include "lower/pragmas.h"
-#include "lower/simplify.h"
 #include "pipeline/passes.h"
 
 static bool fits(const Place *place, const Node *index)
@@ -23,11 +23,7 @@ static bool is_short_ramp(const Place *place, const Node *ramp)
 /* Later passes multiply the variable of a parallel loop, and look for such loops directly inside others. */
 static bool involves_threads(Context *ctx, const Node *loop)
 {
-    Nodes loops = find_nodes(ctx, loop, OP_FOR);
-    for (int i = 0; i < loops.count; i++)
-        if (loop_parts(loops.at[i]).kind == LOOP_PARALLEL || loop_parts(loops.at[i]).kind == LOOP_SHARED)
-            return true;
-    return false;
+    return has_loop_of_kind(ctx, loop, LOOP_PARALLEL) || has_loop_of_kind(ctx, loop, LOOP_SHARED);
 }
 
 /* One mark, in the body of a launch, stands for all its loops. It is the outermost that has the last word. */
@@ -55,7 +51,7 @@ static const Node *narrow(const Place *place, const Node *node)
         if (map_get(wide, loop.var) || !is_literal(loop.begin) || !fits(place, loop.begin) ||
             range_of(ctx, place->facts, loop.end).high > INT32_MAX || involves_threads(ctx, node))
             return node;
-        return node_with(ctx, node, nodes_replace(ctx, node->in, 3, with_pragma(ctx, loop, PRAGMA_NARROW).body));
+        return node_with_operand(ctx, node, 3, with_pragma(ctx, loop, PRAGMA_NARROW).body);
     }
     bool is_arithmetic = node->type->kind == TYPE_SCALAR && dtype_of(node) == DTYPE_INDEX && node->in.count > 0 &&
                          node->op != OP_LOAD && node->op != OP_CONVERT;

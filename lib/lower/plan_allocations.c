@@ -121,8 +121,7 @@ static const Node *sink(Context *ctx, const Node *allocation, const Node *scope)
     for (int i = 0; i < statements.count; i++) {
         const Node *next = statements.at[i];
         if (next == users.at[0])
-            PUSH(ctx, kept,
-                 node_with(ctx, next, nodes_replace(ctx, next->in, way, sink(ctx, allocation, next->in.at[way]))));
+            PUSH(ctx, kept, node_with_operand(ctx, next, way, sink(ctx, allocation, next->in.at[way])));
         else if (!contains(ctx, next, buffer))
             PUSH(ctx, kept, next);
     }

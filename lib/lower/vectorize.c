@@ -208,7 +208,7 @@ static bool has_vectors(Context *ctx, const Node *statement)
 /* Whether no iteration depends on another, except by one store that accumulates into a buffer of its own. */
 static bool may_run_in_lanes(Context *ctx, const Function *kernel, Loop loop)
 {
-    if (find_nodes(ctx, loop.begin, OP_LOAD).count > 0 || find_nodes(ctx, loop.end, OP_LOAD).count > 0)
+    if (reads_memory(ctx, loop.begin) || reads_memory(ctx, loop.end))
         return false;
     Nodes stores = find_nodes(ctx, loop.body, OP_STORE);
     for (int i = 0; i < stores.count; i++) {

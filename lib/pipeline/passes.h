@@ -51,7 +51,7 @@ extern const Pass storage_flatten_pass;
 extern const Pass bf16_legalize_pass;          /* in legalize_types.c */
 extern const Pass lower_custom_datatypes_pass; /* likewise */
 extern const Pass texture_flatten_pass;
-extern const Pass choose_images_pass; /* in texture_flatten.c */
+extern const Pass choose_images_pass;
 extern const Pass simplify_pass;
 extern const Pass loop_partition_pass;
 extern const Pass remove_no_op_pass;

@@ -13,7 +13,7 @@ const Node *with_number(Context *ctx, Op op, const Node *x, double number)
 const Node *real_filling(Context *ctx, DType dtype, double value)
 {
     if (dtype_is_float(dtype) || value == 0)
-        return graph_fill(ctx, make_number(ctx, dtype, value), NO_NODES);
+        return graph_scalar(ctx, dtype, value);
     return make_convert(ctx, real_filling(ctx, DTYPE_F32, value), dtype);
 }
 
@@ -169,11 +169,6 @@ const Node *repeat_axes(Context *ctx, const Node *x, Ints counts, Repetition rep
     for (int axis = 0; axis < counts.count; axis++)
         PUSH(ctx, result, index_affine(ctx, shape_of(x).at[axis], counts.at[axis], 0));
     return graph_reshape(ctx, repeated, AS_NODES(result));
-}
-
-Ints sorted_axes(Context *ctx, Ints axes)
-{
-    return ints_pick(ctx, axes, ints_sorting_order(ctx, axes));
 }
 
 Ints ints_replace(Context *ctx, Ints list, int position, int64_t value)

@@ -57,7 +57,6 @@ void check_table_size(Context *ctx, int64_t count);
 typedef enum Repetition { REPEAT_EACH_ELEMENT, REPEAT_WHOLE_AXIS } Repetition;
 const Node *repeat_axes(Context *ctx, const Node *x, Ints counts, Repetition repetition);
 
-Ints sorted_axes(Context *ctx, Ints axes);
 Ints ints_replace(Context *ctx, Ints list, int position, int64_t value);
 Ints ints_concat(Context *ctx, Ints a, Ints b);
 

@@ -70,6 +70,9 @@ const char *new_loop_name(const Planner *planner, const char *wanted);
 const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
                        const char *suffix);
 
+/* Like split_loop, but a short loop is lengthened, so that a stage which runs inside computes a whole tile. */
+const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix);
+
 /* Gives the name of the one loop that is left, or NULL if there were none. */
 const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted);
 void bind_loop(Planner *planner, const Node *stage, const char *loop, LoopKind kind); /* unless it is NULL */

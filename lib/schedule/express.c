@@ -365,11 +365,6 @@ static const Node *lazy_choice(Context *ctx, const Node *condition, const Node *
     return make_op(ctx, OP_COND, NODES(condition, if_true, if_false));
 }
 
-static const Node *likely_comparison(Context *ctx, Op op, const Node *a, const Node *b)
-{
-    return make_unary(ctx, OP_LIKELY, make_binary(ctx, op, a, b));
-}
-
 static const Node *pad_element(Writer *writer, const Node *node, Nodes at)
 {
     Context *ctx = writer->ctx;
@@ -379,9 +374,9 @@ static const Node *pad_element(Writer *writer, const Node *node, Nodes at)
         int64_t low = node_ints(node, ATTR_PAD_LOW).at[axis];
         PUSH(ctx, inner, index_affine(ctx, at.at[axis], 1, -low));
         if (low > 0)
-            PUSH(ctx, inside, likely_comparison(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
+            PUSH(ctx, inside, make_likely(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
         if (node_ints(node, ATTR_PAD_HIGH).at[axis] > 0)
-            PUSH(ctx, inside, likely_comparison(ctx, OP_LT, LAST(inner), shape_of(node->in.at[0]).at[axis]));
+            PUSH(ctx, inside, make_likely(ctx, OP_LT, LAST(inner), shape_of(node->in.at[0]).at[axis]));
     }
     const Node *value = element(writer, node->in.at[0], AS_NODES(inner));
     return lazy_choice(ctx, make_all(ctx, AS_NODES(inside)), value, element(writer, node->in.at[1], NO_NODES));
@@ -401,9 +396,9 @@ static const Node *patches_element(Writer *writer, const Node *node, Nodes at)
         const Node *last_place = index_affine(ctx, shape_of(node).at[first_place + axis], 1, -1);
         const Node *last = tap_position(ctx, window, axis, last_place, make_index(ctx, window.sizes.at[axis] - 1));
         if (window.pad_low.at[axis] > 0)
-            PUSH(ctx, inside, likely_comparison(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
+            PUSH(ctx, inside, make_likely(ctx, OP_GE, LAST(inner), make_index(ctx, 0)));
         if (range_of(ctx, NULL, index_op(ctx, OP_SUB, shape_of(whole).at[axis], last)).low <= 0)
-            PUSH(ctx, inside, likely_comparison(ctx, OP_LT, LAST(inner), shape_of(whole).at[axis]));
+            PUSH(ctx, inside, make_likely(ctx, OP_LT, LAST(inner), shape_of(whole).at[axis]));
     }
     const Node *value = element(writer, whole, AS_NODES(inner));
     const Node *zero = make_number(ctx, dtype_of(node), 0);
@@ -422,7 +417,7 @@ static const Node *concat_element(Writer *writer, Nodes parts, int axis, const N
         middle = index_op(ctx, OP_ADD, middle, shape_of(parts.at[i]).at[axis]);
     const Node *early = concat_element(writer, (Nodes){parts.at, half}, axis, start, at);
     const Node *late = concat_element(writer, nodes_from(parts, half), axis, middle, at);
-    return lazy_choice(ctx, likely_comparison(ctx, OP_LT, at.at[axis], middle), early, late);
+    return lazy_choice(ctx, make_likely(ctx, OP_LT, at.at[axis], middle), early, late);
 }
 
 /* CheckIndices has made sure that the index is in range. */

@@ -112,13 +112,6 @@ void use_intrinsic(IntegerLayer *layer, const Node *stage, const char *first, co
     ADD_STEP(&layer->planner, stage, STEP_TENSORIZE, 0, first, layer->tile->name, layer->tile->name);
 }
 
-const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix)
-{
-    const char *outer = new_loop_name(planner, string_printf(planner->ctx, "%s_%s", loop, suffix));
-    ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
-    return outer;
-}
-
 int64_t largest_divisor(int64_t number, int64_t most)
 {
     int64_t divisor = max_int(1, min_int(number, most));

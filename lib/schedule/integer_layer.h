@@ -61,9 +61,6 @@ typedef struct Hosts {
     const char *gathered, *sums;
 } Hosts;
 
-/* Like split_loop, but a short loop is lengthened, so that a stage which runs inside computes a whole tile. */
-const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix);
-
 /* Unrolls a short loop, and a part of a longer one. */
 void unroll_in_parts(Planner *planner, const Node *stage, const char *loop, int64_t length, int64_t most);
 

@@ -5,6 +5,7 @@
 #include "ir/arith.h"
 #include "ir/graph_build.h"
 #include "ir/rewrite.h"
+#include "ir/threads.h"
 #include "schedule/integer_layer.h"
 #include "schedule/intrinsics.h"
 #include "support/number.h"
@@ -132,11 +133,7 @@ static void measure(Products *products)
 
 static const Node *padded_to(Context *ctx, const Node *tensor, Ints shape)
 {
-    IntVector high = {0};
-    for (int axis = 0; axis < shape.count; axis++)
-        PUSH(ctx, high, shape.at[axis] - fixed_size(ctx, shape_of(tensor).at[axis]));
-    const Node *zero = graph_fill(ctx, make_number(ctx, dtype_of(tensor), 0), NO_NODES);
-    return graph_pad(ctx, tensor, zero, ints_repeat(ctx, 0, shape.count), AS_INTS(high));
+    return graph_pad_to(ctx, tensor, shape_from_ints(ctx, shape), 0);
 }
 
 static const Node *reshaped(Context *ctx, const Node *tensor, Ints shape)
@@ -226,9 +223,7 @@ static const Node *guarded(Context *ctx, Nodes conditions, const Node *run, cons
     NodeVector parts[2] = {0};
     Nodes run_variables = find_nodes(ctx, run, OP_VAR);
     for (int i = 0; i < conditions.count; i++) {
-        bool varies = false;
-        for (int j = 0; j < run_variables.count; j++)
-            varies |= contains(ctx, conditions.at[i], run_variables.at[j]);
+        bool varies = contains_any(ctx, conditions.at[i], run_variables);
         PUSH(ctx, parts[varies], conditions.at[i]);
     }
     for (int varies = 1; varies >= 0; varies--) {
@@ -360,9 +355,7 @@ static const Node *sums_stage(const Products *products, StageAxes axes, const No
                                 index_op(ctx, OP_ADD, index_affine(ctx, at.at[0], products->tile.rows, 0), row));
     indices = nodes_from(indices, indices.count - rank_of(patches));
 
-    const Node *number = make_index(ctx, 0);
-    for (int i = 0; i < term.outer.count; i++)
-        number = index_op(ctx, OP_ADD, index_op(ctx, OP_MUL, number, terms.sizes.at[i]), term.outer.at[i]);
+    const Node *number = row_major_position(ctx, AS_NODES(terms.sizes), AS_NODES(term.outer));
     number = index_op(ctx, OP_ADD, index_affine(ctx, number, products->padded_run, 0), term.run);
     Nodes block = unflatten(ctx, column, NODES(shape_of(weights).at[0], shape_of(weights).at[2]));
     Nodes step = unflatten(ctx, number, NODES(shape_of(weights).at[1], shape_of(weights).at[3]));
@@ -438,13 +431,11 @@ static void schedule_sums(const Products *products, const Node *stage, const cha
         return;
     }
     Fold fold = fold_parts(ctx, stored_value(stage));
-    StringVector order = {0};
-    for (int i = 0; i < fold.axes.count; i++)
-        PUSH(ctx, order, fold.axes.at[i]->name);
+    StringVector order = names_of(ctx, AS_NODES(fold.axes));
     PUSH(ctx, order, "column");
     PUSH(ctx, order, products->row_name);
     PUSH(ctx, order, "lane");
-    add_step(&layer->planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(&layer->planner, stage, order);
     int64_t part = largest_divisor(products->run, MAX_UNROLLED_TERMS);
     if (layer->planner.target->is_microcontroller && products->tile.rows == 1 && part > 1) /* more rows would spill */
         unroll_in_parts(&layer->planner, stage, LAST(fold.axes)->name, products->run, part);
@@ -481,13 +472,13 @@ static void schedule_patches(const Products *products, const Node *stage, const 
     if (host)
         ADD_STEP(planner, stage, STEP_COMPUTE_AT, 0, access_buffer(products->layer->output)->name, host);
     if (planner->target->is_microcontroller || planner->threads > 1)
-        ADD_STEP(planner, stage, STEP_SET_SCOPE, 0, planner->threads > 1 ? "local" : "global");
+        ADD_STEP(planner, stage, STEP_SET_SCOPE, 0, planner->threads > 1 ? SCOPE_LOCAL : SCOPE_GLOBAL);
     StringVector order = {0};
     PUSH(ctx, order, products->row_name);
     for (int i = 0; i < axes.count && products->tile.pairs_rows; i++)
         if (i != axes.count - 2)
             PUSH(ctx, order, axes.at[i]->name);
-    add_step(planner, stage, STEP_REORDER, order.at, order.count, 0);
+    reorder_loops(planner, stage, order);
 
     int64_t copies = schedule_run(products, stage);
     for (int i = products->outer_count - 1; i >= 0 && copies > 0; i--) {

@@ -49,14 +49,18 @@ const char *new_loop_name(const Planner *planner, const char *wanted)
     return wanted;
 }
 
-const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
-                       const char *suffix)
+const char *split_always(Planner *planner, const Node *stage, const char *loop, int64_t factor, const char *suffix)
 {
-    if (is_literal(extent) && extent->value.integer <= factor)
-        return NULL;
     const char *outer = new_loop_name(planner, string_printf(planner->ctx, "%s_%s", loop, suffix));
     ADD_STEP(planner, stage, STEP_SPLIT, factor, loop, outer, loop);
     return outer;
+}
+
+const char *split_loop(Planner *planner, const Node *stage, const char *loop, const Node *extent, int64_t factor,
+                       const char *suffix)
+{
+    bool is_short = is_literal(extent) && extent->value.integer <= factor;
+    return is_short ? NULL : split_always(planner, stage, loop, factor, suffix);
 }
 
 const char *fuse_loops(Planner *planner, const Node *stage, StringVector loops, const char *wanted)

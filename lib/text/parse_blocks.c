@@ -82,7 +82,7 @@ static const Node *settle_new_sizes(Parser *parser, const Token *start, const No
     NodeVector values = {0};
     for (int i = 0; i < sizes.count; i++) {
         int axis = nodes_find(shape_of(buffer), sizes.at[i]);
-        if (axis < 0 || axis >= lengths.count || find_nodes(ctx, lengths.at[axis], OP_LOAD).count > 0)
+        if (axis < 0 || axis >= lengths.count || reads_memory(ctx, lengths.at[axis]))
             fail_at(parser, start, "the new size %s must be the whole length of a range that reads no memory",
                     sizes.at[i]->name);
         PUSH(ctx, values, lengths.at[axis]);

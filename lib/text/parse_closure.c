@@ -285,7 +285,7 @@ static Nodes gradients_at(Parser *parser, const Token *callee, const Node *funct
 {
     Context *ctx = parser->ctx;
     point_at(parser, callee);
-    const Node *one = graph_fill(ctx, make_number(ctx, result_types(function->type).at[0]->dtype, 1), NO_NODES);
+    const Node *one = graph_scalar(ctx, result_types(function->type).at[0]->dtype, 1);
     Nodes operands = nodes_join(ctx, nodes_join(ctx, NODES(function), arguments), NODES(one));
     const Node *vjp = node_make(ctx, (Node){.op = OP_VJP, .in = operands, .attributes = &wrt});
     return nodes_from(results_of(ctx, vjp), is_token(callee, "grad"));

@@ -138,6 +138,8 @@ typedef struct Backward {
 typedef struct BackwardBuilder {
     NodeVector parameters, carries, sequences, targets;
     IntVector in_axes, out_axes;
+    NodeVector arguments, seeds; /* for the old body's parameters, and the cotangents of its results */
+    NodeVector wanted;           /* the values in the body whose cotangents the new one gives */
 } BackwardBuilder;
 
 static const Node *add_carry(Context *ctx, BackwardBuilder *builder, const Node *target, const Node *initial)
@@ -156,53 +158,62 @@ static const Node *add_sequence(Context *ctx, BackwardBuilder *builder, const No
     return LAST(builder->parameters);
 }
 
-static Backward reverse_steps(Transposer *outer, Iteration loop, Nodes cotangents)
+static void reverse_carries(Transposer *inner, BackwardBuilder *builder, Iteration loop, Nodes cotangents)
 {
-    Context *ctx = outer->program->ctx;
-    Nodes captured = linear_tensors(outer, NODES(loop.body));
-    Transposer inner = {outer->program, outer->linear};
-    BackwardBuilder builder = {0};
-    NodeVector arguments = {0}, seeds = {0}, wanted = {0};
-    Trace trace = open_trace(ctx);
+    Context *ctx = inner->program->ctx;
     for (int i = 0; i < loop.carries.count; i++) {
         const Node *carry = loop.carries.at[i];
-        PUSH(ctx, seeds, add_carry(ctx, &builder, carry, or_zero(ctx, cotangents.at[i], carry->type)));
-        PUSH(ctx, arguments, new_linear(&inner, carry->type));
-        PUSH(ctx, wanted, LAST(arguments));
+        PUSH(ctx, builder->seeds, add_carry(ctx, builder, carry, or_zero(ctx, cotangents.at[i], carry->type)));
+        PUSH(ctx, builder->arguments, new_linear(inner, carry->type));
+        PUSH(ctx, builder->wanted, LAST(builder->arguments));
     }
+    Nodes captured = linear_tensors(inner, NODES(loop.body));
     for (int i = 0; i < captured.count; i++) {
-        map_put(ctx, &inner.cotangents, captured.at[i],
-                add_carry(ctx, &builder, captured.at[i], or_zero(ctx, NULL, captured.at[i]->type)));
-        PUSH(ctx, wanted, captured.at[i]);
+        map_put(ctx, &inner->cotangents, captured.at[i],
+                add_carry(ctx, builder, captured.at[i], or_zero(ctx, NULL, captured.at[i]->type)));
+        PUSH(ctx, builder->wanted, captured.at[i]);
     }
+}
+
+static void reverse_sequences(Transposer *inner, BackwardBuilder *builder, Iteration loop, Nodes cotangents)
+{
+    Context *ctx = inner->program->ctx;
     for (int i = 0; i < loop.sequences.count; i++) {
         const Node *sequence = loop.sequences.at[i];
-        if (!is_linear(outer, sequence)) {
-            PUSH(ctx, arguments, add_sequence(ctx, &builder, sequence, loop.in_axes.at[i]));
+        if (!is_linear(inner, sequence)) {
+            PUSH(ctx, builder->arguments, add_sequence(ctx, builder, sequence, loop.in_axes.at[i]));
             continue;
         }
-        PUSH(ctx, arguments, new_linear(&inner, step_type(ctx, sequence->type, (int)loop.in_axes.at[i])));
-        PUSH(ctx, wanted, LAST(arguments));
-        PUSH(ctx, builder.targets, sequence);
-        PUSH(ctx, builder.out_axes, loop.in_axes.at[i]);
+        PUSH(ctx, builder->arguments, new_linear(inner, step_type(ctx, sequence->type, (int)loop.in_axes.at[i])));
+        PUSH(ctx, builder->wanted, LAST(builder->arguments));
+        PUSH(ctx, builder->targets, sequence);
+        PUSH(ctx, builder->out_axes, loop.in_axes.at[i]);
     }
     for (int i = 0; i < loop.out_axes.count; i++) {
         const Node *cotangent = cotangents.at[loop.carries.count + i];
-        PUSH(ctx, seeds, cotangent ? add_sequence(ctx, &builder, cotangent, loop.out_axes.at[i]) : NULL);
+        PUSH(ctx, builder->seeds, cotangent ? add_sequence(ctx, builder, cotangent, loop.out_axes.at[i]) : NULL);
     }
+}
+
+static Backward reverse_steps(Transposer *outer, Iteration loop, Nodes cotangents)
+{
+    Context *ctx = outer->program->ctx;
+    Transposer inner = {outer->program, outer->linear};
+    BackwardBuilder builder = {0};
+    Trace trace = open_trace(ctx);
+    reverse_carries(&inner, &builder, loop, cotangents);
+    reverse_sequences(&inner, &builder, loop, cotangents);
     Closure closure = require_closure(outer, loop.body);
-    transpose_closure(&inner, closure, AS_NODES(arguments), AS_NODES(seeds));
-    const Node *body = close_trace(ctx, &trace, backward_name(ctx, closure), AS_NODES(builder.parameters),
-                                   cotangents_or_zeros(&inner, AS_NODES(wanted)));
-    Iteration backward = {loop.op,
-                          loop.length,
-                          body,
-                          AS_NODES(builder.carries),
-                          AS_NODES(builder.sequences),
-                          AS_INTS(builder.in_axes),
-                          AS_INTS(builder.out_axes),
-                          .is_reversed = loop.op == OP_SCAN && !loop.is_reversed};
-    return (Backward){backward, AS_NODES(builder.targets)};
+    transpose_closure(&inner, closure, AS_NODES(builder.arguments), AS_NODES(builder.seeds));
+
+    loop.body = close_trace(ctx, &trace, backward_name(ctx, closure), AS_NODES(builder.parameters),
+                            cotangents_or_zeros(&inner, AS_NODES(builder.wanted)));
+    loop.carries = AS_NODES(builder.carries);
+    loop.sequences = AS_NODES(builder.sequences);
+    loop.in_axes = AS_INTS(builder.in_axes);
+    loop.out_axes = AS_INTS(builder.out_axes);
+    loop.is_reversed = loop.op == OP_SCAN && !loop.is_reversed;
+    return (Backward){loop, AS_NODES(builder.targets)};
 }
 
 static const Node *move_axis(Context *ctx, const Node *tensor, int64_t from, int64_t to)

@@ -24,7 +24,7 @@ const Node *jax_empty(const Site *site)
 const Node *jax_size(const Site *site)
 {
     int64_t size = fixed_size(site->ctx, size_parameter(site, "dim"));
-    return graph_fill(site->ctx, make_number(site->ctx, site->results.at[0]->dtype, (double)size), NO_NODES);
+    return graph_scalar(site->ctx, site->results.at[0]->dtype, (double)size);
 }
 
 const Node *jax_broadcast(const Site *site)

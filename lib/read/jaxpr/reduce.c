@@ -8,7 +8,7 @@ const Node *jax_reduce(const Site *site)
     if (dtype_of(x) == DTYPE_BOOL)
         combiner = combiner == OP_MAX ? OP_OR : combiner == OP_MIN ? OP_AND : combiner;
     Ints axes = term_axes(site, parameter(site, "axes"), rank_of(x));
-    return graph_reduce(site->ctx, combiner, x, sorted_axes(site->ctx, axes));
+    return graph_reduce(site->ctx, combiner, x, ints_sorted(site->ctx, axes));
 }
 
 const Node *jax_arg_extreme(const Site *site)

@@ -37,7 +37,8 @@ const Node *samples_input(Call *call)
     return rank_of(x) == 1 ? with_unit_axes(call->ctx, x, INTS(0)) : x;
 }
 
-const Node *list_attribute(Call *call, const char *name, OnnxAttributeType type)
+/* An attribute's list of numbers as weights. It is required. */
+static const Node *list_attribute(Call *call, const char *name, OnnxAttributeType type)
 {
     require_attribute(call, name);
     const Tensor *list = tensor_attribute(call, name, type);
@@ -191,7 +192,9 @@ static const char search_text[] = "(keys: $T[m], positions: i64[m], x: $T[n]) ->
                                   "  }\n"
                                   "}";
 
-const Node *key_positions(Call *call, const Node *keys, const Node *x)
+/* The i64 position of each element among the known `keys`, or their number if it is none. The last of equal keys wins.
+ */
+static const Node *key_positions(Call *call, const Node *keys, const Node *x)
 {
     Context *ctx = call->ctx;
     DType dtype = dtype_of(keys);

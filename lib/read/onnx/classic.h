@@ -13,16 +13,9 @@ const Node *post_transformed(Context *ctx, const Node *scores, PostTransform tra
 /* Input 0 as [samples, features]. */
 const Node *samples_input(Call *call);
 
-/* An attribute's list of numbers as weights. It is required. */
-const Node *list_attribute(Call *call, const char *name, OnnxAttributeType type);
-
 const Node *class_labels(Call *call, const char *name);
 
 /* For scores of [samples, classes]: the label of the first that is greatest. */
 const Node *best_label(Context *ctx, const Node *scores, const Node *labels);
-
-/* The i64 position of each element among the known `keys`, or their number if it is none. The last of equal keys wins.
- */
-const Node *key_positions(Call *call, const Node *keys, const Node *x);
 
 #endif

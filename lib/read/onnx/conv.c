@@ -1,22 +1,12 @@
 /* Convolutions. ONNX puts channels first and the primitive puts them last, so each is wrapped in transposes. */
+#include "read/onnx/sample.h"
 #include "read/onnx/window.h"
-
-/* [batch, channel, space...] to [batch, space..., channel] */
-static Ints channels_last_order(Context *ctx, int rank)
-{
-    return ints_concat(ctx, ints_concat(ctx, INTS(0), ints_range(ctx, FIRST_SPACE_AXIS, rank)), INTS(1));
-}
-
-static const Node *channels_last(Context *ctx, const Node *x)
-{
-    return graph_transpose(ctx, x, channels_last_order(ctx, rank_of(x)));
-}
 
 /* Turns a channels-last result into the operator's output. */
 static const Node *with_bias(Call *call, const Node *result)
 {
     Context *ctx = call->ctx;
-    const Node *y = graph_transpose(ctx, result, ints_inverse(ctx, channels_last_order(ctx, rank_of(result))));
+    const Node *y = channels_second(ctx, result);
     return optional_input(call, 2) ? combine_from_axis(ctx, OP_ADD, y, input_of_rank(call, 2, 1, 1), 1) : y;
 }
 
@@ -91,7 +81,7 @@ static Kept kept_part(Call *call, Window window, int axis)
 static const Node *pad_with_zeros(Context *ctx, const Node *x, int axis, int64_t amount)
 {
     Ints none = ints_repeat(ctx, 0, rank_of(x));
-    const Node *zero = graph_fill(ctx, make_number(ctx, dtype_of(x), 0), NO_NODES);
+    const Node *zero = graph_scalar(ctx, dtype_of(x), 0);
     return graph_pad(ctx, x, zero, none, ints_replace(ctx, none, axis, amount));
 }
 

@@ -145,8 +145,7 @@ static const Node *dequantized_sums(Call *call, const Node *sums, const Node *sc
 static const Node *zero_of(Call *call, const Quantized *quantized)
 {
     Context *ctx = call->ctx;
-    return quantized->zero ? quantized->zero
-                           : graph_fill(ctx, make_number(ctx, dtype_of(quantized->values), 0), NO_NODES);
+    return quantized->zero ? quantized->zero : graph_scalar(ctx, dtype_of(quantized->values), 0);
 }
 
 bool only_moves(Op op)

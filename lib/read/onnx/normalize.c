@@ -155,7 +155,7 @@ const Node *onnx_mean_variance_norm(Call *call)
     Context *ctx = call->ctx;
     const Node *x = float_input(call, 0);
     Ints listed = resolve_axes(call, ints_attribute(call, "axes", INTS(0, 2, 3)), rank_of(x));
-    Ints axes = listed.count > 0 ? sorted_axes(ctx, listed) : ints_range(ctx, 0, rank_of(x));
+    Ints axes = listed.count > 0 ? ints_sorted(ctx, listed) : ints_range(ctx, 0, rank_of(x));
     Moments moments = moments_over(ctx, x, axes);
     const Node *deviation = make_unary(ctx, OP_SQRT, moments.variance);
     deviation = with_number(ctx, OP_ADD, deviation, float_attribute(call, "epsilon", 1e-9f));

@@ -12,7 +12,7 @@ static Ints reduced_axes(Call *call)
     bool empty_means_none = call->opset >= axes_are_input_since && flag_attribute(call, "noop_with_empty_axes", false);
     if (axes.count == 0 && !empty_means_none)
         return ints_range(call->ctx, 0, rank);
-    return sorted_axes(call->ctx, axes);
+    return ints_sorted(call->ctx, axes);
 }
 
 static const Node *apply_keepdims(Call *call, const Node *reduced, Ints axes)

@@ -2,6 +2,8 @@
 
 #include "read/onnx/window.h"
 
+typedef enum Reduction { SCATTER_REPLACE, SCATTER_SUM, SCATTER_PRODUCT, SCATTER_MAX, SCATTER_MIN } Reduction;
+
 static const char scatter_text[] =
     "(base: $T[rows, width], sizes: i64[depth], indices: i64[count, depth], updates: $T[count, width])\n"
     "    -> y: $T[rows, width] loops {\n"
@@ -59,7 +61,8 @@ static const Node *scatter_tuples(Call *call, const Node *base, const Node *indi
     return graph_reshape(ctx, call_kernel(call->kernels, kernel, arguments).at[0], shape_of(base));
 }
 
-const Node *scatter_at(Call *call, const Node *base, Nodes coordinates, const Node *updates, Reduction reduction)
+/* `coordinates` are i64 tensors of one shape, for the first axes of the base. A negative one counts from the end. */
+static const Node *scatter_at(Call *call, const Node *base, Nodes coordinates, const Node *updates, Reduction reduction)
 {
     Context *ctx = call->ctx;
     int last = rank_of(coordinates.at[0]);

@@ -183,7 +183,7 @@ static const char suppress_text[] =
 static const Node *setting_input(Call *call, int position, DType dtype)
 {
     if (!optional_input(call, position))
-        return graph_fill(call->ctx, make_number(call->ctx, dtype, 0), NO_NODES);
+        return graph_scalar(call->ctx, dtype, 0);
     return make_convert(call->ctx, scalar_input(call, position), dtype);
 }
 

@@ -69,7 +69,7 @@ const Node *onnx_sequence_empty(Call *call)
 
 const Node *onnx_sequence_length(Call *call)
 {
-    return graph_fill(call->ctx, make_number(call->ctx, DTYPE_I64, sequence_input(call, 0).count), NO_NODES);
+    return graph_scalar(call->ctx, DTYPE_I64, sequence_input(call, 0).count);
 }
 
 const Node *onnx_sequence_at(Call *call)

@@ -150,7 +150,7 @@ const Node *tflite_add_n(Operation *operation)
         term = is_quantized ? make_convert(ctx, term, DTYPE_I32) : term;
         sum = sum ? graph_binary(ctx, OP_ADD, sum, term) : term;
     }
-    const Node *count = graph_fill(ctx, make_number(ctx, DTYPE_I32, operand_count(operation)), NO_NODES);
+    const Node *count = graph_scalar(ctx, DTYPE_I32, operand_count(operation));
     return is_quantized ? accumulated_result(operation, sum, count) : sum;
 }
 

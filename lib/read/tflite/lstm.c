@@ -105,7 +105,7 @@ static const Node *gate_products(const Lstm *lstm, const Node *x, int position)
     product.weights = is_input ? lstm->input_weights : lstm->recurrent_weights;
     product.bias = is_input ? lstm->bias : NULL;
     if (!is_input && dtype_of(lstm->bias) == DTYPE_I64)
-        product.bias = graph_fill(ctx, make_number(ctx, DTYPE_I64, 0), NO_NODES);
+        product.bias = graph_scalar(ctx, DTYPE_I64, 0);
     Requantization how = {part_name(operation, is_input ? "input" : "recurrent"), scales, (int)count,
                           .dtype = DTYPE_I16};
     return requantized_sums(ctx, graph_quantized_dot(ctx, product), how);
