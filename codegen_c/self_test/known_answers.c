@@ -18,7 +18,8 @@
 #include "support/text.h"
 #include "transform/differentiate.h"
 
-enum { CALLS_WITH_STATE = 4, ENOUGH_TELLING_OUTPUTS = 16, MOST_INPUTS_VARIED = 6, MOST_INPUT_ELEMENTS = 1 << 24 };
+enum { CALLS_WITH_STATE = 4, ENOUGH_TELLING_OUTPUTS = 16 };
+enum { MOST_INPUTS_VARIED = 6, MOST_INTEGERS_TRIED = 16, MOST_INPUT_ELEMENTS = 1 << 24 };
 
 /* How integers that may be indices or lengths are filled. From ALL_ONES on, each bit makes one input all zeros. */
 enum { ZEROS_AND_ONES, BYTES_TOO, ALL_ONES };
@@ -26,6 +27,7 @@ enum { ZEROS_AND_ONES, BYTES_TOO, ALL_ONES };
 typedef struct Recipe {
     int64_t size; /* for every symbolic size, as far as its bounds allow */
     int indices;
+    int64_t single;     /* for an input that is one such integer, until ALL_ONES */
     double least, most; /* of other values, where -1 to 1 is the whole range of quantised ones */
 } Recipe;
 
@@ -58,14 +60,13 @@ static bool may_be_indices(Context *ctx, const Trial *trial, const Node *input)
            (!is_bytes || trial->recipe.indices != ZEROS_AND_ONES);
 }
 
-/* A single integer is likely to be a length, and one of 0 would test little. */
-static void fill_indices(Tensor *input, int indices, int rank_among_such, uint64_t *seed)
+static void fill_indices(Tensor *input, Recipe recipe, int rank_among_such, uint64_t *seed)
 {
-    bool is_zeros = indices > ALL_ONES && rank_among_such < MOST_INPUTS_VARIED &&
-                    (unsigned)(indices - ALL_ONES) >> rank_among_such & 1U;
+    bool is_zeros = recipe.indices > ALL_ONES && rank_among_such < MOST_INPUTS_VARIED &&
+                    (unsigned)(recipe.indices - ALL_ONES) >> rank_among_such & 1U;
     for (int64_t position = 0; position < input->count; position++) {
-        bool is_seeded = indices < ALL_ONES && input->count > 1;
-        tensor_set(input, position, (Scalar){.integer = is_seeded ? next_seeded_bits(seed) >> 31 : !is_zeros});
+        int64_t varied = input->count == 1 ? recipe.single : next_seeded_bits(seed) >> 31;
+        tensor_set(input, position, (Scalar){.integer = recipe.indices < ALL_ONES ? varied : !is_zeros});
     }
 }
 
@@ -103,7 +104,7 @@ static TensorVector make_inputs(Context *ctx, const Trial *trial, uint64_t *seed
         if (size >= 0)
             tensor_set(input, 0, sizes.values.at[size]->value);
         else if (may_be_indices(ctx, trial, parameter))
-            fill_indices(input, trial->recipe.indices, index_inputs++, seed);
+            fill_indices(input, trial->recipe, index_inputs++, seed);
         else
             fill_values(ctx, trial, parameter, input, seed);
         PUSH(ctx, inputs, input);
@@ -175,18 +176,44 @@ static int ways_to_fill_indices(const Function *entry)
     return count == 0 ? 1 : ALL_ONES + (1 << min_int(count, MOST_INPUTS_VARIED));
 }
 
-/* A size of 2 comes first, since with 1 no stride matters. */
-static void find_accepted_inputs(Context *ctx, Trial *best)
+/* The integers that the entry compares something with, such as the sample rates that it knows. */
+static IntVector compared_integers(Context *ctx, const Function *entry)
 {
-    static const int64_t sizes[] = {2, 1, 4, 8, 16, 32, 64, 128, 256, 512};
-    int size_count = size_variables(ctx, best->entry).count > 0 ? COUNT_OF(sizes) : 1;
-    const char *first_refusal = NULL;
-    for (int indices = 0; indices < ways_to_fill_indices(best->entry) && best->telling < 0; indices++) {
-        for (int i = 0; i < size_count && best->elements == 0; i++) {
-            const char *refusal = try_recipe(ctx, best, (Recipe){sizes[i], indices, -1, 1});
-            first_refusal = first_refusal ? first_refusal : refusal;
+    IntVector integers = {0};
+    Known known = {ctx};
+    Nodes nodes = entry->form == FORM_GRAPH ? graph_nodes(ctx, entry) : NO_NODES;
+    for (int i = 0; i < nodes.count; i++) {
+        for (int j = 0; j < 2 && op_has(nodes.at[i]->op, TRAIT_COMPARES); j++) {
+            const Node *side = nodes.at[i]->in.at[j];
+            bool is_candidate =
+                dtype_is_integer(dtype_of(side)) && is_known(&known, side) && type_elements(ctx, side->type) == 1;
+            if (is_candidate && integers.count < MOST_INTEGERS_TRIED)
+                PUSH(ctx, integers, tensor_get(known_value(&known, side), 0).integer);
         }
     }
+    return integers;
+}
+
+/* A size of 2 comes first, since with 1 no stride matters. Gives what try_recipe gave for that. */
+static const char *try_sizes(Context *ctx, Trial *best, int indices, int64_t single)
+{
+    static const int64_t sizes[] = {2, 1, 4, 8, 16, 32, 64, 128, 256, 512};
+    int count = size_variables(ctx, best->entry).count > 0 ? COUNT_OF(sizes) : 1;
+    const char *refusal = try_recipe(ctx, best, (Recipe){sizes[0], indices, single, -1, 1});
+    for (int i = 1; i < count && best->elements == 0; i++)
+        try_recipe(ctx, best, (Recipe){sizes[i], indices, single, -1, 1});
+    return refusal;
+}
+
+/* A single integer is likely to be a length, and one of 0 would test little. */
+static void find_accepted_inputs(Context *ctx, Trial *best)
+{
+    const char *first_refusal = try_sizes(ctx, best, ZEROS_AND_ONES, 1);
+    IntVector singles = best->telling < 0 ? compared_integers(ctx, best->entry) : (IntVector){0};
+    for (int i = 0; i < singles.count && best->telling < 0; i++)
+        try_sizes(ctx, best, ZEROS_AND_ONES, singles.at[i]);
+    for (int indices = BYTES_TOO; indices < ways_to_fill_indices(best->entry) && best->telling < 0; indices++)
+        try_sizes(ctx, best, indices, 1);
     if (best->telling < 0)
         fail(ctx, TENON_INVALID_INPUT,
              "--self-test found no inputs that the model accepts; settle its sizes with --dim, or an input with "
@@ -204,7 +231,8 @@ KnownAnswers find_known_answers(Context *ctx, const Options *options)
     for (int i = 0; i < COUNT_OF(gentler_ranges); i++)
         if (best.telling < min_int(ceil_div(best.elements, 2), ENOUGH_TELLING_OUTPUTS))
             try_recipe(ctx, &best,
-                       (Recipe){best.recipe.size, best.recipe.indices, gentler_ranges[i][0], gentler_ranges[i][1]});
+                       (Recipe){best.recipe.size, best.recipe.indices, best.recipe.single, gentler_ranges[i][0],
+                                gentler_ranges[i][1]});
     report_progress(options, NULL);
     return best.answers;
 }

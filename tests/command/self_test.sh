@@ -79,6 +79,13 @@ fn wide(x: f32[n, 2]) -> f32[1, 2] {
 END
 exits 0 tenon verify wide.tn --self-test --target c --stage w --dim n=1..9
 
+# Only a rate that the model names gives an index that is in range.
+cat >rate.tn <<'END'
+fn rate(x: f32[1], hertz: i32[1]) -> f32[1] { gather(x, i32(hertz != 8000), axis = 0) }
+END
+exits 0 tenon compile rate.tn --self-test -o rate
+grep -q 'known_hertz.* = {8000};' rate/rate_self_test.c || fail "the rate is not the one that works"
+
 printf '%s\n' 'extern c outside(x: f32[2]) -> y: f32[2];' 'fn main(x: f32[2]) -> f32[2] { outside(x) }' >outside.tn
 exits 1 tenon compile outside.tn --self-test -o outside
 says "--self-test takes its outputs from the interpreter"
