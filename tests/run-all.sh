@@ -45,7 +45,8 @@ step() {
 }
 
 sources() {
-    find lib codegen_c runtime_c tests examples build-aux -name autotools -prune -o -name "$1" -print | sort
+    find lib codegen_c runtime_c tests examples build-aux \( -name autotools -o -path examples/generated \) -prune \
+        -o -name "$1" -print | sort
 }
 
 check_format() {

@@ -41,6 +41,8 @@ typedef struct Emitter {
     bool uses_intrinsics, uses_tiles, uses_unroll, uses_aligned, uses_parallel, uses_prefetch;
 
     bool needs_wide_int; /* the code takes an int to have 32 bits */
+    Map int_variables;   /* the indices that are ints in C */
+    Map narrow_lets;     /* a Range, for each named index that may be one */
     Map integer_bounds;  /* a Range, for each i32 that a let names */
     const char *message; /* where the function in hand leaves the message of a failure; or NULL */
 
@@ -54,7 +56,6 @@ typedef struct Emitter {
 
     Dialect dialect;
     Map spaces;          /* a Space, by buffer */
-    Map narrow_lets;     /* a Range, for each index variable that may be an int */
     Nodes assertions;    /* of the device kernel in hand */
     const char *failure; /* the name of its failure record */
     bool uses_double, uses_images;
@@ -78,17 +79,22 @@ typedef struct Callee {
 
 /* expression.c */
 const CExpression *emit_value(Emitter *emitter, const Node *value);
-const CExpression *emit_store(Emitter *emitter, const Node *store);
-const CExpression *emit_address(Emitter *emitter, const Node *access);
-const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
-Ints array_axes(Context *ctx, const Node *buffer); /* those that a local array has in C */
-const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
 const char *emit_type(Emitter *emitter, const Type *type); /* of a scalar or a vector, or of a buffer's elements */
 const char *emit_element_type(Emitter *emitter, DType dtype);
 const char *emit_pointer_type(Emitter *emitter, const Node *buffer); /* "__global const float *" */
 const char *c_operator(Op op);                                       /* the infix one, or NULL */
 const CExpression *call_helper(Emitter *emitter, const char *helper, const Type *type, Nodes operands);
 const char *literal_text(Context *ctx, DType dtype, Scalar value);
+
+/* access.c */
+const CExpression *emit_name(Emitter *emitter, const Node *leaf);
+const CExpression *emit_load(Emitter *emitter, const Node *load);
+const CExpression *emit_store(Emitter *emitter, const Node *store);
+const CExpression *emit_address(Emitter *emitter, const Node *access);
+const CExpression *emit_pointer(Emitter *emitter, const Node *buffer);
+const CExpression *emit_only_element(Emitter *emitter, const Node *buffer);
+Ints array_axes(Context *ctx, const Node *buffer); /* those that a local array has in C */
+const Node *unsplat(const Node *value);            /* the float that a vector spreads, or else the value itself */
 
 /* helpers.c: the name of a helper for values of this type. Its definition is added on first use. */
 const char *use_helper(Emitter *emitter, const char *helper, const Type *type);
@@ -105,19 +111,41 @@ const CExpression *emit_image_access(Emitter *emitter, const Node *access);
 /* False for a statement that is the same as in C. */
 bool emit_opencl_statement(Emitter *emitter, const Node *statement, CStatements *into);
 
-/* function.c */
+/* callees.c */
 bool is_intrinsic(const Emitter *emitter, const Function *function); /* the runtime has its code for this target */
 bool is_layer(const Emitter *emitter, const Function *function);
 void find_callees(Emitter *emitter);
+
+/* layer_comment.c */
+const char *layer_comment(Emitter *emitter, const Function *function, const Callee *callee);
+const char *dimensions_text(Context *ctx, const Node *buffer);    /* "[28][28][8]" */
+Nodes overlapping_inputs(Context *ctx, const Function *function); /* those that the output overlaps in some call */
+
+/* function.c */
 CFunction emit_layer(Emitter *emitter, const Function *function);
 const CExpression *emit_prototype(Emitter *emitter, const Function *c_function);
+CExpressions declare_parameters(Emitter *emitter, const Function *function, Nodes variables, const char *qualifier);
+const CExpression *declare_constant_pointer(Context *ctx, DType dtype, const char *name, const CExpression *value);
+const CExpression *address_within(Emitter *emitter, const CExpression *start, const Node *elements);
+
+/* Casts each parameter that a finished body never names to void, at this position in it. */
+void mark_unused(Emitter *emitter, Nodes parameters, CStatements *body, int position);
+
+/* entry.c */
 CFunction emit_entry(Emitter *emitter);
-const char *dimensions_text(Context *ctx, const Node *buffer); /* "[28][28][8]" */
+
+/* narrow_lets.c, before a kernel's body is emitted */
+void find_narrow_lets(Emitter *emitter, const Function *kernel);
+
+/* sequence.c */
+const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
+const char *declare_variable_as(Emitter *emitter, const Node *var, const char *clean);
+bool is_alias(const Emitter *emitter, const Node *statement);
+CStatements emit_scope(Emitter *emitter, const Node *statement);
+void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into);
 
 /* statement.c */
 CExpressions emit_invoke_arguments(Emitter *emitter, const Callee *callee, const Node *invoke);
-const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback);
-const char *declare_variable_as(Emitter *emitter, const Node *var, const char *clean);
 const CExpression *emit_array(Emitter *emitter, const Node *buffer, const char *qualifier); /* its declarator */
 void emit_statement(Emitter *emitter, const Node *statement, CStatements *into);
 

@@ -175,7 +175,7 @@ static const CExpression *emit_saturation(Emitter *emitter, const Node *convert)
 /* A value that was rectified has no negative ties to see to. */
 static const CExpression *emit_requantize(Emitter *emitter, const Node *node)
 {
-    bool is_rectified = node->in.at[0]->op == OP_MAX && is_int(node->in.at[0]->in.at[1], 0);
+    bool is_rectified = bounds_of(emitter, node->in.at[0], 0).low >= 0;
     const char *helper =
         is_rectified && !emitter->options->target->lacks_long_product ? "requantize_rectified" : "requantize";
     return has_dsp(emitter) ? call_runtime(emitter, string_printf(emitter->ctx, "tenon_%s", helper), node->in)

@@ -1,9 +1,9 @@
 /* The host's part in using a device: its buffers, copies to and from them, and launches. */
 #include "codegen_c/emit/launch.h"
-#include "codegen_c/emit/tensor_names.h"
 
 #include "codegen_c/emit/packed.h"
 #include "codegen_c/emit/state.h"
+#include "codegen_c/emit/tensor_names.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
 #include "lower/device_buffers.h"

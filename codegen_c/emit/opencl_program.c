@@ -173,29 +173,6 @@ static void declare_shared_arrays(Emitter *emitter, const Node *body, CStatement
     }
 }
 
-/* Devices are slow at long arithmetic. A let is an int if its value fits one, and all arithmetic on it does. */
-static const Node *find_narrow_lets(const Place *place, const Node *node)
-{
-    Context *ctx = place->ctx;
-    const Node *value = node->op == OP_LET ? node->in.at[1] : node;
-    if (value->type != scalar_type(ctx, DTYPE_INDEX))
-        return node;
-    Map *ranges = place->state;
-    const Facts *facts = place->facts;
-    Nodes variables = find_nodes(ctx, value, OP_VAR);
-    for (int i = 0; i < variables.count; i++)
-        if (map_get(ranges, variables.at[i]))
-            facts = assume_range(ctx, facts, variables.at[i], *(Range *)map_get(ranges, variables.at[i]));
-    Range range = range_of(ctx, facts, value);
-    bool fits = range.low >= -INT32_MAX && range.high <= INT32_MAX;
-    if (fits && node->op == OP_LET)
-        map_put(ctx, ranges, node->in.at[0], arena_copy(ctx, &range, 1, sizeof range));
-    bool overflows = !fits && node->op != OP_LET && node->op != OP_LOAD && node->op != OP_CONVERT;
-    for (int i = 0; i < variables.count && overflows; i++)
-        map_put(ctx, ranges, variables.at[i], NULL);
-    return node;
-}
-
 static void declare_axes(Emitter *emitter, const Launch *launch, CStatements *into)
 {
     Context *ctx = emitter->ctx;
@@ -210,17 +187,6 @@ static void declare_axes(Emitter *emitter, const Launch *launch, CStatements *in
                   c_call(ctx, is_group ? "get_group_id" : "get_local_id",
                          C_LIST(ctx, c_integer(ctx, bound_dimension(axis.kind)))));
     }
-}
-
-/* Only the host needs a size that gives nothing but the extent of an axis. */
-static void mark_unused_sizes(Emitter *emitter, const DeviceKernel *kernel, CStatements *into)
-{
-    Context *ctx = emitter->ctx;
-    Rewriter operands_only = {ctx};
-    rewrite(&operands_only, kernel->launch.body);
-    for (int i = 0; i < kernel->arguments.count; i++)
-        if (!is_tensor(kernel->arguments.at[i]) && !map_get(&operands_only.done, kernel->arguments.at[i]))
-            c_do(ctx, into, c_cast(ctx, "void", emit_value(emitter, kernel->arguments.at[i])));
 }
 
 /* "8 x 4", from dimension 0. */
@@ -265,7 +231,7 @@ static CFunction emit_kernel(Emitter *emitter, const Function *function, bool ma
     Scope scope = {.outer = &emitter->file_scope};
     emitter->scope = &scope;
     emitter->facts = kernel_facts(ctx, function);
-    rewrite_kernel_with_facts(ctx, function, (FactHooks){.after = find_narrow_lets, .state = &emitter->narrow_lets});
+    find_narrow_lets(emitter, function);
 
     CFunction emitted = {kernel_comment(emitter, &kernel)};
     CExpressions parameters =
@@ -273,9 +239,14 @@ static CFunction emit_kernel(Emitter *emitter, const Function *function, bool ma
     emitted.signature = c_call(ctx, string_printf(ctx, "__kernel void %s", function->name), parameters);
     declare_shared_arrays(emitter, kernel.launch.body, &emitted.body);
     declare_axes(emitter, &kernel.launch, &emitted.body);
-    mark_unused_sizes(emitter, &kernel, &emitted.body);
+    int declarations = emitted.body.count;
     Rewriter closer = {emitter->ctx, NULL, skip_expressions, end_arms_at_barriers};
     emit_statement(emitter, rewrite(&closer, kernel.launch.body), &emitted.body);
+    NodeVector scalars = {0}; /* only the host needs a size that gives nothing but the extent of an axis */
+    for (int i = 0; i < kernel.arguments.count; i++)
+        if (!is_tensor(kernel.arguments.at[i]))
+            PUSH(ctx, scalars, kernel.arguments.at[i]);
+    mark_unused(emitter, AS_NODES(scalars), &emitted.body, declarations);
     emitter->scope = NULL;
     return emitted;
 }

@@ -7,11 +7,15 @@
 #define LIBRARY_CONTEXT "LIBRARY_CONTEXT"
 
 /* wrapper.c */
-void print_library_context(Emitter *emitter, Text *out);
 void print_wrapper(Emitter *emitter, const Function *wrapper, Text *out);
+
+/* exports.c */
+const CExpression *packed_signature(Context *ctx, const char *head);
+void print_library_context(Emitter *emitter, Text *out);
+void print_exports(Emitter *emitter, Text *out);
 void describe_packed_api(Emitter *emitter, Text *header);
 
-/* {kDLFloat, 32, 1}, after `cast`. */
+/* packed_values.c: {kDLFloat, 32, 1}, after `cast`. */
 const CExpression *dl_dtype(Context *ctx, const char *cast, DType dtype);
 
 /* Between a scalar and a TVMFFIAny: `slot` points to one, and `value` is the text of one. */

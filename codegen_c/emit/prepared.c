@@ -51,8 +51,7 @@ void declare_prepared(Emitter *emitter, CExpressions *parameters, CStatements *b
         const char *pointer = string_printf(ctx, "%s%s *const %s", qualifier, c_element_type(dtype_of(member)),
                                             declare_variable(emitter, member, "values"));
         const char *place = string_printf(ctx, "%s->%s", state, names.at[i]);
-        c_append(ctx, body,
-                 (CStatement){C_SIMPLE, .expression = c_binary(ctx, c_atom(ctx, pointer), "=", c_atom(ctx, place))});
+        c_declare(ctx, body, pointer, c_atom(ctx, place));
     }
 }
 

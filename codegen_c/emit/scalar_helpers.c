@@ -81,13 +81,13 @@ const Helper scalar_helpers[] = {
      "/* A count out of range moves every bit out. */\n"
      "static inline $T $F($T x, $T count)\n"
      "{\n"
-     "    return ($T)(($U)count < $W ? ($U)x << count : 0);\n"
+     "    return ($T)(($U)count < $WU ? ($U)x << count : 0U);\n"
      "}\n"},
     {"shr", FOR_SIGNED,
      "/* Copies the sign. A count out of range moves every bit out. */\n"
      "static inline $T $F($T x, $T count)\n"
      "{\n"
-     "    const int places = ($U)count < $W ? (int)count : $V;\n"
+     "    const int places = ($U)count < $WU ? (int)count : $V;\n"
      "    return ($T)(x < 0 ? ~(~x >> places) : x >> places);\n"
      "}\n"},
     {"shr", FOR_UNSIGNED,
@@ -102,14 +102,14 @@ const Helper scalar_helpers[] = {
      "{\n"
      "    const uint64_t product = (uint64_t)((int64_t)x * multiplier + (1 << 30));\n"
      "    const $T scaled = ($T)(product >> 31);\n"
-     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
+     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1U);\n"
      "    return @shr(scaled, shift & 31) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
     {"requantize_rectified", FOR_SIGNED,
      "/* For an x that is not negative: x * multiplier / 2^31, and then / 2^shift, both with ties upwards. */\n"
      "static inline $T $F($T x, $T multiplier, $T shift)\n"
      "{\n"
-     "    const uint64_t product = (uint64_t)(($U)x * 2) * ($U)multiplier;\n"
+     "    const uint64_t product = (uint64_t)(($U)x * 2U) * ($U)multiplier;\n"
      "    const $U scaled = ($U)(product >> 32) + (($U)product >> 31);\n"
      "    return ($T)((scaled + (($U)1 << (shift & 31) >> 1)) >> (shift & 31));\n"
      "}\n"},
@@ -127,7 +127,7 @@ const Helper scalar_helpers[] = {
      "    const $T middle = x_high * ($T)low + ($T)(x_low * low >> 16);\n"
      "    const $U rest = (uint16_t)middle + x_low * ($U)high + 0x4000;\n"
      "    const $T scaled = ($T)(($U)(x_high * high + (middle >> 16)) * 2 + (rest >> 15));\n"
-     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1);\n"
+     "    const $T mask = ($T)((($U)1 << (shift & 31)) - 1U);\n"
      "    return (scaled >> (shift & 31)) + ((scaled & mask) > (mask >> 1) + (scaled < 0));\n"
      "}\n"},
     {"highest_bit", FOR_SIGNED,

@@ -1,4 +1,5 @@
-/* Statements. */
+/* Single statements. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "codegen_c/emit/captures.h"
@@ -12,129 +13,6 @@
 #include "lower/pragmas.h"
 #include "schedule/intrinsics.h"
 #include "support/number.h"
-
-const char *declare_variable_as(Emitter *emitter, const Node *var, const char *clean)
-{
-    const char *name = claim_name(emitter->ctx, emitter->scope, clean);
-    map_put(emitter->ctx, &emitter->names, var, name);
-    note_bounds(emitter, var, NULL);
-    return name;
-}
-
-const char *declare_variable(Emitter *emitter, const Node *var, const char *fallback)
-{
-    return declare_variable_as(emitter, var, clean_name(emitter->ctx, var->name, fallback));
-}
-
-static CStatements emit_scope(Emitter *emitter, const Node *statement)
-{
-    Scope *outer = emitter->scope;
-    Scope inner = {.outer = outer};
-    CStatements statements = {0};
-    emitter->scope = &inner;
-    emit_statement(emitter, statement, &statements);
-    emitter->scope = outer;
-    return statements;
-}
-
-/* A view of all of a pointer is that pointer, and needs no declaration. */
-static bool is_alias(const Emitter *emitter, const Node *statement)
-{
-    return statement->op == OP_VIEW && is_int(statement->in.at[2], 0) &&
-           !map_get(&emitter->arrays, statement->in.at[1]) &&
-           dtype_of(statement->in.at[0]) == dtype_of(statement->in.at[1]) && statement->in.at[0]->type->lanes == 1;
-}
-
-/* For each statement, the last one that needs what it declares; or its own position. */
-static int *last_needs(Emitter *emitter, Nodes statements)
-{
-    Context *ctx = emitter->ctx;
-    int *last = NEW_ARRAY(ctx, int, statements.count);
-    Map declared = {0};
-    for (int i = 0; i < statements.count; i++) {
-        last[i] = i;
-        if (is_declaration(statements.at[i]) && !is_alias(emitter, statements.at[i]))
-            map_put(ctx, &declared, statements.at[i]->in.at[0], &last[i]);
-        Nodes variables = find_nodes(ctx, statements.at[i], OP_VAR);
-        for (int j = 0; j < variables.count; j++)
-            if (map_get(&declared, variables.at[j]))
-                *(int *)map_get(&declared, variables.at[j]) = i;
-        if (is_alias(emitter, statements.at[i]))
-            map_put(ctx, &declared, statements.at[i]->in.at[0], map_get(&declared, statements.at[i]->in.at[1]));
-    }
-    return last;
-}
-
-/* If the first statement allocates a scalar, and the next one to name it gives it a value: that one's position. Or 0.
- */
-static int first_assignment(Context *ctx, Nodes statements)
-{
-    enum { FARTHEST = 16 };
-    const Node *allocation = statements.at[0];
-    if (allocation->op != OP_ALLOCATE || allocation->text || rank_of(allocation->in.at[0]) > 0)
-        return 0;
-    const Node *scalar = allocation->in.at[0];
-    for (int i = 1; i < statements.count && i < FARTHEST; i++) {
-        const Node *next = statements.at[i];
-        if (contains(ctx, next, scalar))
-            return next->op == OP_STORE && access_buffer(next) == scalar && !contains(ctx, stored_value(next), scalar)
-                       ? i
-                       : 0;
-    }
-    return 0;
-}
-
-static bool only_loads(Context *ctx, Nodes statements, const Node *buffer)
-{
-    Nodes parts = subnodes(ctx, make_seq(ctx, statements));
-    for (int i = 0; i < parts.count; i++)
-        if (nodes_find(parts.at[i]->in, buffer) >= 0 && parts.at[i]->op != OP_LOAD)
-            return false;
-    return true;
-}
-
-/* A scalar is declared where it gets its first value. */
-static void emit_run(Emitter *emitter, Nodes statements, CStatements *into)
-{
-    Context *ctx = emitter->ctx;
-    bool *declares = NEW_ARRAY(ctx, bool, statements.count);
-    for (int i = 0; i < statements.count; i++) {
-        const Node *statement = statements.at[i];
-        int distance = first_assignment(ctx, nodes_from(statements, i));
-        if (distance > 0) {
-            declares[i + distance] = true;
-        } else if (declares[i]) {
-            const Node *scalar = access_buffer(statement);
-            bool is_constant = only_loads(ctx, nodes_from(statements, i + 1), scalar);
-            const CExpression *value = emit_promoted(emitter, stored_value(statement));
-            c_do(ctx, into, c_binary(ctx, emit_array(emitter, scalar, is_constant ? "const " : ""), "=", value));
-        } else {
-            emit_statement(emitter, statement, into);
-        }
-    }
-}
-
-/* When several runs of statements each have their own variables, each run gets a block, and so the same names. */
-static void emit_sequence(Emitter *emitter, Nodes statements, CStatements *into)
-{
-    Context *ctx = emitter->ctx;
-    const int *last = last_needs(emitter, statements);
-    VECTOR(Nodes) runs = {0};
-    int declaring_runs = 0;
-    for (int first = 0, end = 0; first < statements.count; first = end) {
-        end = first + 1;
-        for (int i = first; i < end; i++)
-            end = (int)max_int(end, last[i] + 1);
-        PUSH(ctx, runs, (Nodes){statements.at + first, end - first});
-        declaring_runs += end - first > 1;
-    }
-    for (int i = 0; i < runs.count; i++) {
-        if (declaring_runs > 1 && runs.at[i].count > 1)
-            c_append(ctx, into, (CStatement){C_BLOCK, .body = emit_scope(emitter, make_seq(ctx, runs.at[i]))});
-        else
-            emit_run(emitter, runs.at[i], into);
-    }
-}
 
 bool can_fail(const Emitter *emitter, const Node *statement)
 {
@@ -181,6 +59,7 @@ static CStatement emit_loop(Emitter *emitter, Loop loop)
     bool has_changing_end = find_nodes(ctx, loop.end, OP_LOAD).count > 0;
     bool is_narrow = pragma_number(ctx, loop, PRAGMA_NARROW, 0) != 0 && !has_changing_end;
     emitter->needs_wide_int |= is_narrow;
+    map_put(ctx, &emitter->int_variables, loop.var, is_narrow ? loop.var : NULL);
     const char *type = is_narrow ? "int" : emit_element_type(emitter, DTYPE_INDEX);
     statement.start =
         c_binary(ctx, c_atom(ctx, string_printf(ctx, "%s %s", type, name)), "=", emit_value(emitter, loop.begin));
@@ -333,11 +212,25 @@ static void inherit_qualifiers(Emitter *emitter, const Node *view)
     set_space(emitter, view->in.at[0], space_of(emitter, base));
 }
 
+/* Whether C computes an index as an int, so that storing it in one needs no cast. */
+static bool is_int_in_c(const Emitter *emitter, const Node *index)
+{
+    if (index->in.count == 0)
+        return is_literal(index) ? imaxabs(index->value.integer) <= INT32_MAX
+                                 : map_get(&emitter->int_variables, index) != NULL;
+    bool divides = index->op == OP_DIV || index->op == OP_REM;
+    bool has_operator =
+        divides ? is_literal(index->in.at[1]) && index->in.at[1]->value.integer > 0 : c_operator(index->op) != NULL;
+    return has_operator && is_int_in_c(emitter, index->in.at[0]) && is_int_in_c(emitter, index->in.at[1]);
+}
+
 static const CExpression *emit_let(Emitter *emitter, const Node *var, const Node *value)
 {
     Context *ctx = emitter->ctx;
     const CExpression *initial = emit_promoted(emitter, value);
-    const char *type = map_get(&emitter->narrow_lets, var) ? "int" : emit_type(emitter, var->type);
+    bool is_narrow = map_get(&emitter->narrow_lets, var) && (is_opencl(emitter) || is_int_in_c(emitter, value));
+    map_put(ctx, &emitter->int_variables, var, is_narrow ? var : NULL);
+    const char *type = is_narrow ? "int" : emit_type(emitter, var->type);
     const char *name = declare_variable(emitter, var, "value");
     note_bounds(emitter, var, value);
     return c_binary(ctx, c_atom(ctx, string_printf(ctx, "const %s %s", type, name)), "=", initial);

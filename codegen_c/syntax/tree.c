@@ -91,3 +91,28 @@ void c_declare(Context *ctx, CStatements *statements, const char *declarator, co
 {
     c_do(ctx, statements, value ? c_binary(ctx, c_atom(ctx, declarator), "=", value) : c_atom(ctx, declarator));
 }
+
+static void add_atoms(Context *ctx, Map *atoms, const CExpression *expression)
+{
+    if (expression && expression->kind == C_ATOM)
+        map_put_name(ctx, atoms, expression->text, expression);
+    for (int i = 0; expression && i < expression->operands.count; i++)
+        add_atoms(ctx, atoms, expression->operands.at[i]);
+}
+
+static void add_atoms_of_statements(Context *ctx, Map *atoms, CStatements statements)
+{
+    for (int i = 0; i < statements.count; i++) {
+        add_atoms(ctx, atoms, statements.at[i]->expression);
+        add_atoms(ctx, atoms, statements.at[i]->start);
+        add_atoms_of_statements(ctx, atoms, statements.at[i]->body);
+        add_atoms_of_statements(ctx, atoms, statements.at[i]->otherwise);
+    }
+}
+
+Map c_atoms_in(Context *ctx, CStatements statements)
+{
+    Map atoms = {0};
+    add_atoms_of_statements(ctx, &atoms, statements);
+    return atoms;
+}

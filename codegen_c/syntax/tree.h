@@ -2,6 +2,7 @@
 #ifndef TENON_CODEGEN_C_SYNTAX_TREE_H
 #define TENON_CODEGEN_C_SYNTAX_TREE_H
 
+#include "support/map.h"
 #include "support/text.h"
 #include "support/vector.h"
 
@@ -60,6 +61,9 @@ struct CStatement {
 void c_append(Context *ctx, CStatements *statements, CStatement statement);
 void c_do(Context *ctx, CStatements *statements, const CExpression *expression);
 void c_declare(Context *ctx, CStatements *statements, const char *declarator, const CExpression *value); /* or NULL */
+
+/* The set of the atoms' texts. */
+Map c_atoms_in(Context *ctx, CStatements statements);
 
 typedef struct CFunction {
     const char *comment;          /* or NULL */

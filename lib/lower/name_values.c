@@ -68,6 +68,13 @@ static const char *noun_for(Context *ctx, const Node *value)
     return nouns[value->op] ? nouns[value->op] : "value";
 }
 
+static const Node *add_name(Context *ctx, Namer *namer, const char *name, const Node *value)
+{
+    const Node *var = make_var(ctx, name, value->type);
+    PUSH(ctx, namer->statements, make_binary(ctx, OP_LET, var, value));
+    return var;
+}
+
 static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
 {
     Context *ctx = rewriter->ctx;
@@ -76,9 +83,10 @@ static const Node *name_if_shared(Rewriter *rewriter, const Node *value)
     bool is_rescaled = value->op == OP_REQUANTIZE; /* the chains of calls around one are too long to read */
     if (!uses || (*uses < 2 && !is_rescaled))
         return value;
-    const Node *var = make_var(ctx, noun_for(ctx, value), value->type);
-    PUSH(ctx, namer->statements, make_binary(ctx, OP_LET, var, value));
-    return var;
+    const Node *scaled = value->in.at[0];
+    if (is_rescaled && value->type->lanes == 1 && scaled->op == OP_MAX && is_int(scaled->in.at[1], 0))
+        value = node_with(ctx, value, nodes_replace(ctx, value->in, 0, add_name(ctx, namer, "rectified", scaled)));
+    return add_name(ctx, namer, noun_for(ctx, value), value);
 }
 
 /* A tile that takes its terms in pairs finds a tap's place in the window by dividing the tap's number. */
