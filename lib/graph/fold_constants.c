@@ -43,9 +43,7 @@ static const Tensor *deferred_value(Context *ctx, const Node *node)
     enum { LEAST_DEFERRED_ELEMENTS = 1 << 16 };
     if (!dtype_is_float(dtype_of(node)) || type_elements(ctx, node->type) < LEAST_DEFERRED_ELEMENTS)
         return NULL;
-    const Node *recipe = node;
-    while (recipe->op == OP_RESHAPE)
-        recipe = recipe->in.at[0];
+    const Node *recipe = without_reshapes(node);
     if (recipe->op == OP_CONSTANT)
         recipe = recipe->tensor->recipe;
     if (!recipe)

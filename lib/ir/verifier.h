@@ -27,6 +27,7 @@ typedef struct Verifier {
      */
     Map innermost;
     const char *name; /* of the module's function, which may hold this one as a lambda */
+    Map calls;        /* by callee and types of arguments: those that have been checked */
 } Verifier;
 
 /* verifier.c: errors, scopes and expressions. */

@@ -50,10 +50,26 @@ static bool argument_fits(Context *ctx, const Function *callee, const CallSizes 
                        index_affine(ctx, shape_product(ctx, given->shape), given->lanes, 0));
 }
 
+/* Whether it had such arguments before. Layers are called alike many times, and symbolic sizes are slow to compare. */
+static bool is_repeated(Verifier *v, const Function *callee, Nodes arguments)
+{
+    size_t count = (size_t)arguments.count + 1;
+    const void **key = scratch_alloc(v->ctx, count, sizeof *key);
+    for (int i = 0; i < arguments.count; i++)
+        key[i] = is_graph_value(arguments.at[i]) ? (const void *)arguments.at[i]->type : arguments.at[i];
+    key[arguments.count] = callee;
+    if (map_get_bytes(&v->calls, key, count * sizeof *key))
+        return true;
+    map_put_bytes(v->ctx, &v->calls, key, count * sizeof *key, callee);
+    return false;
+}
+
 /* The arguments are for the callee's first parameters. */
 void verify_arguments(Verifier *v, const Function *callee, Nodes arguments)
 {
     Context *ctx = v->ctx;
+    if (is_repeated(v, callee, arguments))
+        return;
     CallSizes sizes = call_sizes(ctx, callee, arguments);
     for (int i = 0; i < arguments.count; i++) {
         const Node *parameter = function_parameter(callee, i);

@@ -17,12 +17,16 @@ bool is_device_allocation(const Node *node)
     return node->op == OP_ALLOCATE && (string_equal(node->text, SCOPE_DEVICE) || is_texture_scope(node->text));
 }
 
-static int last_use(Context *ctx, Nodes statements, int first, const Node *buffer)
+/* By variable: a counter holding the position of the last statement that has it. */
+static Map last_uses_in(Context *ctx, Nodes statements)
 {
-    int last = statements.count - 1;
-    while (last > first && !contains(ctx, statements.at[last], buffer))
-        last--;
-    return last;
+    Map uses = {0};
+    for (int i = 0; i < statements.count; i++) {
+        Nodes variables = find_nodes(ctx, statements.at[i], OP_VAR);
+        for (int j = 0; j < variables.count; j++)
+            *map_counter(ctx, &uses, variables.at[j]) = i;
+    }
+    return uses;
 }
 
 /* A buffer takes the lowest number from `first` that no live one has. Gives the first that is left unused. */
@@ -30,6 +34,7 @@ static int number_buffers(Context *ctx, Numbering *numbering, const Function *fu
 {
     Nodes statements = statements_of(ctx, function->body);
     IntVector busy_until = {0};
+    Map last_uses = {0};
     for (int i = 0; i < statements.count; i++) {
         Nodes allocations = find_nodes(ctx, statements.at[i], OP_ALLOCATE);
         for (int j = 0; j < allocations.count; j++) {
@@ -43,7 +48,9 @@ static int number_buffers(Context *ctx, Numbering *numbering, const Function *fu
                 number++;
             if (number == busy_until.count)
                 PUSH(ctx, busy_until, 0);
-            busy_until.at[number] = last_use(ctx, statements, i, buffer);
+            if (!last_uses.entries)
+                last_uses = last_uses_in(ctx, statements);
+            busy_until.at[number] = *map_counter(ctx, &last_uses, buffer);
             *map_counter(ctx, &numbering->numbers, buffer) = first + number;
         }
     }

@@ -123,6 +123,13 @@ void block_free(Context *ctx, void *memory)
     free(block);
 }
 
+static void refill(Context *ctx, Supply *supply)
+{
+    supply->unused = add_block(ctx, supply, ARENA_BLOCK_BYTES);
+    supply->unused_bytes = ARENA_BLOCK_BYTES;
+    ASAN_POISON_MEMORY_REGION(supply->unused, ARENA_BLOCK_BYTES);
+}
+
 static void *take_from(Context *ctx, Supply *supply, size_t count, size_t size)
 {
     if (size != 0 && count > SIZE_MAX / 2 / size)
@@ -132,11 +139,8 @@ static void *take_from(Context *ctx, Supply *supply, size_t count, size_t size)
         return add_block(ctx, supply, bytes);
 
     size_t taken = (bytes + ARENA_GAP + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
-    if (!supply->unused || taken > supply->unused_bytes) {
-        supply->unused = add_block(ctx, supply, ARENA_BLOCK_BYTES);
-        supply->unused_bytes = ARENA_BLOCK_BYTES;
-        ASAN_POISON_MEMORY_REGION(supply->unused, ARENA_BLOCK_BYTES);
-    }
+    if (!supply->unused || taken > supply->unused_bytes)
+        refill(ctx, supply);
     void *memory = supply->unused;
     supply->unused += taken;
     supply->unused_bytes -= taken;
@@ -160,6 +164,9 @@ void scratch_release(Context *ctx, Supply mark)
     free_blocks(ctx, ctx->scratch.blocks, mark.blocks);
     ASAN_POISON_MEMORY_REGION(mark.unused, mark.unused_bytes);
     ctx->scratch = mark;
+    /* Or each of thousands of functions might take a block, and give it back. */
+    if (!NEEDS_OWN_BLOCK(1) && mark.unused_bytes < ARENA_BLOCK_BYTES / 2)
+        refill(ctx, &ctx->scratch);
 }
 
 void *arena_copy(Context *ctx, const void *source, size_t count, size_t size)

@@ -66,6 +66,22 @@ TEST(buffers_of_any_size_and_type_never_clash)
     }
 }
 
+/* Too many to search, so they take turns in slots. */
+TEST(thousands_of_buffers_never_clash_and_still_share_space)
+{
+    Random random = {1};
+    Lifetimes buffers = {0};
+    for (int i = 0; i < 9000; i++) {
+        Lifetime lifetime = {one_in(&random, 10) ? 0 : random_between(&random, 1, 3000), .first = i / 3};
+        lifetime.last = lifetime.first + random_below(&random, one_in(&random, 100) ? 3000 : 20);
+        lifetime.dtype = (DType)random_among(&random, INTS(DTYPE_F32, DTYPE_F32, DTYPE_I32));
+        add_buffer(ctx, &buffers, lifetime);
+    }
+    int64_t total = place_buffers(ctx, buffers, ALIGNMENT);
+    ck_assert_int_eq(count_faults(buffers, total), 0);
+    ck_assert_int_le(total, 3 * counted_peak(buffers));
+}
+
 typedef struct Layers {
     Context *ctx;
     Random random;
