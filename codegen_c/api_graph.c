@@ -9,6 +9,7 @@
 
 #include "codegen_c/api_arguments.h"
 #include "codegen_c/api_known.h"
+#include "read/fit.h"
 #include "text/parser.h"
 
 /* A function that is being traced, or was. The outermost stands for what is outside every trace. */
@@ -267,20 +268,11 @@ const TenonNode *tenon_trace_like(TenonGraph *graph, const char *name, TenonList
 
 /* Constants. */
 
-static bool holds_number(DType dtype, double value)
-{
-    if (dtype_is_float(dtype))
-        return !isfinite(value) || isfinite(dtype_normalize(dtype, (Scalar){.real = value}).real);
-    if (!(fabs(value) <= 0x1p53) || (dtype == DTYPE_U64 && value < 0))
-        return false;
-    return (double)dtype_normalize(dtype, (Scalar){.integer = (int64_t)value}).integer == value;
-}
-
 static void new_number(Context *ctx, void *argument)
 {
     Request *request = argument;
     DType dtype = given_dtype(ctx, request->text);
-    if (!holds_number(dtype, request->number))
+    if (!real_fits(request->number, dtype) || (!dtype_is_float(dtype) && fabs(request->number) > 0x1p53))
         fail(ctx, TENON_INVALID_INPUT, "the number does not fit %s, or is an integer past 2^53", request->text);
     request->result = hand_out(request->graph, graph_scalar(ctx, dtype, request->number));
 }

@@ -2,12 +2,13 @@
 #include "tenon/kernel.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
 #include "codegen_c/api_arguments.h"
 #include "ir/build.h"
 #include "ir/call.h"
 #include "ir/rewrite.h"
+#include "read/fit.h"
 #include "text/parser.h"
 #include "text/tn.h"
 
@@ -17,7 +18,7 @@ struct TenonKernel {
     bool has_failed;
     Module imported;
     NodeVector inputs, outputs, stages;
-    Map buffers, reducers; /* by name */
+    Map buffers, reducers; /* by name; they last, since a user's pass may add to them */
     Schedule schedule;
 };
 
@@ -114,7 +115,7 @@ static void add_intermediate(Context *ctx, void *argument)
         fail(ctx, TENON_INVALID_INPUT, "the kernel already has a buffer named '%s'", name);
     DType dtype = given_dtype(ctx, request->type);
     request->result = make_var(ctx, name, tensor_type(ctx, dtype, given_nodes(ctx, request->lists[0])));
-    map_put_name(ctx, &request->kernel->buffers, name, request->result);
+    map_put_bytes_lasting(ctx, &request->kernel->buffers, name, strlen(name), request->result);
 }
 
 static void add_input(Context *ctx, void *argument)
@@ -179,7 +180,7 @@ static void new_integer(Context *ctx, void *argument)
     int64_t value = request->number.integer;
     if (dtype_is_float(dtype))
         fail(ctx, TENON_INVALID_INPUT, "a literal of type %s comes from tenon_real", request->type);
-    if (dtype_normalize(dtype, request->number).integer != value || (dtype == DTYPE_U64 && value < 0))
+    if (!integer_fits(value, dtype))
         fail(ctx, TENON_INVALID_INPUT, "%" PRId64 " does not fit %s", value, request->type);
     request->result = make_literal(ctx, dtype, request->number);
 }
@@ -190,9 +191,9 @@ static void new_real(Context *ctx, void *argument)
     DType dtype = given_dtype(ctx, request->type);
     if (!dtype_is_float(dtype))
         fail(ctx, TENON_INVALID_INPUT, "a literal of type %s comes from tenon_integer", request->type);
-    request->result = make_literal(ctx, dtype, request->number);
-    if (isfinite(request->number.real) && !isfinite(request->result->value.real))
+    if (!real_fits(request->number.real, dtype))
         fail(ctx, TENON_INVALID_INPUT, "the number is too large for %s", request->type);
+    request->result = make_literal(ctx, dtype, request->number);
 }
 
 const TenonNode *tenon_integer(TenonKernel *kernel, const char *type, int64_t value)
@@ -258,7 +259,8 @@ static void add_reducer(Context *ctx, void *argument)
     reducer.right = given_nodes(ctx, request->lists[1]);
     reducer.combined = given_nodes(ctx, request->lists[2]);
     reducer.identity = given_nodes(ctx, request->lists[3]);
-    map_put_name(ctx, &request->kernel->reducers, reducer.name, make_reducer(ctx, reducer));
+    map_put_bytes_lasting(ctx, &request->kernel->reducers, reducer.name, strlen(reducer.name),
+                          make_reducer(ctx, reducer));
 }
 
 void tenon_reducer(TenonKernel *kernel, const char *name, TenonList left, TenonList right, TenonList combined,

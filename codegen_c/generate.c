@@ -16,7 +16,7 @@
 #include "schedule/intrinsics.h"
 #include "support/budget.h"
 
-/* Only the header and the weights have `hashes`, so that retraining leaves the code as it was. */
+/* The code has no `hashes`, so that retraining leaves it as it was. */
 static Text start_file(Emitter *emitter, const char *what, const char *hashes)
 {
     Context *ctx = emitter->ctx;

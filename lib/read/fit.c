@@ -7,20 +7,23 @@
 #include "support/number.h"
 #include "support/text.h"
 
-static bool real_fits(double value, DType dtype, Scalar converted)
+bool real_fits(double value, DType dtype)
 {
     if (!dtype_is_float(dtype)) {
         double end = dtype == DTYPE_U64 ? 0x1p64 : (double)dtype_highest(dtype).integer + 1;
         return value == floor(value) && value >= (double)dtype_lowest(dtype).integer && value < end;
     }
     double highest = dtype_highest(dtype).real; /* finite only for a type that has no infinity */
-    return isnan(value) || (fabs(value) <= highest && isfinite(value) == isfinite(converted.real));
+    double rounded = dtype_normalize(dtype, (Scalar){.real = value}).real;
+    return isnan(value) || (fabs(value) <= highest && (isinf(value) || isfinite(rounded)));
 }
 
-static bool integer_fits(int64_t value, DType dtype, Scalar converted)
+bool integer_fits(int64_t value, DType dtype)
 {
-    if (dtype_is_float(dtype))
-        return fabs(converted.real) <= 0x1p63 && converted.real != 0x1p63 && (int64_t)converted.real == value;
+    if (dtype_is_float(dtype)) {
+        double rounded = scalar_convert((Scalar){.integer = value}, DTYPE_I64, dtype).real;
+        return real_fits(rounded, DTYPE_I64) && (int64_t)rounded == value;
+    }
     return value >= dtype_lowest(dtype).integer && (dtype == DTYPE_U64 || value <= dtype_highest(dtype).integer);
 }
 
@@ -49,11 +52,10 @@ const Tensor *fitted_value(Context *ctx, const InputSetting *setting, DType dtyp
         return given;
     Tensor *fitted = tensor_new(ctx, dtype, given->shape);
     for (int64_t position = 0; position < given->count; position++) {
-        Scalar value = tensor_get(given, position), converted = scalar_convert(value, given->dtype, dtype);
-        if (given->dtype == DTYPE_F64 ? !real_fits(value.real, dtype, converted)
-                                      : !integer_fits(value.integer, dtype, converted))
+        Scalar value = tensor_get(given, position);
+        if (given->dtype == DTYPE_F64 ? !real_fits(value.real, dtype) : !integer_fits(value.integer, dtype))
             fail_to_fit(ctx, setting, dtype, position);
-        tensor_set(fitted, position, converted);
+        tensor_set(fitted, position, scalar_convert(value, given->dtype, dtype));
     }
     return fitted;
 }

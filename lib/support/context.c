@@ -91,7 +91,9 @@ static void *add_block(Context *ctx, Supply *supply, size_t size)
     if (ctx->refused_bytes > 0)
         fail_for_memory(ctx);
     admit_bytes(ctx, size);
-    Block *block = size < SIZE_MAX / 2 ? calloc(1, sizeof(Block) + size) : NULL;
+    if (size >= SIZE_MAX / 2) /* No machine has this much, so a caller may fall back. */
+        fail(ctx, TENON_SYSTEM_ERROR, "out of memory (%zu bytes were needed)", size);
+    Block *block = calloc(1, sizeof(Block) + size);
     if (!block) {
         ctx->refused_bytes = size > 0 ? size : 1;
         fail_for_memory(ctx);

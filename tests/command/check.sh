@@ -69,6 +69,12 @@ exits 0 tenon compile net.tn -o out --check
 exits 0 tenon compile net.tn -o out --check --name net_self_test
 (cd out && cc -c ./*.c)
 
+exits 0 tenon compile net.tn -o tested --self-test
+exits 1 tenon compile net.tn -o tested --check
+says "tested/net_self_test.c is left over"
+exits 0 tenon compile net.tn -o tested
+[ ! -e tested/net_self_test.c ] || fail "the self-test stayed behind"
+
 # A binary file is tenon's only if the weights name it.
 echo mine >out/net_weights.c.bin
 exits 0 tenon compile net.tn -o out

@@ -121,6 +121,7 @@ given f32 i8 '\177\377\377\377\377\377\377\377' 1 "does not fit"
 given f32 f8 '\77\271\231\231\231\231\231\232' 0 "values: 0.1"
 given f32 f8 '\377\360\0\0\0\0\0\0' 0 "values: -inf"
 given f32 f8 '\107\360\0\0\0\0\0\0' 1 "does not fit" # 2^128
+given f16 f8 '\100\360\0\0\0\0\0\0' 1 "which is 65536.0, does not fit"
 given u8 f8 '\100\157\340\0\0\0\0\0' 0 "values: 255"
 given u8 f8 '\100\160\0\0\0\0\0\0' 1 "which is 256.0, does not fit"
 given i32 f8 '\77\340\0\0\0\0\0\0' 1 "which is 0.5, does not fit"

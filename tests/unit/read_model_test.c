@@ -305,7 +305,7 @@ TEST(onnx_cut_anywhere_is_called_truncated)
         ASSERT_FAILS(TENON_INVALID_INPUT, "m.onnx: the file is truncated",
                      model_from(ctx, "m.onnx", (Bytes){whole.at, size}, NO_SETTINGS));
     ASSERT_FAILS(TENON_INVALID_INPUT, "the file is empty", model_from(ctx, "m.onnx", BYTES(""), NO_SETTINGS));
-    ASSERT_FAILS(TENON_INVALID_INPUT, "not ONNX", model_from(ctx, "m.onnx", BYTES("<html></html>"), NO_SETTINGS));
+    ASSERT_FAILS(TENON_INVALID_INPUT, "not ONNX", model_from(ctx, "m.onnx", BYTES("no model"), NO_SETTINGS));
     ASSERT_FAILS(TENON_UNSUPPORTED, "ends in .onnx, .tflite, .jaxpr or .tn",
                  model_from(ctx, "m.h5", whole, NO_SETTINGS));
 }

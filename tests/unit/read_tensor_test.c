@@ -95,7 +95,7 @@ TEST(pb_sizes_are_checked)
     ASSERT_FAILS(TENON_UNSUPPORTED, "past the limit", PB(INT8, INTS(1LL << 32, 1LL << 32), RAW_DATA, ""));
     ASSERT_FAILS(TENON_UNSUPPORTED, "complex64", PB(COMPLEX64, NO_INTS, RAW_DATA, "ab"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "external data", tensor_from(ctx, "t.pb", BYTES("\x10\x01\x70\x01")));
-    ASSERT_FAILS(TENON_INVALID_INPUT, "no element type", tensor_from(ctx, "t.pb", BYTES("")));
+    ASSERT_FAILS(TENON_INVALID_INPUT, "no element type", tensor_from(ctx, "t.pb", BYTES("\x08\x01")));
     ASSERT_FAILS(TENON_UNSUPPORTED, "ends in .npy or .pb", tensor_from(ctx, "t.txt", BYTES("1")));
 }
 
@@ -125,7 +125,7 @@ TEST(npy_versions_and_orders)
 
 TEST(npy_faults_are_named)
 {
-    ASSERT_FAILS(TENON_INVALID_INPUT, "not a .npy file", tensor_from(ctx, "t.npy", BYTES("PK\3\4 an archive")));
+    ASSERT_FAILS(TENON_INVALID_INPUT, "not a .npy file", tensor_from(ctx, "t.npy", BYTES("1, 2, 3, 4")));
     ASSERT_FAILS(TENON_UNSUPPORTED, "version 4.0", NPY(4, HEADER("'|u1'", "False", "()"), "a"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "\"<c8\"", NPY(1, HEADER("'<c8'", "False", "()"), "abcdefgh"));
     ASSERT_FAILS(TENON_UNSUPPORTED, "structured", NPY(1, HEADER("[('a', '<f4')]", "False", "()"), "abcd"));
