@@ -30,6 +30,17 @@ static void check_shape(Context *ctx, Nodes shape)
     shape_elements(ctx, AS_INTS(sizes));
 }
 
+/* Types are walked by recursion, and a function that returns two of another doubles one. */
+static void check_inner_parts(Context *ctx, const Type *type, int depth, int *count)
+{
+    *count += depth > 1 ? type->parts.count : 0;
+    if (depth > MAX_NESTING || *count > MAX_TUPLE_VALUES)
+        fail(ctx, TENON_UNSUPPORTED, "a type nests more than %d deep, or has more than %d inner parts", MAX_NESTING,
+             MAX_TUPLE_VALUES);
+    for (int i = 0; i < type->parts.count; i++)
+        check_inner_parts(ctx, type->parts.at[i], depth + 1, count);
+}
+
 /* Its parts are interned, so their addresses stand for them. */
 static const Type *make_compound_type(Context *ctx, Type draft)
 {
@@ -44,6 +55,7 @@ static const Type *make_compound_type(Context *ctx, Type draft)
     const Type *type = find_interned(ctx, key, words);
     if (type)
         return type;
+    check_inner_parts(ctx, &draft, 0, &(int){0});
     draft.parts.at = arena_copy(ctx, draft.parts.at, (size_t)draft.parts.count, sizeof(const Type *));
     type = arena_copy(ctx, &draft, 1, sizeof draft);
     add_interned(ctx, key, words, type);

@@ -16,7 +16,7 @@ typedef struct Verifier {
     TenonStatus status;
     const Module *module;
     const Map *callees; /* the functions so far, by name */
-    Map *lambdas;       /* the functions of those that have been checked */
+    Map *lambdas;       /* for the function of each that has been checked, its deepest chain, itself included */
     const Function *function;
     Map bindings; /* by variable */
     int binding_count;
@@ -28,6 +28,8 @@ typedef struct Verifier {
     Map innermost;
     const char *name; /* of the module's function, which may hold this one as a lambda */
     Map calls;        /* by callee and types of arguments: those that have been checked */
+
+    int lambdas_around, lambdas_within; /* the latter along the deepest chain so far */
 } Verifier;
 
 /* verifier.c: errors, scopes and expressions. */

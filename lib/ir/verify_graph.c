@@ -38,8 +38,18 @@ static void check_lambda(Verifier *v, const Node *node)
                     closure_type(v->ctx, function, nodes_from(function->inputs, node->type->parameter_count))))
         verifier_refuse(v, "a local function that is %s calls itself as %s", type_text(v->ctx, node->type),
                         type_text(v->ctx, function->self->type));
-    if (++*map_counter(v->ctx, v->lambdas, function) == 1)
-        verify_function(&(Verifier){v->ctx, v->status, v->module, v->callees, v->lambdas, function, .name = v->name});
+    int *chain = map_counter(v->ctx, v->lambdas, function);
+    if (v->lambdas_around + (*chain > 0 ? *chain : 1) > MAX_INLINING_DEPTH)
+        fail(v->ctx, TENON_UNSUPPORTED, "local functions use each other more than %d deep; use a loop",
+             MAX_INLINING_DEPTH);
+    if (*chain == 0) {
+        Verifier inner = {v->ctx, v->status, v->module, v->callees, v->lambdas, function, .name = v->name};
+        inner.lambdas_around = v->lambdas_around + 1;
+        verify_function(&inner);
+        *chain = inner.lambdas_within + 1;
+    }
+    if (*chain > v->lambdas_within)
+        v->lambdas_within = *chain;
 }
 
 /* The list of effects is the graph's impure calls, in an order in which each comes after what it uses. */

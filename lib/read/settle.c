@@ -294,3 +294,10 @@ const Module *with_asked_bounds(Context *ctx, const Module *module, const ReadOp
             check_sample_sizes(ctx, entry, &options->inputs.at[i]);
     return with_declarations_of(ctx, module_with_entry(ctx, module, entry), module);
 }
+
+void check_imported_entry(Context *ctx, const ReadOptions *options, const char *model)
+{
+    if (options->entry && !string_equal(options->entry, IMPORTED_ENTRY))
+        fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; %s has only \"%s\"", options->entry, model,
+             IMPORTED_ENTRY);
+}

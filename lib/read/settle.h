@@ -44,4 +44,10 @@ const Node *model_input_node(Context *ctx, const ModelInput *input);
  */
 bool bind_needed_samples(Context *ctx, Signature *signature, Nodes inputs, const Node *needed);
 
+/* The name of the one function that a model from another tool gives. */
+#define IMPORTED_ENTRY "main"
+
+/* Fails if --entry names another. `model` is such as "an ONNX model". */
+void check_imported_entry(Context *ctx, const ReadOptions *options, const char *model);
+
 #endif

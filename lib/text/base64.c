@@ -39,14 +39,3 @@ bool base64_decode(Text *bytes, const char *digits)
     }
     return true;
 }
-
-Bytes swap_if_big_endian(Context *ctx, Bytes bytes, int width)
-{
-    const uint16_t probe = 1;
-    if (*(const uint8_t *)&probe == 1)
-        return bytes;
-    uint8_t *swapped = arena_alloc(ctx, bytes.size, 1);
-    for (size_t i = 0; i < bytes.size; i++)
-        swapped[i] = bytes.at[i ^ (size_t)(width - 1)];
-    return (Bytes){swapped, bytes.size};
-}

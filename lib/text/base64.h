@@ -10,7 +10,4 @@ void base64_encode(Text *text, Bytes bytes);
 /* Appends what `digits` stand for. False unless they are whole groups of four, padded only at the end. */
 bool base64_decode(Text *bytes, const char *digits);
 
-/* Converts elements of `width` bytes between the host's byte order and little-endian, either way. */
-Bytes swap_if_big_endian(Context *ctx, Bytes bytes, int width);
-
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ir/type.h"
+#include "read/raw.h"
 #include "support/number.h"
 #include "text/base64.h"
 #include "text/parser.h"
@@ -126,10 +127,8 @@ static const Tensor *parse_data_reference(Parser *parser, const Type *type)
         fail_at(parser, number, "%s takes %lld bytes, but data %s has %zu", type_text(ctx, type),
                 (long long)type_bytes(ctx, type), number->text, block->bytes.size);
     Ints shape = fixed_shape(ctx, type->shape);
-    if (!block->tensor || block->tensor->dtype != type->dtype || !ints_equal(block->tensor->shape, shape)) {
-        Bytes bytes = swap_if_big_endian(ctx, block->bytes, dtype_bytes(type->dtype));
-        block->tensor = tensor_view(ctx, type->dtype, shape, bytes.at);
-    }
+    if (!block->tensor || block->tensor->dtype != type->dtype || !ints_equal(block->tensor->shape, shape))
+        block->tensor = raw_tensor(ctx, type->dtype, shape, block->bytes, LOW_BYTE_FIRST);
     return block->tensor;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "eval/eval.h"
+#include "read/raw.h"
 #include "support/number.h"
 #include "text/base64.h"
 #include "text/printer.h"
@@ -102,7 +103,8 @@ void print_data(Printer *printer)
     for (int i = 0; i < printer->data.count; i++) {
         const Tensor *tensor = printer->data.at[i];
         Bytes bytes = {tensor->data, tensor_bytes(tensor)};
-        bytes = swap_if_big_endian(printer->ctx, bytes, dtype_bytes(tensor->dtype));
+        /* Writing takes the same swap as reading. */
+        bytes.at = raw_tensor(printer->ctx, tensor->dtype, tensor->shape, bytes, LOW_BYTE_FIRST)->data;
         text_printf(&printer->text, "\ndata %d =", i + 1);
         for (size_t start = 0; start < bytes.size; start += DATA_BYTES_PER_LINE) {
             size_t left = bytes.size - start;

@@ -63,25 +63,17 @@ static Nodes take_operands(const Site *site, Nodes *operands, const char *key)
     return taken;
 }
 
-static Nodes fresh_like(Context *ctx, Nodes values)
-{
-    NodeVector variables = {0};
-    for (int i = 0; i < values.count; i++)
-        PUSH(ctx, variables, make_var(ctx, values.at[i]->name, values.at[i]->type));
-    return AS_NODES(variables);
-}
-
 /* Under vmap the condition has a value for each example. All go on until the last is done, and those done stay put. */
 static const Node *batched_while(Context *ctx, const Node *test, const Node *step, Nodes carries)
 {
     Trace trace = open_trace(ctx);
-    Nodes state = fresh_like(ctx, carries);
+    Nodes state = renew_variables(ctx, carries);
     const Node *goes_on = graph_invoke(ctx, test, state);
     Ints examples = ints_range(ctx, 0, rank_of(goes_on));
     const Node *condition = close_trace(ctx, &trace, "test", state, NODES(graph_reduce(ctx, OP_OR, goes_on, examples)));
 
     trace = open_trace(ctx);
-    state = fresh_like(ctx, carries);
+    state = renew_variables(ctx, carries);
     goes_on = graph_invoke(ctx, test, state);
     Nodes next = results_of(ctx, graph_invoke(ctx, step, state));
     NodeVector kept = {0};

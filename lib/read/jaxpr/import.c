@@ -5,10 +5,9 @@
 
 #include "read/jaxpr/site.h"
 #include "support/budget.h"
+#include "text/syntax.h"
 
 enum { MANY = INT_MAX };
-
-static const char entry_name[] = "main";
 
 typedef struct Primitive {
     const char *name;
@@ -213,14 +212,15 @@ static Function *entry_function(Context *ctx, Nodes inputs, Nodes results, const
     StringVector names = {0};
     NodeVector typed = {0};
     for (int i = 0; i < results.count; i++) {
-        PUSH(ctx, names, results.count == 1 ? "output" : string_printf(ctx, "output_%d", i));
+        PUSH(ctx, names, default_output_name(ctx, i, results.count));
         const Node *result = results.at[i];
         const char *text = outputs->at[i].text;
         bool is_untyped = !outputs->at[i].dtype && (is_digit(*text) || *text == '-');
         DType usual = dtype_is_float(dtype_of(result)) ? DTYPE_F32 : DTYPE_I32;
-        PUSH(ctx, typed, is_untyped ? literal_from_text(ctx, text, usual) : result);
+        const Node *literal = is_untyped ? literal_from_text(ctx, text, usual) : NULL;
+        PUSH(ctx, typed, literal ? literal : result);
     }
-    return graph_function(ctx, entry_name, inputs, AS_NODES(typed), names.at);
+    return graph_function(ctx, IMPORTED_ENTRY, inputs, AS_NODES(typed), names.at);
 }
 
 static void note_lost_rules(Context *ctx, Function *entry, StringVector names)
@@ -235,9 +235,7 @@ static void note_lost_rules(Context *ctx, Function *entry, StringVector names)
 const Module *import_jaxpr(Context *ctx, const char *path, Bytes text, ReadOptions *options)
 {
     JaxReader reader = {ctx, parse_jaxpr(ctx, path, text)};
-    if (options->entry && !string_equal(options->entry, entry_name))
-        fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; a jaxpr has only \"%s\"", options->entry,
-             entry_name);
+    check_imported_entry(ctx, options, "a jaxpr");
     check_primitives(ctx, &reader.file);
     AtomVector atoms = declare_inputs(&reader);
     settle_signature(ctx, &reader.signature, options);

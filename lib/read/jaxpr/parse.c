@@ -82,8 +82,9 @@ static const char *take(Parser *parser, size_t length, const char *what)
 /* Python's quotes, and its descriptions such as <function f.<locals>.g at 0x1>, may hold anything but a line's end. */
 static size_t quoted_length(const char *at)
 {
+    enum { LONGEST = 2000 }; /* or a line of marks that nothing closes would take quadratic time */
     int depth = 1;
-    for (size_t i = 1; !strchr("\r\n", at[i]); i++) {
+    for (size_t i = 1; i < LONGEST && at[i] != '\0' && at[i] != '\r' && at[i] != '\n'; i++) {
         depth += *at == '<' ? (at[i] == '<') - (at[i] == '>') : -(at[i] == *at);
         if (depth == 0)
             return i + 1;

@@ -145,21 +145,13 @@ static void check_carries(const Call *call, Nodes before, Nodes after)
                  type_text(ctx, before.at[i]->type), type_text(ctx, after.at[i]->type));
 }
 
-static Nodes variables_like(Context *ctx, Nodes values)
-{
-    NodeVector variables = {0};
-    for (int i = 0; i < values.count; i++)
-        PUSH(ctx, variables, make_var(ctx, values.at[i]->name, values.at[i]->type));
-    return AS_NODES(variables);
-}
-
 Nodes build_steps(Call *call, Steps steps)
 {
     Context *ctx = call->ctx;
     require_tensors(call, nodes_join(ctx, steps.carries, steps.sequences));
     bool is_single = is_int(steps.length, 1);
     Trace trace = open_trace(ctx);
-    Nodes arguments = is_single ? steps.carries : variables_like(ctx, steps.carries);
+    Nodes arguments = is_single ? steps.carries : renew_variables(ctx, steps.carries);
     for (int i = 0; i < steps.sequences.count; i++) {
         const Node *sequence = steps.sequences.at[i];
         const Type *type = step_type(ctx, sequence->type, 0);
@@ -291,14 +283,14 @@ static void loop_as_while(Context *ctx, void *argument)
     Nodes first = nodes_join(ctx, NODES(scalar_tensor(ctx, DTYPE_I64, 0), loop->condition), loop->carries);
 
     Trace trace = open_trace(ctx);
-    Nodes slots = variables_like(ctx, first);
+    Nodes slots = renew_variables(ctx, first);
     const Node *goes_on = slots.at[GOES_ON];
     if (loop->limit)
         goes_on = make_binary(ctx, OP_AND, goes_on, make_binary(ctx, OP_LT, slots.at[STEP], loop->limit));
     const Node *test = close_trace(ctx, &trace, part_name(loop->call, "test"), slots, NODES(goes_on));
 
     trace = open_trace(ctx);
-    slots = variables_like(ctx, first);
+    slots = renew_variables(ctx, first);
     Nodes outputs = loop_step(loop, slots.at[STEP], nodes_from(slots, CARRIES));
     Nodes next =
         nodes_join(ctx, NODES(with_number(ctx, OP_ADD, slots.at[STEP], 1)), first_nodes(outputs, slots.count - 1));
@@ -390,7 +382,7 @@ const Node *onnx_gradient(Call *call)
     require_tensors(call, arguments);
 
     Trace trace = open_trace(ctx);
-    Nodes parameters = variables_like(ctx, arguments);
+    Nodes parameters = renew_variables(ctx, arguments);
     const Node *y = rebuild_with(call, names, parameters, string_attribute(call, "y", ""));
     require_tensors(call, NODES(y));
     const Node *function = close_trace(ctx, &trace, part_name(call, "function"), parameters, NODES(y));

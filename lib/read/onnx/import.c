@@ -9,8 +9,6 @@
 
 enum { NEWEST_OPSET = 29 };
 
-static const char entry_name[] = "main";
-
 typedef struct Importer {
     Context *ctx;
     const Origin *file;
@@ -51,7 +49,7 @@ static void check_operators(const Importer *importer)
             for (int a = 0; a < node->attributes.count; a++)
                 if (node->attributes.at[a].type == ONNX_GRAPH)
                     PUSH(ctx, graphs, onnx_decode_graph(ctx, node->attributes.at[a].bytes));
-            const OnnxFunction *function = onnx_find_function(&importer->model, node);
+            const OnnxFunction *function = onnx_find_function(ctx, &importer->model, node);
             if (function && ++*map_counter(ctx, &called, function) == 1) {
                 check_opset(ctx, function->opset);
                 PUSH(ctx, graphs, function->body);
@@ -153,7 +151,7 @@ static void import_graph(Context *ctx, void *argument)
         require_tensor(ctx, results.at[i], "outputs");
         PUSH(ctx, output_names, graph->outputs.at[i].name);
     }
-    Function *entry = graph_function(ctx, entry_name, AS_NODES(inputs), results, output_names.at);
+    Function *entry = graph_function(ctx, IMPORTED_ENTRY, AS_NODES(inputs), results, output_names.at);
     describe_quantized_ends(ctx, &importer->quantization, entry);
     record_size_bounds(&importer->sizes, entry);
     importer->graph = with_bounded_sizes(ctx, &importer->data_sizes, entry);
@@ -164,9 +162,7 @@ const Module *import_onnx(Context *ctx, Bytes file, ReadOptions *options)
     Importer importer = {ctx, ctx->origin, onnx_decode_model(ctx, file)};
     importer.files = (ExternalFiles){ctx->origin->file, options};
     check_opset(ctx, importer.model.opset);
-    if (options->entry && !string_equal(options->entry, entry_name))
-        fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; an ONNX model has only \"%s\"", options->entry,
-             entry_name);
+    check_imported_entry(ctx, options, "an ONNX model");
     check_operators(&importer);
 
     for (int i = 0; i < importer.model.graph.initializers.count; i++) {

@@ -1,6 +1,8 @@
 /* The field numbers are those of onnx.proto. Other fields, such as documentation, do not bear on the results. */
 #include "read/onnx/model.h"
 
+#include <string.h>
+
 #include "read/onnx/wire.h"
 #include "support/budget.h"
 #include "support/text.h"
@@ -218,15 +220,24 @@ static OnnxFunction decode_function(Context *ctx, Bytes message)
     return function;
 }
 
-const OnnxFunction *onnx_find_function(const OnnxModel *model, const OnnxNode *node)
+static const char *function_key(Context *ctx, const char *domain, const char *name, const char *overload)
 {
-    for (int i = 0; i < model->functions.count; i++) {
-        const OnnxFunction *function = &model->functions.at[i];
-        if (string_equal(function->name, node->op_type) && string_equal(function->domain, node->domain) &&
-            string_equal(function->overload, node->overload))
-            return function;
-    }
-    return NULL;
+    return string_printf(ctx, "%zu %zu %s%s%s", strlen(domain), strlen(name), domain, name, overload);
+}
+
+/* The first of a name holds. */
+static void add_function(Context *ctx, OnnxModel *model, OnnxFunction function)
+{
+    const char *key = function_key(ctx, function.domain, function.name, function.overload);
+    if (!map_get_name(&model->functions, key))
+        map_put_name(ctx, &model->functions, key, arena_copy(ctx, &function, 1, sizeof function));
+}
+
+const OnnxFunction *onnx_find_function(Context *ctx, const OnnxModel *model, const OnnxNode *node)
+{
+    if (!model->functions.entries)
+        return NULL;
+    return map_get_name(&model->functions, function_key(ctx, node->domain, node->op_type, node->overload));
 }
 
 const OnnxAttribute *onnx_find_attribute(const OnnxNode *node, const char *name)
@@ -260,7 +271,7 @@ OnnxModel onnx_decode_model(Context *ctx, Bytes message)
         else if (wire.field == MODEL_OPSET_IMPORT)
             decode_opset(ctx, wire_bytes(&wire), &model.opset);
         else if (wire.field == MODEL_FUNCTION)
-            PUSH(ctx, model.functions, decode_function(ctx, wire_bytes(&wire)));
+            add_function(ctx, &model, decode_function(ctx, wire_bytes(&wire)));
     }
 
     /* A file that was cut between two fields is a well-formed message, so only what it lacks gives it away. */

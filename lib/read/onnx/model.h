@@ -66,7 +66,7 @@ typedef struct OnnxFunction {
 typedef struct OnnxModel {
     int64_t opset; /* the version of the standard operators; 0 if the model uses none */
     OnnxGraph graph;
-    VECTOR(OnnxFunction) functions;
+    Map functions; /* see onnx_find_function */
 } OnnxModel;
 
 OnnxModel onnx_decode_model(Context *ctx, Bytes message);
@@ -74,7 +74,7 @@ OnnxGraph onnx_decode_graph(Context *ctx, Bytes message);
 bool onnx_is_standard_domain(const char *domain);
 
 /* These give NULL if there is none. */
-const OnnxFunction *onnx_find_function(const OnnxModel *model, const OnnxNode *node);
+const OnnxFunction *onnx_find_function(Context *ctx, const OnnxModel *model, const OnnxNode *node);
 const OnnxAttribute *onnx_find_attribute(const OnnxNode *node, const char *name);
 
 /* The files beside a model that hold its weights. Each is read once. */

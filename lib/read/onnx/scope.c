@@ -152,7 +152,7 @@ static Nodes build_node(Scope *scope)
     for (int i = 0; i < node->inputs.count; i++)
         PUSH(ctx, inputs, find_value(scope, node->inputs.at[i]));
     OnnxNode *resolved = with_references_resolved(scope, node);
-    const OnnxFunction *function = onnx_find_function(scope->reading->model, node);
+    const OnnxFunction *function = onnx_find_function(ctx, scope->reading->model, node);
     if (function)
         return build_function(scope, function, resolved, AS_NODES(inputs));
     Call call = scope->reading->blank_call;

@@ -6,8 +6,6 @@
 #include "read/settle.h"
 #include "read/tflite/operation.h"
 
-static const char entry_name[] = "main";
-
 typedef struct Entry {
     TfliteImporter importer;
     Signature signature;
@@ -111,7 +109,7 @@ static void import_entry(Context *ctx, void *argument)
     }
     const TfliteSubgraph *subgraph = importer->model.subgraphs.at;
     Nodes results = tflite_build_subgraph(importer, subgraph, AS_NODES(entry->input_nodes));
-    Function *graph = graph_function(ctx, entry_name, AS_NODES(inputs), results, entry->output_names.at);
+    Function *graph = graph_function(ctx, IMPORTED_ENTRY, AS_NODES(inputs), results, entry->output_names.at);
     for (int i = 0; i < subgraph->inputs.count; i++)
         note_scale(ctx, graph, entry->input_nodes.at[i], &subgraph->tensors.at[subgraph->inputs.at[i]]);
     for (int i = 0; i < subgraph->outputs.count; i++)
@@ -122,9 +120,7 @@ static void import_entry(Context *ctx, void *argument)
 const Module *import_tflite(Context *ctx, Bytes file, ReadOptions *options)
 {
     Entry entry = {{ctx, ctx->origin, tflite_decode_model(ctx, file)}};
-    if (options->entry && !string_equal(options->entry, entry_name))
-        fail(ctx, TENON_INVALID_INPUT, "there is no function \"%s\"; a TFLite model has only \"%s\"", options->entry,
-             entry_name);
+    check_imported_entry(ctx, options, "a TFLite model");
     check_operators(ctx, &entry.importer.model);
     declare_signature(ctx, &entry, options);
     settle_signature(ctx, &entry.signature, options);
