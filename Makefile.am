@@ -21,6 +21,7 @@ include lib/sources.am
 include runtime_c/sources.am
 include codegen_c/sources.am
 include tests/sources.am
+include tests/fuzz/sources.am
 include tests/runtime/sources.am
 include tests/packed/sources.am
 include tests/install/sources.am

@@ -10,8 +10,15 @@ static const Node *placeholder(Context *ctx)
     return make_var(ctx, NULL, function_type(ctx, (Types){0}, (Types){0}, false));
 }
 
+static void check_sequence_length(Context *ctx, int64_t length)
+{
+    if (length > MAX_SEQUENCE_LENGTH)
+        fail(ctx, TENON_UNSUPPORTED, "sequences of more than %d tensors are not supported", MAX_SEQUENCE_LENGTH);
+}
+
 static const Node *sequence_of(Call *call, Nodes items)
 {
+    check_sequence_length(call->ctx, items.count);
     for (int i = 0; i < items.count; i++)
         require_tensor(call->ctx, items.at[i], "the items of a sequence");
     const Node *sequence = placeholder(call->ctx);
@@ -130,8 +137,7 @@ static Ints piece_sizes(Call *call, int64_t total)
         return given;
     }
     check_range(call, "split", given, 1, INT64_MAX);
-    if (total / given.at[0] > MAX_SEQUENCE_LENGTH)
-        fail(call->ctx, TENON_UNSUPPORTED, "sequences of more than %d tensors are not supported", MAX_SEQUENCE_LENGTH);
+    check_sequence_length(call->ctx, total / given.at[0]);
     IntVector sizes = {0};
     for (int64_t left = total; left > 0; left -= LAST(sizes))
         PUSH(call->ctx, sizes, min_int(left, given.at[0]));
