@@ -71,9 +71,9 @@ static const Kind *kind_of_zip(Bytes file)
 static bool starts_as_onnx(Bytes file)
 {
     enum { LEAST_VERSION = 3, MOST_VERSION = 31 };
-    static const char next_tags[] = "\x12\x1a\x22\x28\x32\x3a\x42";
+    static const uint8_t next_tags[] = {0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
     return file.size > 2 && file.at[0] == 0x08 && file.at[1] >= LEAST_VERSION && file.at[1] <= MOST_VERSION &&
-           memchr(next_tags, file.at[2], strlen(next_tags));
+           memchr(next_tags, file.at[2], sizeof next_tags);
 }
 
 bool is_lfs_pointer(Bytes file)

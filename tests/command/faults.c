@@ -33,19 +33,20 @@ static bool strikes(void)
     return true;
 }
 
-FILE *fopen(const char *path, const char *mode)
+/* Parameters have the names that the C library's headers give them. */
+FILE *fopen(const char *filename, const char *modes)
 {
-    return *mode == 'w' && strikes() ? NULL : REAL(fopen)(path, mode);
+    return *modes == 'w' && strikes() ? NULL : REAL(fopen)(filename, modes);
 }
 
 /* Half of the data reaches the file. */
-size_t fwrite(const void *data, size_t size, size_t count, FILE *stream)
+size_t fwrite(const void *ptr, size_t size, size_t n, FILE *s)
 {
-    if (fileno(stream) <= STDERR_FILENO)
-        return REAL(fwrite)(data, size, count, stream);
-    size_t half = REAL(fwrite)(data, size, count / 2, stream);
-    fflush(stream);
-    return strikes() ? half : half + REAL(fwrite)((const char *)data + half * size, size, count - half, stream);
+    if (fileno(s) <= STDERR_FILENO)
+        return REAL(fwrite)(ptr, size, n, s);
+    size_t half = REAL(fwrite)(ptr, size, n / 2, s);
+    fflush(s);
+    return strikes() ? half : half + REAL(fwrite)((const char *)ptr + half * size, size, n - half, s);
 }
 
 int fclose(FILE *stream)
@@ -60,14 +61,14 @@ int mkdir(const char *path, mode_t mode)
     return strikes() ? -1 : REAL(mkdir)(path, mode);
 }
 
-int rename(const char *from, const char *to)
+int rename(const char *old, const char *new)
 {
-    return strikes() ? -1 : REAL(rename)(from, to);
+    return strikes() ? -1 : REAL(rename)(old, new);
 }
 
-int unlinkat(int folder, const char *name, int flags)
+int unlinkat(int fd, const char *name, int flag)
 {
-    return strikes() ? -1 : REAL(unlinkat)(folder, name, flags);
+    return strikes() ? -1 : REAL(unlinkat)(fd, name, flag);
 }
 
 int rmdir(const char *path)

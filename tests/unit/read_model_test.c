@@ -307,7 +307,7 @@ TEST(onnx_cut_anywhere_is_called_truncated)
     ASSERT_FAILS(TENON_INVALID_INPUT, "the file is empty", model_from(ctx, "m.onnx", BYTES(""), NO_SETTINGS));
     ASSERT_FAILS(TENON_INVALID_INPUT, "not ONNX", model_from(ctx, "m.onnx", BYTES("no model"), NO_SETTINGS));
     ASSERT_FAILS(TENON_UNSUPPORTED, "ends in .onnx, .tflite, .jaxpr or .tn",
-                 model_from(ctx, "m.h5", whole, NO_SETTINGS));
+                 model_from(ctx, "m.h5", BYTES("no model"), NO_SETTINGS));
 }
 
 static void read_onnx(Context *ctx, void *contents)
