@@ -3,7 +3,7 @@
 #include "support/budget.h"
 
 /* A step is one element or one multiply-add. Wider elements count for more, so that steps bound memory too. */
-enum { BYTES_PER_STEP = 4, STEPS_PER_OPERATION = 32 };
+enum { BYTES_PER_STEP = 4, STEPS_PER_OPERATION = 128 };
 
 static double elements_of(Frame *frame, const Node *tensor)
 {
