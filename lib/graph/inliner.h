@@ -5,15 +5,18 @@
 #include "eval/eval.h"
 #include "graph/function_values.h"
 
+typedef VECTOR(struct Version *) Versions;
+
 typedef struct Inliner {
     Context *ctx;
     const Module *source;
     Module *result;
     FunctionValues values;
     Known known;
-    Map recursive;                     /* the functions of the source that are */
-    VECTOR(struct Version *) versions; /* of the functions that stay, finished or not */
-    const char *outermost;             /* the name of the function that is being made */
+    Map recursive;         /* the functions of the source that are */
+    Versions versions;     /* of the functions that stay, finished or not */
+    Map versions_by_code;  /* by function: a Versions of its own among those */
+    const char *outermost; /* the name of the function that is being made */
     int depth, inlined_nodes;
 } Inliner;
 

@@ -104,22 +104,29 @@ static bool meets(Inliner *inliner, const Version *version, const Demand *demand
     return same_outline(&inliner->values, version->key, &sizes, demand->key);
 }
 
+static Versions *versions_of(Inliner *inliner, const Function *code)
+{
+    if (!map_get(&inliner->versions_by_code, code))
+        map_put(inliner->ctx, &inliner->versions_by_code, code, NEW(inliner->ctx, Versions));
+    return map_get(&inliner->versions_by_code, code);
+}
+
 /* With no demand, the original. NULL if there is none yet. */
 static Version *find_version(Inliner *inliner, const Function *code, const Demand *demand)
 {
-    for (int i = 0; i < inliner->versions.count; i++) {
-        Version *version = inliner->versions.at[i];
-        if (version->code == code && (demand ? meets(inliner, version, demand) : version->is_original))
-            return version;
-    }
+    const Versions *versions = versions_of(inliner, code);
+    for (int i = 0; i < versions->count; i++)
+        if (demand ? meets(inliner, versions->at[i], demand) : versions->at[i]->is_original)
+            return versions->at[i];
     return NULL;
 }
 
-static int count_open_versions(const Inliner *inliner, const Function *code)
+static int count_open_versions(Inliner *inliner, const Function *code)
 {
+    const Versions *versions = versions_of(inliner, code);
     int count = 0;
-    for (int i = 0; i < inliner->versions.count; i++)
-        count += inliner->versions.at[i]->code == code && inliner->versions.at[i]->is_open;
+    for (int i = 0; i < versions->count; i++)
+        count += versions->at[i]->is_open;
     return count;
 }
 
@@ -168,6 +175,8 @@ static Version *open_version(Inliner *inliner, const Function *code, const char 
     Version *version = NEW(inliner->ctx, Version);
     *version = (Version){code, function_copy(inliner->ctx, code), .is_open = true};
     version->function->name = name;
+    Versions *of_code = versions_of(inliner, code);
+    PUSH(inliner->ctx, *of_code, version);
     PUSH(inliner->ctx, inliner->versions, version);
     return version;
 }
@@ -301,7 +310,8 @@ static void define_version(Inliner *inliner, Version *version, Call body)
             close_version(inliner, version, leaves, AS_NODES(effects));
             return;
         }
-        inliner->versions.count = versions;
+        while (inliner->versions.count > versions)
+            versions_of(inliner, inliner->versions.at[--inliner->versions.count]->code)->count--;
         inliner->result->functions.count = functions;
     }
     fail_on_growth(ctx, version->code, "returns");

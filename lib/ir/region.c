@@ -123,8 +123,8 @@ Span *accessed_spans(Context *ctx, const Node *statement, const Node *buffer)
     /* A value that is named inside the statement is not fixed during it. */
     Nodes named = named_values(ctx, statement);
     for (int axis = 0; axis < rank_of(buffer); axis++)
-        for (int i = 0; i < named.count && survey.spans[axis].low; i++)
-            survey.spans[axis].is_unknown |= contains(ctx, survey.spans[axis].low, named.at[i]);
+        if (survey.spans[axis].low)
+            survey.spans[axis].is_unknown |= contains_any(ctx, survey.spans[axis].low, named);
     return survey.spans;
 }
 

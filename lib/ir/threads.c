@@ -72,9 +72,9 @@ static const Node *change_launch(Rewriter *rewriter, const Node *node)
     Context *ctx = rewriter->ctx;
     const LaunchChange *action = rewriter->state;
     if (!is_bound_loop(node))
-        return node->type->kind == TYPE_STATEMENT ? NULL : node;
+        return skip_expressions(rewriter, node);
     const Origin *outer = ctx->origin;
-    ctx->origin = node->origin ? node->origin : outer;
+    point_at_origin(ctx, node->origin);
     Launch launch = launch_parts(ctx, node);
     if (has_bound_loops(ctx, launch.body))
         fail(ctx, TENON_BAD_USAGE, "%s needs one loop for each thread tag; run UnifyThreadBinding before it",

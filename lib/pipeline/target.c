@@ -230,24 +230,28 @@ static const Target *chosen_device_target(Context *ctx)
     return ctx->device_target;
 }
 
+static _Noreturn void fail_on_unknown(Context *ctx, const char *name)
+{
+    Text known = {ctx};
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        text_printf(&known, "%s, ", targets[i].name);
+    text_add(&known, "native, ");
+    for (int i = 0; i < COUNT_OF(device_targets); i++)
+        text_printf(&known, "%s, ", device_targets[i].name);
+    fail(ctx, TENON_BAD_USAGE, "there is no target \"%s\"; the targets are %sopencl", name, text_string(&known));
+}
+
 const Target *target_find(Context *ctx, const char *name)
 {
     if (string_equal(name, "native"))
         return native_target();
     if (string_equal(name, "opencl"))
         return chosen_device_target(ctx);
-    Text known = {ctx};
-    for (int i = 0; i < COUNT_OF(targets); i++) {
+    for (int i = 0; i < COUNT_OF(targets); i++)
         if (string_equal(name, targets[i].name))
             return &targets[i];
-        text_printf(&known, "%s, ", targets[i].name);
-    }
-    text_add(&known, "native, ");
-    for (int i = 0; i < COUNT_OF(device_targets); i++) {
+    for (int i = 0; i < COUNT_OF(device_targets); i++)
         if (string_equal(name, device_targets[i].name))
             return &device_targets[i];
-        text_printf(&known, "%s, ", device_targets[i].name);
-    }
-    text_add(&known, "opencl");
-    fail(ctx, TENON_BAD_USAGE, "there is no target \"%s\"; the targets are %s", name, text_string(&known));
+    fail_on_unknown(ctx, name);
 }
