@@ -316,6 +316,10 @@ static int64_t adopt_best(const Search *search)
 /* Pointers that overlap cannot be `restrict`, so each overlap that the size does not rest on is given up. */
 static void drop_needless_overlaps(Search *search, Handovers handovers, bool *is_apart, int64_t capacity)
 {
+    /* Each try places every slab again, and saves no memory, so thousands of slabs get few. */
+    enum { MANY_SLABS = 2048 };
+    if (search->count > MANY_SLABS)
+        search->work = max_int(search->work, TOTAL_BUDGET - ATTEMPT_BUDGET);
     for (int i = 0; i < handovers.count; i++) {
         is_apart[i] = true;
         if (portions_overlap(handovers.at[i].input, handovers.at[i].output)) {

@@ -44,9 +44,7 @@ TEST(memory_grows_in_step_with_the_nodes)
         {{"fn main(x: f32[1, 2], w: f32[2, 2]) -> f32[1, 2] {", "let v@ = dot(x, w);", "let all = concat(", "v@, ",
           "axis = 0); reshape(reduce(all, combiner = add, axes = [0]), shape = [1, 2]) }"}},
         {{"fn main(x: f32[1, 2], w: f32[2, 2]) -> f32[1, 2] { let v = x;",
-          "let v = slice(pad(v, 0, pad_low = [0, 1]), "
-          "shape = [1, 2]); let x = dot(x + v, w);",
-          "", "", "x }"}},
+          "let v = slice(pad(v, 0, pad_low = [0, 1]), shape = [1, 2]); let x = dot(x + v, w);", "", "", "x }"}},
     };
     (void)ctx;
     for (int i = 0; i < COUNT_OF(shapes); i++)
