@@ -105,7 +105,8 @@ static void print_result(Context *ctx, const Arguments *arguments, Nodes declare
         printf("instructions: %" PRId64 " (%s, emulated)\n", result->footprint.instructions, target->name);
     else if (measured)
         printf("time: %s (%s%s)\n", duration_text(ctx, result->timing.median_seconds),
-               interpreted ? "interpreter" : target->name, interpreted || host_can_run(target) ? "" : ", emulated");
+               interpreted ? "interpreter" : kernel_target(&arguments->options)->name,
+               interpreted || host_can_run(target) ? "" : ", emulated");
 }
 
 static RunResult run_one_call(Context *ctx, Arguments *arguments, const char *path, Nodes *declared)

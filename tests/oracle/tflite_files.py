@@ -130,7 +130,7 @@ def check_refusals():
     is_refused(pack(model), "sparse")
     model.subgraphs[0].operators[0].inputs[0] = 99
     is_refused(pack(model), "corrupt", "tensor 99")
-    is_refused(b"", "not a TFLite model")
+    is_refused(b"", "the file is empty")
 
     case = Case("computed axes")
     x, order = case.input(F32, [2, 3]), case.graph.input(np.array([1, 0], I32), name="order")

@@ -67,7 +67,7 @@ static void check_operators(const Importer *importer)
     }
     if (list.length > 0)
         fail(ctx, TENON_UNSUPPORTED,
-             "unsupported operators: %s; export the model without them (docs/models.md lists the supported ones)",
+             "unsupported operators: %s; export the model without them (docs/conformance.md lists the supported ones)",
              text_string(&list));
 }
 
