@@ -1,16 +1,15 @@
+/* Setting options from their spellings. */
 #include "pipeline/options.h"
 
 #include <string.h>
 
 #include "lower/plan.h"
-#include "pipeline/heterogeneous.h"
 #include "pipeline/user_pass.h"
 #include "schedule/layer_schedule.h"
 #include "support/number.h"
 #include "support/suggest.h"
 #include "support/text.h"
 #include "text/tn.h"
-#include "transform/differentiate.h"
 
 typedef struct Assignment {
     const char *name, *value;
@@ -32,7 +31,7 @@ static int64_t parse_size(Context *ctx, const char *key, const char *text)
     return size;
 }
 
-static void record(Context *ctx, Options *options, const char *key, const char *value)
+void options_record(Context *ctx, Options *options, const char *key, const char *value)
 {
     PUSH(ctx, options->recorded, string_printf(ctx, "--%s%s%s", key, value ? " " : "", value ? value : ""));
 }
@@ -89,7 +88,7 @@ static void set_with(Context *ctx, Options *options, const char *value)
 static void set_entry(Context *ctx, Options *options, const char *value)
 {
     options->read.entry = value;
-    record(ctx, options, "entry", value);
+    options_record(ctx, options, "entry", value);
 }
 
 static void set_dim(Context *ctx, Options *options, const char *value)
@@ -104,7 +103,7 @@ static void set_dim(Context *ctx, Options *options, const char *value)
         if (string_equal(options->read.dims.at[i].name, dim.name))
             fail(ctx, TENON_BAD_USAGE, "--dim is given twice for \"%s\"", dim.name);
     PUSH(ctx, options->read.dims, (DimSetting){dim.name, size, most});
-    record(ctx, options, "dim", value);
+    options_record(ctx, options, "dim", value);
 }
 
 static void set_shape(Context *ctx, Options *options, const char *value)
@@ -115,7 +114,7 @@ static void set_shape(Context *ctx, Options *options, const char *value)
     for (int axis = 0; axis < words.count; axis++)
         PUSH(ctx, sizes, parse_size(ctx, "shape", words.at[axis]));
     PUSH(ctx, options->read.inputs, (InputSetting){.use = INPUT_SHAPE, .name = shape.name, .shape = AS_INTS(sizes)});
-    record(ctx, options, "shape", value);
+    options_record(ctx, options, "shape", value);
 }
 
 static void set_bind(Context *ctx, Options *options, const char *value)
@@ -123,13 +122,13 @@ static void set_bind(Context *ctx, Options *options, const char *value)
     Assignment bind = split_assignment(ctx, value, strchr(value, '='), "--bind INPUT=FILE");
     const Tensor *tensor = decode_tensor(ctx, bind.value, read_source(ctx, &options->read, bind.value));
     PUSH(ctx, options->read.inputs, (InputSetting){INPUT_BOUND, bind.name, tensor->shape, tensor, bind.value});
-    record(ctx, options, "bind", string_printf(ctx, "%s=%s", bind.name, path_name(bind.value)));
+    options_record(ctx, options, "bind", string_printf(ctx, "%s=%s", bind.name, path_name(bind.value)));
 }
 
 static void set_io_in_workspace(Context *ctx, Options *options, const char *value)
 {
     options->io_in_workspace = true;
-    record(ctx, options, "io-in-workspace", value);
+    options_record(ctx, options, "io-in-workspace", value);
 }
 
 /* The name passes through a C string into the assembler, which would take most other signs for syntax. */
@@ -144,7 +143,7 @@ static const char *checked_section(Context *ctx, Options *options, const char *k
              "--%s takes a name such as .model_data: up to %d letters, digits, points and underscores, with no digit "
              "first; not \"%s\"",
              key, MAX_SECTION_LENGTH, name);
-    record(ctx, options, key, name);
+    options_record(ctx, options, key, name);
     return name;
 }
 
@@ -162,7 +161,7 @@ static void set_binary_weights(Context *ctx, Options *options, const char *value
 {
     options->binary_weights = string_equal(value, "never") ? INT64_MAX : parse_size(ctx, "binary-weights", value);
     options->has_binary_weights = true;
-    record(ctx, options, "binary-weights", value);
+    options_record(ctx, options, "binary-weights", value);
 }
 
 /* The inputs and outputs count, and only in the workspace can their memory be used again. */
@@ -170,7 +169,7 @@ static void set_ram_limit(Context *ctx, Options *options, const char *value)
 {
     options->ram_limit = parse_size(ctx, "ram-limit", value);
     options->has_ram_limit = options->io_in_workspace = true;
-    record(ctx, options, "ram-limit", value);
+    options_record(ctx, options, "ram-limit", value);
 }
 
 static const struct {
@@ -225,7 +224,7 @@ static void set_config(Context *ctx, Options *options, const char *value)
             add_lower_pass(ctx, options, config.value);
         else
             add_names(ctx, &options->disabled_passes, config.value);
-        record(ctx, options, "config", value);
+        options_record(ctx, options, "config", value);
         return;
     }
     Text known = {ctx};
@@ -238,7 +237,7 @@ static void set_config(Context *ctx, Options *options, const char *value)
         options->config[key] =
             config_keys[key].is_switch ? parse_switch(ctx, config) : parse_size(ctx, "config", config.value);
         options->is_configured[key] = true;
-        record(ctx, options, "config", value);
+        options_record(ctx, options, "config", value);
         return;
     }
     const char *suggestion = suggest_name(ctx, config.name, names);
@@ -257,19 +256,19 @@ static void set_schedule(Context *ctx, Options *options, const char *value)
 static void set_stage(Context *ctx, Options *options, const char *value)
 {
     add_names(ctx, &options->staged_inputs, value);
-    record(ctx, options, "stage", value);
+    options_record(ctx, options, "stage", value);
 }
 
 static void set_simple(Context *ctx, Options *options, const char *value)
 {
     options->simple = true;
-    record(ctx, options, "simple", value);
+    options_record(ctx, options, "simple", value);
 }
 
 static void set_self_test(Context *ctx, Options *options, const char *value)
 {
     options->self_test = true;
-    record(ctx, options, "self-test", value);
+    options_record(ctx, options, "self-test", value);
 }
 
 static void set_print_after(Context *ctx, Options *options, const char *value)
@@ -297,14 +296,14 @@ static void set_threads(Context *ctx, Options *options, const char *value)
         fail(ctx, TENON_BAD_USAGE, "--threads: \"%s\" is not a whole number from 1 to %d", value, MAX_THREADS);
     options->threads = (int)threads;
     if (threads > 1)
-        record(ctx, options, "threads", value);
+        options_record(ctx, options, "threads", value);
 }
 
 static void set_api(Context *ctx, Options *options, const char *value)
 {
     options->packed_api = string_equal(value, "packed");
     if (options->packed_api)
-        record(ctx, options, "api", value);
+        options_record(ctx, options, "api", value);
     else if (!string_equal(value, "unpacked"))
         fail(ctx, TENON_BAD_USAGE, "--api is unpacked or packed, not \"%s\"", value);
 }
@@ -312,7 +311,7 @@ static void set_api(Context *ctx, Options *options, const char *value)
 static void set_grad(Context *ctx, Options *options, const char *value)
 {
     options->gradients = string_split(ctx, value, ',');
-    record(ctx, options, "grad", value);
+    options_record(ctx, options, "grad", value);
 }
 
 static const OptionKind option_kinds[] = {
@@ -411,82 +410,4 @@ Options *options_copy(Context *ctx, const Options *options)
     UNSHARE(ctx, copy->print_diff);
     UNSHARE(ctx, copy->recorded);
     return copy;
-}
-
-/* Code for c runs on any host. Filter refuses a kernel that is bound to another host than the chosen one. */
-static void choose_host(Context *ctx, Options *options, const char *fallback)
-{
-    const Target *asked = options->cpu_target;
-    if (asked && !options->host)
-        return;
-    const char *name = options->host ? options->host : fallback;
-    options->target = target_find(ctx, name);
-    options->native = string_equal(name, "native") || (options->native && asked == options->target);
-    if (asked && asked != options->target && asked->architecture)
-        fail(ctx, TENON_BAD_USAGE, "--target %s and --host %s are two different hosts; leave one of them out",
-             asked->name, options->target->name);
-    if (kernel_target(options) != options->target)
-        record(ctx, options, "host", options->target->name);
-}
-
-void options_complete(Context *ctx, Options *options, const char *path, const char *default_target)
-{
-    if (options->packed_api && options->io_in_workspace)
-        fail(ctx, TENON_BAD_USAGE, "%s needs --api unpacked: a packed caller brings its own tensors",
-             io_option(options));
-    if (options->weights_section && string_equal(options->weights_section, options->workspace_section))
-        fail(ctx, TENON_BAD_USAGE,
-             "the weights are constant and the workspace is not, so they need different sections");
-    choose_device(ctx, options->device_choice, options->description);
-    if (options->asks_device)
-        options->device_target = target_find(ctx, "opencl");
-    choose_host(ctx, options, default_target);
-    if (!options->name)
-        options->name = identifier_from(ctx, path_stem(ctx, path));
-    options->source_name = path_name(path);
-}
-
-void options_complete_for(Context *ctx, Options *options, const Module *module, const char *path,
-                          const char *default_target)
-{
-    options_complete(ctx, options, path, default_host(ctx, module, default_target));
-    options->model = module;
-    for (int i = 0; i < module->functions.count; i++) {
-        const Property *target = function_property(module->functions.at[i], PROPERTY_TARGET);
-        if (target && string_equal(target->text, "opencl")) {
-            record(ctx, options, "opencl", target_find(ctx, "opencl")->name);
-            return;
-        }
-    }
-}
-
-const Module *with_asked_gradients(Context *ctx, const Options *options, const Module *module)
-{
-    return options->gradients.count > 0 ? with_gradient_entry(ctx, module, options->gradients) : module;
-}
-
-/* One module, or NULL if there are no files. Each may call the functions of those before it. */
-static const Module *read_kernel_files(Context *ctx, Options *options)
-{
-    const Module *merged = NULL;
-    for (int i = 0; i < options->kernel_files.count; i++) {
-        KernelFile file = options->kernel_files.at[i];
-        const Target *target = target_find(ctx, file.target);
-        Bytes text = read_source(ctx, &options->read, file.path);
-        Part parts[] = {{target, parse_module_with(ctx, file.path, text, merged)}, {NULL, merged}};
-        merged = merge_modules(ctx, parts, merged ? 2 : 1);
-        record(ctx, options, "with", string_printf(ctx, "%s=%s", target->name, path_name(file.path)));
-    }
-    return merged;
-}
-
-const Module *options_read_model(Context *ctx, Options *options, const char *path, const char *default_target)
-{
-    choose_device(ctx, options->device_choice, options->description);
-    options->read.imported = read_kernel_files(ctx, options);
-    const Module *module = read_model(ctx, path, &options->read);
-    for (int i = 0; i < options->read.notes.count && options->note; i++)
-        options->note(options->read.notes.at[i]);
-    options_complete_for(ctx, options, module, path, default_target);
-    return with_asked_gradients(ctx, options, module);
 }

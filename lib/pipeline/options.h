@@ -84,6 +84,9 @@ StringVector option_spellings(Context *ctx);
 /* Sets the option that the command line calls --`key`. `value` is NULL for a switch. */
 void options_set(Context *ctx, Options *options, const char *key, const char *value);
 
+/* Notes an option for the banner. */
+void options_record(Context *ctx, Options *options, const char *key, const char *value);
+
 /* What --config set, or else the default. */
 int64_t config_value(const Options *options, ConfigKey key);
 

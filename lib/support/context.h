@@ -41,7 +41,7 @@ typedef struct Supply {
 typedef struct TenonContext {
     Supply lasting, scratch;
     int64_t bytes_in_use, data_bytes; /* the latter in files, tensors and other blocks of their own */
-    struct Budget *budget; /* the innermost that is open, or NULL */
+    struct Budget *budget;            /* the innermost that is open, or NULL */
 
     struct MapEntry *interned; /* shared types and scalar expressions */
     int node_count;

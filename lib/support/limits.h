@@ -35,7 +35,7 @@ enum {
     BUDGET_BYTES_PER_NODE = 1 << 16,
     BUDGET_BASE_STEPS = 1 << 28,
     BUDGET_DEFERRED_STEPS_PER_STEP = 16, /* of large float weights, which are computed as they are written */
-    BUDGET_STEPS_PER_BYTE = 64 /* of files and tensors */
+    BUDGET_STEPS_PER_BYTE = 64           /* of files and tensors */
 };
 
 #endif

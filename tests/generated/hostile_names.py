@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
-from tflite_model import Graph, Tensor, constant, serialize  # noqa: E402
+from tflite_model import Graph, Tensor, constant, serialize
 
 NAMES = [
     *["*/ int broken; /*", "/*", "//", 'say "it\'s"', "%s%n%d", "??/", "??=??(", "ends with \\", "two\nlines\r", "\t"],
@@ -35,7 +35,10 @@ def write_onnx(folder, hostile_part):
     nodes, inputs, outputs, weights = [], [], [], []
     for name, scale in zip(NAMES, SCALES, strict=True):
         x, w, product, y = (name + "'" * ((part - hostile_part) % 4) for part in range(4))
-        nodes += [helper.make_node("Mul", [x, w], [product], name), helper.make_node("Relu", [product], [y], name + "?")]
+        nodes += [
+            helper.make_node("Mul", [x, w], [product], name),
+            helper.make_node("Relu", [product], [y], name + "?"),
+        ]
         inputs.append(helper.make_tensor_value_info(x, TensorProto.FLOAT, [WIDTH]))
         outputs.append(helper.make_tensor_value_info(y, TensorProto.FLOAT, [WIDTH]))
         weights.append(numpy_helper.from_array(scale, w))

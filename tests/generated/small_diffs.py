@@ -12,7 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
-from tflite_model import RELU, SAME, Graph, Tensor, constant, serialize  # noqa: E402
+from tflite_model import RELU, SAME, Graph, Tensor, constant, serialize
 
 TENON = sys.argv[1]
 TARGETS = "c", "avx2", "cortex-m4"

@@ -53,7 +53,8 @@ static void add_definition(Context *ctx, Listing *listing, int file_number, Toke
     const char *word = string_copy(ctx, name.start, length_of(name));
     if (map_get_name(&listing->by_name, word)) /* in another arm of an #if */
         return;
-    definition.id = file_number == 0 ? string_printf(ctx, "c-%s", word) : string_printf(ctx, "c%d-%s", file_number, word);
+    definition.id =
+        file_number == 0 ? string_printf(ctx, "c-%s", word) : string_printf(ctx, "c%d-%s", file_number, word);
     PUSH(ctx, listing->definitions, arena_copy(ctx, &definition, 1, sizeof definition));
     map_put_name(ctx, &listing->by_name, word, LAST(listing->definitions));
 }
@@ -112,7 +113,8 @@ static const Definition *named_function(Context *ctx, const Listings *listings, 
     return own ? own : find_definition(listings, name);
 }
 
-static void print_tokens(const Listings *listings, const Listing *listing, const char *start, const char *end, Text *out)
+static void print_tokens(const Listings *listings, const Listing *listing, const char *start, const char *end,
+                         Text *out)
 {
     for (Token token = {.end = start}; token.end < end;) {
         token = token_at(token.end);
