@@ -1,5 +1,6 @@
 #include "read/compose.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "ir/arith.h"
@@ -97,6 +98,11 @@ const Node *gelu_of(Context *ctx, const Node *x, bool uses_tanh)
     return make_binary(ctx, OP_MUL, with_number(ctx, OP_MUL, x, 0.5), with_number(ctx, OP_ADD, curve, 1));
 }
 
+const Node *clamped(Context *ctx, const Node *x, double least, double most)
+{
+    return with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, x, least), most);
+}
+
 const Node *replace_negatives(Context *ctx, const Node *x, const Node *if_negative)
 {
     return select_where(ctx, with_number(ctx, OP_LT, x, 0), if_negative, x);
@@ -136,6 +142,41 @@ const Node *slice_along(Context *ctx, const Node *x, int axis, int64_t start, in
     return graph_slice(ctx, x, starts, strides, nodes_replace(ctx, shape_of(x), axis, make_index(ctx, count)));
 }
 
+const Node *without_axis(Context *ctx, const Node *x, int axis)
+{
+    return graph_reshape(ctx, x, nodes_pick(ctx, shape_of(x), other_axes(ctx, INTS(axis), rank_of(x))));
+}
+
+const Node *element_along(Context *ctx, const Node *x, int axis, int64_t position)
+{
+    return without_axis(ctx, slice_along(ctx, x, axis, position, 1, 1), axis);
+}
+
+const Node *pad_along(Context *ctx, const Node *x, const Node *filling, int axis, int64_t low, int64_t high)
+{
+    Ints none = ints_repeat(ctx, 0, rank_of(x));
+    return graph_pad(ctx, x, filling, ints_replace(ctx, none, axis, max_int(low, 0)),
+                     ints_replace(ctx, none, axis, max_int(high, 0)));
+}
+
+const Node *pad_with_zeros(Context *ctx, const Node *x, int axis, int64_t amount)
+{
+    return pad_along(ctx, x, graph_scalar(ctx, dtype_of(x), 0), axis, 0, amount);
+}
+
+const Node *swap_last_axes(Context *ctx, const Node *x)
+{
+    int rank = rank_of(x);
+    if (rank < 2)
+        return x;
+    return graph_transpose(ctx, x, ints_concat(ctx, ints_range(ctx, 0, rank - 2), INTS(rank - 1, rank - 2)));
+}
+
+const Node *with_batch(Context *ctx, const Node *x, Nodes batch, int kept)
+{
+    return graph_broadcast_to(ctx, x, nodes_join(ctx, batch, nodes_from(shape_of(x), rank_of(x) - kept)));
+}
+
 const Node *take_along(Context *ctx, const Node *x, int axis, Ints positions)
 {
     bool narrow = fixed_size(ctx, shape_of(x).at[axis]) <= INT32_MAX;
@@ -169,6 +210,13 @@ const Node *repeat_axes(Context *ctx, const Node *x, Ints counts, Repetition rep
     for (int axis = 0; axis < counts.count; axis++)
         PUSH(ctx, result, index_affine(ctx, shape_of(x).at[axis], counts.at[axis], 0));
     return graph_reshape(ctx, repeated, AS_NODES(result));
+}
+
+int checked_axis(Context *ctx, int64_t axis, int rank)
+{
+    if (axis < -rank || axis >= rank)
+        fail(ctx, TENON_INVALID_INPUT, "there is no axis %" PRId64 " in a tensor of rank %d", axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
 }
 
 Ints ints_replace(Context *ctx, Ints list, int position, int64_t value)

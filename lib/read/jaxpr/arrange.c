@@ -121,13 +121,6 @@ Nodes jax_unstack(const Site *site)
     return split_into(site, ints_repeat(site->ctx, 1, site->results.count));
 }
 
-static const Node *pad_along(Context *ctx, const Node *x, const Node *filling, int axis, int64_t low, int64_t high)
-{
-    Ints none = ints_repeat(ctx, 0, rank_of(x));
-    return graph_pad(ctx, x, filling, ints_replace(ctx, none, axis, max_int(low, 0)),
-                     ints_replace(ctx, none, axis, max_int(high, 0)));
-}
-
 const Node *pad_general(Context *ctx, const Node *x, const Node *filling, Ints low, Ints high, Ints interior)
 {
     /* What is left at the end is one pad, which a convolution or a window can then absorb. */

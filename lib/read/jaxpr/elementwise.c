@@ -3,8 +3,6 @@
 
 #include "read/jaxpr/site.h"
 
-static const double pi = 3.14159265358979323846, log_of_two = 0.69314718055994530942;
-
 static const Node *negated_where(Context *ctx, const Node *condition, const Node *x)
 {
     return select_where(ctx, condition, make_unary(ctx, OP_NEG, x), x);
@@ -17,7 +15,7 @@ static const Node *is_nan(Context *ctx, const Node *x)
 
 static const Node *reciprocal(Context *ctx, const Node *x)
 {
-    return make_binary(ctx, OP_DIV, graph_fill_like(ctx, x, 1), x);
+    return power_of(ctx, x, -1);
 }
 
 /* JAX also orders bools, and `mul` may ask for a wider result. */
@@ -235,7 +233,7 @@ const Node *jax_log2(const Site *site)
 {
     Context *ctx = site->ctx;
     const Node *x = site->operands.at[0], *natural = make_unary(ctx, OP_LOG, make_convert(ctx, x, DTYPE_F64));
-    return make_convert(ctx, with_number(ctx, OP_DIV, natural, log_of_two), dtype_of(x));
+    return make_convert(ctx, with_number(ctx, OP_DIV, natural, M_LN2), dtype_of(x));
 }
 
 /* The exponential never overflows, so neither does the derivative. */
@@ -268,7 +266,7 @@ const Node *jax_erfc(const Site *site)
     for (int k = dtype_of(x) == DTYPE_F64 ? 60 : 16; k > 0; k--)
         fraction = make_binary(ctx, OP_ADD, far, make_binary(ctx, OP_DIV, graph_fill_like(ctx, x, k / 2.0), fraction));
     const Node *bell = make_unary(ctx, OP_EXP, make_unary(ctx, OP_NEG, power_of(ctx, far, 2)));
-    const Node *tail = make_binary(ctx, OP_DIV, bell, with_number(ctx, OP_MUL, fraction, sqrt(pi)));
+    const Node *tail = make_binary(ctx, OP_DIV, bell, with_number(ctx, OP_MUL, fraction, sqrt(M_PI)));
     const Node *near = make_binary(ctx, OP_SUB, graph_fill_like(ctx, x, 1), make_unary(ctx, OP_ERF, x));
     return select_where(ctx, with_number(ctx, OP_GE, x, 2), tail, near);
 }
@@ -292,7 +290,7 @@ const Node *jax_atan2(const Site *site)
     const Node *limit = make_convert(ctx, with_number(ctx, OP_NE, more, 0), dtype_of(x)); /* of 0 / 0 or inf / inf */
     const Node *is_limit = make_binary(ctx, OP_AND, is_nan(ctx, ratio), make_binary(ctx, OP_EQ, less, more));
     const Node *angle = make_unary(ctx, OP_ATAN, select_where(ctx, is_limit, limit, ratio));
-    angle = select_where(ctx, is_steep, make_binary(ctx, OP_SUB, graph_fill_like(ctx, angle, pi / 2), angle), angle);
-    angle = select_where(ctx, is_left, make_binary(ctx, OP_SUB, graph_fill_like(ctx, angle, pi), angle), angle);
+    angle = select_where(ctx, is_steep, make_binary(ctx, OP_SUB, graph_fill_like(ctx, angle, M_PI_2), angle), angle);
+    angle = select_where(ctx, is_left, make_binary(ctx, OP_SUB, graph_fill_like(ctx, angle, M_PI), angle), angle);
     return negated_where(ctx, is_below, angle);
 }

@@ -16,11 +16,6 @@ static const Node *widened(const Site *site, const Node *indices, DType dtype)
     return make_convert(site->ctx, indices, own == DTYPE_U32 || dtype_bytes(own) == 8 ? DTYPE_I64 : dtype);
 }
 
-static const Node *clamped(Context *ctx, const Node *index, int64_t last)
-{
-    return with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, index, 0), (double)last);
-}
-
 static const Node *both(Context *ctx, const Node *condition_or_null, const Node *condition)
 {
     return condition_or_null ? make_binary(ctx, OP_AND, condition_or_null, condition) : condition;
@@ -34,7 +29,7 @@ static const Node *window_start(const Site *site, int axis, int64_t size)
     int64_t last = fixed_size(ctx, shape_of(x).at[axis]) - size;
     require_valid(site, last >= 0 && rank_of(start) == 0, "a window that fits, and starts of rank 0");
     DType dtype = last + size <= INT32_MAX ? DTYPE_I32 : DTYPE_I64;
-    return make_convert(ctx, clamped(ctx, widened(site, start, dtype), last), dtype);
+    return make_convert(ctx, clamped(ctx, widened(site, start, dtype), 0, (double)last), dtype);
 }
 
 /* The axes along which a window of this shape is smaller than the first operand. */
@@ -77,7 +72,8 @@ const Node *jax_dynamic_update(const Site *site)
             return x;
         const Node *start = window_start(site, axis, size);
         const Node *steps = graph_iota(ctx, dtype_of(start), NODES(shape_of(x).at[axis]), 0);
-        const Node *offsets = graph_binary(ctx, OP_SUB, steps, start), *nearest = clamped(ctx, offsets, size - 1);
+        const Node *offsets = graph_binary(ctx, OP_SUB, steps, start);
+        const Node *nearest = clamped(ctx, offsets, 0, (double)(size - 1));
         const Node *is_covered = make_binary(ctx, OP_EQ, offsets, nearest);
         is_inside = both(ctx, is_inside, graph_broadcast(ctx, is_covered, shape_of(x), INTS(axis)));
         update = graph_gather(ctx, update, nearest, axis);
@@ -143,7 +139,7 @@ static const Node *starts_along(const Site *site, const Numbers *numbers, Window
         return graph_fill(ctx, make_number(ctx, dtype, 0), batch);
     const Node *given = graph_reshape(ctx, slice_along(ctx, indices, batch.count, entry, 1, 1), batch);
     given = widened(site, given, dtype);
-    const Node *start = clamped(ctx, given, last);
+    const Node *start = clamped(ctx, given, 0, (double)last);
     windows->is_inside = both(ctx, windows->is_inside, make_binary(ctx, OP_EQ, given, start));
     return make_convert(ctx, start, dtype);
 }

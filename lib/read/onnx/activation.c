@@ -9,7 +9,7 @@ static const Node *scaled(Context *ctx, const Node *x, double factor)
 static const Node *hard_sigmoid(Context *ctx, const Node *x, double alpha, double beta)
 {
     const Node *line = with_number(ctx, OP_ADD, scaled(ctx, x, alpha), beta);
-    return with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, line, 0), 1);
+    return clamped(ctx, line, 0, 1);
 }
 
 /* log(1 + exp(x)), arranged so that it cannot overflow. */

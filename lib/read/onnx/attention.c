@@ -75,10 +75,9 @@ static const Node *mask_input(Call *call, const Node *key_count)
     int last = rank_of(mask) - 1;
     if (call->opset < 24 || index_equal(ctx, shape_of(mask).at[last], key_count))
         return mask;
-    int64_t missing = max_int(fixed_size(ctx, key_count) - fixed_size(ctx, shape_of(mask).at[last]), 0);
+    int64_t missing = fixed_size(ctx, key_count) - fixed_size(ctx, shape_of(mask).at[last]);
     const Node *filling = real_filling(ctx, dtype_of(mask), dtype_of(mask) == DTYPE_BOOL ? 0 : -INFINITY);
-    Ints none = ints_repeat(ctx, 0, rank_of(mask));
-    return graph_pad(ctx, mask, filling, none, ints_replace(ctx, none, last, missing));
+    return pad_along(ctx, mask, filling, last, 0, missing);
 }
 
 /* Whether each query sees each key: it sees the past ones, and the new ones up to its own position. */

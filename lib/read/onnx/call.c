@@ -220,6 +220,15 @@ const Node *input_of_rank(Call *call, int position, int least, int most)
     return input;
 }
 
+const Node *wide_input(Call *call, int position, int least_rank, int most_rank)
+{
+    const Node *input = input_of_rank(call, position, least_rank, most_rank);
+    if (dtype_of(input) != DTYPE_I32 && dtype_of(input) != DTYPE_I64)
+        fail(call->ctx, TENON_INVALID_INPUT, "input %d must be i32 or i64, not %s", position,
+             dtype_name(dtype_of(input)));
+    return make_convert(call->ctx, input, DTYPE_I64);
+}
+
 const Node *scalar_input(Call *call, int position)
 {
     const Node *input = required_input(call, position);
@@ -345,6 +354,11 @@ int64_t count_attribute(Call *call, const char *name)
     return value;
 }
 
+int64_t optional_count_attribute(Call *call, const char *name)
+{
+    return has_attribute(call, name) ? count_attribute(call, name) : 1;
+}
+
 double float_attribute(Call *call, const char *name, float absent)
 {
     const Tensor *value = tensor_attribute(call, name, ONNX_FLOAT);
@@ -355,6 +369,13 @@ Ints ints_attribute(Call *call, const char *name, Ints absent)
 {
     const OnnxAttribute *attribute = take_attribute(call, name, ONNX_INTS);
     return attribute ? AS_INTS(attribute->numbers) : absent;
+}
+
+Ints sized_attribute(Call *call, const char *name, Ints absent, int count)
+{
+    Ints list = ints_attribute(call, name, absent);
+    check_length(call, name, list, count);
+    return list;
 }
 
 const char *string_attribute(Call *call, const char *name, const char *absent)
@@ -440,18 +461,11 @@ int64_t exact_quotient(const Call *call, const char *what, int64_t total, int64_
     return total / parts;
 }
 
-int resolve_axis(const Call *call, int64_t axis, int rank)
-{
-    if (axis < -rank || axis >= rank)
-        fail(call->ctx, TENON_INVALID_INPUT, "there is no axis %" PRId64 " in a tensor of rank %d", axis, rank);
-    return (int)(axis < 0 ? axis + rank : axis);
-}
-
 Ints resolve_axes(const Call *call, Ints axes, int rank)
 {
     IntVector resolved = {0};
     for (int i = 0; i < axes.count; i++) {
-        int axis = resolve_axis(call, axes.at[i], rank);
+        int axis = checked_axis(call->ctx, axes.at[i], rank);
         if (ints_find(AS_INTS(resolved), axis) >= 0)
             fail(call->ctx, TENON_INVALID_INPUT, "axis %d is listed twice", axis);
         PUSH(call->ctx, resolved, axis);

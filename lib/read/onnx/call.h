@@ -71,6 +71,9 @@ const Node *required_input(Call *call, int position);
 const Node *float_input(Call *call, int position);
 const Node *input_of_rank(Call *call, int position, int least, int most);
 
+/* An input of i32 or i64, as i64. */
+const Node *wide_input(Call *call, int position, int least_rank, int most_rank);
+
 /* An input with one element, at rank 0. */
 const Node *scalar_input(Call *call, int position);
 
@@ -97,6 +100,10 @@ DType dtype_attribute(Call *call, const char *name, DType absent);
 
 /* A required attribute from 1 to MAX_SETTING, such as a block size. */
 int64_t count_attribute(Call *call, const char *name);
+int64_t optional_count_attribute(Call *call, const char *name); /* 1 if absent */
+
+/* A list that must have `count` values. */
+Ints sized_attribute(Call *call, const char *name, Ints absent, int count);
 
 /* A tensor, a number or a list of numbers, as a tensor; or NULL. */
 const Tensor *tensor_attribute(Call *call, const char *name, OnnxAttributeType type);
@@ -123,7 +130,6 @@ void check_range(const Call *call, const char *name, Ints list, int64_t least, i
 int64_t exact_quotient(const Call *call, const char *what, int64_t total, int64_t parts);
 
 /* Axes from 0, given ones that may count back from the end. No axis may repeat. */
-int resolve_axis(const Call *call, int64_t axis, int rank);
 Ints resolve_axes(const Call *call, Ints axes, int rank);
 
 /* Outputs after the first. Giving one that the node does not have does nothing. */

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "read/onnx/scatter.h"
-
 PostTransform post_transform_attribute(Call *call)
 {
     static const char *const names[] = {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT", NULL};
@@ -95,7 +93,7 @@ const Node *onnx_linear_classifier(Call *call)
 
 const Node *onnx_linear_regressor(Call *call)
 {
-    const Node *scores = linear_scores(call, has_attribute(call, "targets") ? count_attribute(call, "targets") : 1);
+    const Node *scores = linear_scores(call, optional_count_attribute(call, "targets"));
     return post_transformed(call->ctx, scores, post_transform_attribute(call));
 }
 

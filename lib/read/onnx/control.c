@@ -36,11 +36,6 @@ static const Node *as_condition(const Call *call, const Node *value)
     return only_element(call, value, DTYPE_BOOL, "the condition");
 }
 
-static const Node *scalar_tensor(Context *ctx, DType dtype, int64_t value)
-{
-    return graph_fill(ctx, make_literal(ctx, dtype, (Scalar){.integer = value}), NO_NODES);
-}
-
 static bool is_known_true(const Call *call, const Node *condition)
 {
     const Tensor *value = known_value(call->known, condition);
@@ -196,14 +191,14 @@ static Nodes scan_operands(Call *call, const void *state, Nodes operands)
     NodeVector sequences = {0};
     for (int i = 0; i < form->input_axes.count; i++) {
         const Node *input = operands.at[form->carries + i];
-        input = move_axis(ctx, input, resolve_axis(call, form->input_axes.at[i], rank_of(input)), 0);
+        input = move_axis(ctx, input, checked_axis(ctx, form->input_axes.at[i], rank_of(input)), 0);
         PUSH(ctx, sequences, in_direction(ctx, input, form->input_directions.at[i]));
     }
     Nodes results = build_steps(call, (Steps){shape_of(sequences.at[0]).at[0], first_nodes(operands, form->carries),
                                               AS_NODES(sequences), false, scan_step, form});
     for (int i = 0; i < form->output_axes.count; i++) {
         const Node *output = in_direction(ctx, results.at[form->carries + i], form->output_directions.at[i]);
-        output = move_axis(ctx, output, 0, resolve_axis(call, form->output_axes.at[i], rank_of(output)));
+        output = move_axis(ctx, output, 0, checked_axis(ctx, form->output_axes.at[i], rank_of(output)));
         results = nodes_replace(ctx, results, form->carries + i, output);
     }
     return results;
@@ -211,9 +206,7 @@ static Nodes scan_operands(Call *call, const void *state, Nodes operands)
 
 static Ints one_for_each(Call *call, const char *name, int count)
 {
-    Ints list = ints_attribute(call, name, ints_repeat(call->ctx, 0, count));
-    check_length(call, name, list, count);
-    return list;
+    return sized_attribute(call, name, ints_repeat(call->ctx, 0, count), count);
 }
 
 const Node *onnx_scan(Call *call)
@@ -254,7 +247,7 @@ typedef struct LoopForm {
 static Nodes loop_step(const LoopForm *loop, const Node *step, Nodes carries)
 {
     Context *ctx = loop->call->ctx;
-    Nodes inputs = nodes_join(ctx, NODES(step, scalar_tensor(ctx, DTYPE_BOOL, true)), carries);
+    Nodes inputs = nodes_join(ctx, NODES(step, graph_scalar(ctx, DTYPE_BOOL, true)), carries);
     Nodes outputs = build_subgraph(loop->call, loop->body, inputs);
     return nodes_replace(ctx, outputs, 0, as_condition(loop->call, outputs.at[0]));
 }
@@ -280,7 +273,7 @@ static void loop_as_while(Context *ctx, void *argument)
     enum { STEP, GOES_ON, CARRIES };
     LoopForm *loop = argument;
     require_tensors(loop->call, loop->carries);
-    Nodes first = nodes_join(ctx, NODES(scalar_tensor(ctx, DTYPE_I64, 0), loop->condition), loop->carries);
+    Nodes first = nodes_join(ctx, NODES(graph_scalar(ctx, DTYPE_I64, 0), loop->condition), loop->carries);
 
     Trace trace = open_trace(ctx);
     Nodes slots = renew_variables(ctx, first);
@@ -322,7 +315,7 @@ static Nodes unrolled_loop(const LoopForm *loop)
     Nodes results = loop->carries;
     const Node *condition = loop->condition;
     for (int step = 0; takes_step(loop, condition, step); step++) {
-        Nodes outputs = loop_step(loop, scalar_tensor(ctx, DTYPE_I64, step), results);
+        Nodes outputs = loop_step(loop, graph_scalar(ctx, DTYPE_I64, step), results);
         condition = outputs.at[0];
         results = first_nodes(nodes_from(outputs, 1), carried);
         for (int i = 0; i < stacked; i++)
@@ -351,7 +344,7 @@ const Node *onnx_loop(Call *call)
     const Node *limit = optional_input(call, 0), *condition = optional_input(call, 1);
     LoopForm loop = {call, graph_attribute(call, "body")};
     loop.limit = limit ? only_element(call, limit, DTYPE_I64, "the trip count") : NULL;
-    loop.condition = condition ? as_condition(call, condition) : scalar_tensor(ctx, DTYPE_BOOL, true);
+    loop.condition = condition ? as_condition(call, condition) : graph_scalar(ctx, DTYPE_BOOL, true);
     loop.length = limit ? trip_length(call, loop.limit) : NULL;
     loop.carries = remaining_inputs(call, 2);
     if (loop.body->outputs.count <= loop.carries.count)

@@ -27,11 +27,6 @@ static Ints kernel_sizes(Call *call)
     return sizes;
 }
 
-static int64_t group_count(Call *call)
-{
-    return has_attribute(call, "group") ? count_attribute(call, "group") : 1;
-}
-
 const Node *onnx_conv(Call *call)
 {
     Context *ctx = call->ctx;
@@ -39,7 +34,8 @@ const Node *onnx_conv(Call *call)
     const Node *x = required_input(call, 0);
     Ints weights_order = ints_concat(ctx, ints_range(ctx, FIRST_SPACE_AXIS, rank_of(x)), INTS(1, 0));
     const Node *weights = graph_transpose(ctx, weights_input(call), weights_order);
-    return with_bias(call, graph_conv(ctx, channels_last(ctx, x), weights, window, group_count(call)));
+    int64_t groups = optional_count_attribute(call, "group");
+    return with_bias(call, graph_conv(ctx, channels_last(ctx, x), weights, window, groups));
 }
 
 /*
@@ -59,8 +55,7 @@ static Kept kept_part(Call *call, Window window, int axis)
 {
     Context *ctx = call->ctx;
     int count = window.sizes.count;
-    Ints extra = ints_attribute(call, "output_padding", ints_repeat(ctx, 0, count));
-    check_length(call, "output_padding", extra, count);
+    Ints extra = sized_attribute(call, "output_padding", ints_repeat(ctx, 0, count), count);
     check_range(call, "output_padding", extra, 0, MAX_SETTING);
     int64_t stride = window.strides.at[axis], stretched = checked_mul(ctx, space_size(call, axis), stride);
     int64_t full = checked_add(ctx, stretched, window_span(window, axis) - stride + extra.at[axis]);
@@ -76,13 +71,6 @@ static Kept kept_part(Call *call, Window window, int axis)
     int64_t size = wanted.count > 0 ? wanted.at[wanted.count - count + axis] : stretched;
     int64_t cut = max_int(full - size, 0);
     return (Kept){auto_pad == AUTO_PAD_SAME_UPPER ? cut / 2 : cut - cut / 2, size};
-}
-
-static const Node *pad_with_zeros(Context *ctx, const Node *x, int axis, int64_t amount)
-{
-    Ints none = ints_repeat(ctx, 0, rank_of(x));
-    const Node *zero = graph_scalar(ctx, dtype_of(x), 0);
-    return graph_pad(ctx, x, zero, none, ints_replace(ctx, none, axis, amount));
 }
 
 /* Puts `dilation - 1` zeros between the weights along an axis. */
@@ -142,7 +130,7 @@ const Node *onnx_conv_transpose(Call *call)
 {
     Context *ctx = call->ctx;
     Window window = stated_window(call, kernel_sizes(call));
-    int64_t groups = group_count(call);
+    int64_t groups = optional_count_attribute(call, "group");
     const Node *weights = phase_weights(call, window, groups);
 
     /* The convolution is padded just enough to compute the kept part. */

@@ -151,7 +151,7 @@ const Node *onnx_one_hot(Call *call)
     const Node *values = input_of_rank(call, 2, 1, 1);
     if (fixed_size(ctx, shape_of(values).at[0]) != 2)
         fail(ctx, TENON_INVALID_INPUT, "there must be two values, for off and on");
-    int axis = resolve_axis(call, int_attribute(call, "axis", -1), rank_of(indices) + 1);
+    int axis = checked_axis(ctx, int_attribute(call, "axis", -1), rank_of(indices) + 1);
     if (call->opset >= 11)
         indices = count_from_end(ctx, indices, depth);
 

@@ -22,7 +22,7 @@ static const Node *second_input(Call *call)
     int64_t axis = int_attribute(call, "axis", 0);
     if (!lines_up_at_axis || rank_of(b) == 0)
         return b;
-    int following = rank_of(a) - resolve_axis(call, axis, rank_of(a));
+    int following = rank_of(a) - checked_axis(call->ctx, axis, rank_of(a));
     return with_unit_axes(call->ctx, b, ints_range(call->ctx, rank_of(b), following));
 }
 

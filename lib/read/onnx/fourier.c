@@ -121,8 +121,7 @@ static const Node *with_length(Context *ctx, const Node *x, int axis, int64_t le
     int64_t size = fixed_size(ctx, shape_of(x).at[axis]);
     if (length <= size)
         return slice_along(ctx, x, axis, 0, 1, length);
-    Ints none = ints_repeat(ctx, 0, rank_of(x));
-    return graph_pad(ctx, x, real_filling(ctx, dtype_of(x), 0), none, ints_replace(ctx, none, axis, length - size));
+    return pad_with_zeros(ctx, x, axis, length - size);
 }
 
 /* A spectrum whose inverse has the right real part: each bin also counts for its mirror image, if it has one. */
@@ -151,7 +150,7 @@ static int dft_axis(Call *call, int rank)
         stated = int_attribute(call, "axis", 1);
     else if (optional_input(call, 2))
         stated = known_whole_number(call, 2);
-    int axis = resolve_axis(call, stated, rank);
+    int axis = checked_axis(call->ctx, stated, rank);
     if (axis == rank - 1)
         fail(call->ctx, TENON_INVALID_INPUT, "the last axis holds the parts of a number, and cannot be transformed");
     return axis;

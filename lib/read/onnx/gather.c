@@ -13,7 +13,7 @@ const Node *onnx_gather(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *data = required_input(call, 0), *indices = indices_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(data));
+    int axis = checked_axis(ctx, int_attribute(call, "axis", 0), rank_of(data));
     const Node *size = shape_of(data).at[axis];
     if (is_literal(size) && size->value.integer <= INT32_MAX)
         return graph_gather(ctx, data, count_from_end(ctx, indices, size->value.integer), axis);
@@ -63,7 +63,7 @@ const Node *onnx_gather_elements(Call *call)
     Context *ctx = call->ctx;
     const Node *data = required_input(call, 0), *indices = indices_input(call, 0);
     input_of_rank(call, 1, rank_of(data), rank_of(data));
-    int gathered = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(data));
+    int gathered = checked_axis(ctx, int_attribute(call, "axis", 0), rank_of(data));
     Nodes sizes = shape_of(data);
 
     Position position = {0};
@@ -96,7 +96,7 @@ const Node *onnx_gather_nd(Call *call)
     for (int axis = 0; axis < batch_rank; axis++)
         append_coordinate(ctx, &position, graph_iota(ctx, DTYPE_I64, tuples, axis), sizes.at[axis]);
     for (int i = 0; i < tuple_size; i++) {
-        const Node *index = graph_reshape(ctx, slice_along(ctx, indices, last, i, 1, 1), tuples);
+        const Node *index = element_along(ctx, indices, last, i);
         append_index(ctx, &position, index, sizes.at[batch_rank + i]);
     }
     return gather_at(ctx, data, sizes.count, position);

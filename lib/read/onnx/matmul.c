@@ -3,14 +3,6 @@
 
 #include "read/onnx/sizes.h"
 
-static const Node *swap_last_axes(Context *ctx, const Node *x)
-{
-    int rank = rank_of(x);
-    if (rank < 2)
-        return x;
-    return graph_transpose(ctx, x, ints_concat(ctx, ints_range(ctx, 0, rank - 2), INTS(rank - 1, rank - 2)));
-}
-
 static const Node *scale_by_attribute(Call *call, const Node *x, const char *name)
 {
     double factor = float_attribute(call, name, 1);
@@ -43,11 +35,6 @@ const Node *onnx_gemm(Call *call)
 static Nodes leading_sizes(const Node *x, int kept)
 {
     return (Nodes){shape_of(x).at, rank_of(x) - kept};
-}
-
-static const Node *with_batch(Context *ctx, const Node *x, Nodes batch, int kept)
-{
-    return graph_broadcast_to(ctx, x, nodes_join(ctx, batch, nodes_from(shape_of(x), rank_of(x) - kept)));
 }
 
 const Node *onnx_matmul(Call *call)

@@ -118,7 +118,7 @@ const Node *onnx_group_norm(Call *call)
 static Ints trailing_axes(Call *call)
 {
     int rank = rank_of(required_input(call, 0));
-    return ints_range(call->ctx, resolve_axis(call, int_attribute(call, "axis", -1), rank), rank);
+    return ints_range(call->ctx, checked_axis(call->ctx, int_attribute(call, "axis", -1), rank), rank);
 }
 
 static const Node *apply_trailing(Context *ctx, Op op, const Node *x, const Node *operand)
@@ -166,7 +166,7 @@ const Node *onnx_lp_norm(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = float_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", -1), rank_of(x));
+    int axis = checked_axis(ctx, int_attribute(call, "axis", -1), rank_of(x));
     int64_t p = int_attribute(call, "p", 2);
     check_range(call, "p", INTS(p), 1, 2);
     const Node *sum = graph_reduce(ctx, OP_ADD, absolute_power(ctx, x, (double)p), INTS(axis));

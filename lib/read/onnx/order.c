@@ -1,5 +1,5 @@
 /* Operators that follow or change the order of elements along an axis. */
-#include "read/onnx/scatter.h"
+#include "read/onnx/call.h"
 
 /* `positions` has the shape of x, except along the last axis. */
 static const Node *take_from_rows(Context *ctx, const Node *x, const Node *positions)
@@ -16,7 +16,7 @@ const Node *onnx_top_k(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", -1), rank_of(x)), last = rank_of(x) - 1;
+    int axis = checked_axis(ctx, int_attribute(call, "axis", -1), rank_of(x)), last = rank_of(x) - 1;
     if (call->opset < 10)
         require_attribute(call, "k");
     int64_t count = call->opset < 10 ? int_attribute(call, "k", 0) : known_whole_number(call, 1);
@@ -49,7 +49,7 @@ const Node *onnx_cumulative(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    int axis = resolve_axis(call, known_whole_number(call, 1), rank_of(x));
+    int axis = checked_axis(ctx, known_whole_number(call, 1), rank_of(x));
     bool is_exclusive = flag_attribute(call, "exclusive", false), is_reversed = flag_attribute(call, "reverse", false);
     bool is_sum = call->op == OP_ADD;
     const char *previous = is_reversed ? "at + 1" : "at - 1", *identity = is_sum ? "0" : "1";

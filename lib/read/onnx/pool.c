@@ -26,14 +26,6 @@ static Window stated_pool_window(Call *call)
     return padded_window(call, NO_INTS);
 }
 
-/* Extends a window over the space axes to batch and channel. */
-static Window over_all_axes(Context *ctx, Window window)
-{
-    return (Window){ints_concat(ctx, INTS(1, 1), window.sizes), ints_concat(ctx, INTS(1, 1), window.strides),
-                    ints_concat(ctx, INTS(1, 1), window.dilations), ints_concat(ctx, INTS(0, 0), window.pad_low),
-                    ints_concat(ctx, INTS(0, 0), window.pad_high)};
-}
-
 static Window pool_window(Call *call)
 {
     return over_all_axes(call->ctx, apply_ceil_mode(call, stated_pool_window(call)));

@@ -25,7 +25,7 @@ static const Node *apply_parameter(Call *call, Op op, const Node *x, const Node 
     if (shape_long_axes(ctx, shape_of(parameter)).count == 0)
         return graph_binary(ctx, op, x, graph_reshape(ctx, parameter, NO_NODES));
 
-    int axis = resolve_axis(call, stated_axis, rank_of(x));
+    int axis = checked_axis(ctx, stated_axis, rank_of(x));
     if (rank_of(parameter) != (block_size == 0 ? 1 : rank_of(x)))
         fail(ctx, TENON_INVALID_INPUT, "a scale or zero point of shape %s does not suit the input's shape %s",
              shape_text(ctx, shape_of(parameter)), shape_text(ctx, shape_of(x)));
@@ -214,9 +214,7 @@ static const Node *dequantize_blocks(Context *ctx, Quantized blocks, int64_t blo
     Nodes shape = shape_of(blocks.values);
     int64_t size = fixed_size(ctx, shape.at[axis]);
     block_size = max_int(min_int(block_size, size), 1);
-    Ints none = ints_repeat(ctx, 0, shape.count);
-    const Node *x = graph_pad(ctx, blocks.values, real_filling(ctx, dtype_of(blocks.values), 0), none,
-                              ints_replace(ctx, none, axis, round_up(size, block_size) - size));
+    const Node *x = pad_with_zeros(ctx, blocks.values, axis, round_up(size, block_size) - size);
     Nodes split =
         nodes_join(ctx, (Nodes){shape.at, axis}, shape_from_ints(ctx, INTS(ceil_div(size, block_size), block_size)));
     x = graph_reshape(ctx, x, nodes_join(ctx, split, nodes_from(shape, axis + 1)));
@@ -250,7 +248,7 @@ const Node *onnx_dequantize(Call *call)
 
     /* That form has checked the parameters; these keep the integers narrow. */
     bool is_whole = is_single(ctx, scale) && is_single(ctx, zero_point);
-    int axis = is_whole ? WHOLE_TENSOR : resolve_axis(call, int_attribute(call, "axis", 1), rank_of(x));
+    int axis = is_whole ? WHOLE_TENSOR : checked_axis(ctx, int_attribute(call, "axis", 1), rank_of(x));
     int64_t block_size = is_whole ? 0 : int_attribute(call, "block_size", 0);
     if (block_size > 0) {
         bool suits = rank_of(x) < MAX_RANK && suits_blocks(ctx, scale, x, axis, block_size) &&

@@ -50,7 +50,7 @@ static const Node *complement(Context *ctx, const Node *x)
 static const Node *activate(const Cell *cell, int activation, const Node *x)
 {
     if (cell->clips)
-        x = with_number(cell->ctx, OP_MIN, with_number(cell->ctx, OP_MAX, x, -cell->clip), cell->clip);
+        x = clamped(cell->ctx, x, -cell->clip, cell->clip);
     return apply_activation(cell->ctx, cell->activations[activation], x);
 }
 
@@ -147,10 +147,7 @@ static void check_shapes(Call *call, const Cell *cell, const Node *x, int direct
 static const Node *directed_input(Call *call, int position, int axis, int direction)
 {
     const Node *input = position < call->inputs.count ? call->inputs.at[position] : NULL;
-    if (!input)
-        return NULL;
-    Nodes shape = nodes_pick(call->ctx, shape_of(input), other_axes(call->ctx, INTS(axis), rank_of(input)));
-    return graph_reshape(call->ctx, slice_along(call->ctx, input, axis, direction, 1, 1), shape);
+    return input ? element_along(call->ctx, input, axis, direction) : NULL;
 }
 
 /* Gives the cell its weights, and returns the input's part of the gates for every step. */

@@ -99,7 +99,7 @@ static const Node *extreme_position(Context *ctx, Op extreme, const Node *x, int
 const Node *onnx_arg_extreme(Call *call)
 {
     const Node *x = required_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(x));
+    int axis = checked_axis(call->ctx, int_attribute(call, "axis", 0), rank_of(x));
     if (is_int(shape_of(x).at[axis], 0))
         fail(call->ctx, TENON_INVALID_INPUT, "axis %d is empty, so there is no position to give", axis);
     bool last = flag_attribute(call, "select_last_index", false);
@@ -111,7 +111,7 @@ static Ints softmax_axes(Call *call)
 {
     int rank = rank_of(float_input(call, 0));
     bool flattens = call->opset < 13;
-    int axis = resolve_axis(call, int_attribute(call, "axis", flattens ? 1 : -1), rank);
+    int axis = checked_axis(call->ctx, int_attribute(call, "axis", flattens ? 1 : -1), rank);
     return ints_range(call->ctx, axis, flattens ? rank : axis + 1);
 }
 

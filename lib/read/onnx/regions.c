@@ -48,7 +48,7 @@ static const Node *sample_bins(const Pooling *pooling, const Node *image, const 
         const Node *is_past_start = with_number(ctx, OP_GE, at, -1);
         is_near = is_near ? make_binary(ctx, OP_AND, is_near, is_past_start) : is_past_start;
         is_near = make_binary(ctx, OP_AND, is_near, with_number(ctx, OP_LE, at, image_size(pooling, axis)));
-        coordinates[axis] = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, at, 0), image_size(pooling, axis) - 1);
+        coordinates[axis] = clamped(ctx, at, 0, image_size(pooling, axis) - 1);
     }
     const Node *which = graph_broadcast_to(ctx, image, pooling->bins);
     return zero_unless(ctx, is_near, sample_at(ctx, pooling->sampler, which, (Nodes){coordinates, SPACE_AXES}));
@@ -103,8 +103,8 @@ static const Node *pool_regions(const Pooling *pooling, const Node *images, cons
     const Node *box = make_var(ctx, "box", step_type(ctx, boxes->type, 0));
     Span spans[SPACE_AXES];
     for (int axis = 0; axis < SPACE_AXES; axis++) {
-        const Node *start = graph_reshape(ctx, slice_along(ctx, box, 0, WIDTH - axis, 1, 1), NO_NODES);
-        const Node *end = graph_reshape(ctx, slice_along(ctx, box, 0, SPACE_AXES + WIDTH - axis, 1, 1), NO_NODES);
+        const Node *start = element_along(ctx, box, 0, WIDTH - axis);
+        const Node *end = element_along(ctx, box, 0, SPACE_AXES + WIDTH - axis);
         spans[axis] = pooling->span_of(pooling, axis, start, end);
     }
     const Node *pooled = graph_transpose(ctx, pool_region(pooling, image, spans), INTS(SPACE_AXES, HEIGHT, WIDTH));
@@ -202,8 +202,7 @@ static Span whole_pixel_span(const Pooling *pooling, int axis, const Node *start
 const Node *onnx_max_roi_pool(Call *call)
 {
     Context *ctx = call->ctx;
-    Ints bins = ints_attribute(call, "pooled_shape", NO_INTS);
-    check_length(call, "pooled_shape", bins, SPACE_AXES);
+    Ints bins = sized_attribute(call, "pooled_shape", NO_INTS, SPACE_AXES);
     check_range(call, "pooled_shape", bins, 1, MAX_SETTING);
     Sampler sampler = {images_input(call), SAMPLE_NEAREST, SURROUND_BORDER, OP_MAX};
     Pooling pooling = {call, sampler, shape_from_ints(ctx, bins), whole_pixel_span};

@@ -74,7 +74,7 @@ const Node *onnx_reshape(Call *call)
     NodeVector stated = {0};
     for (int axis = 0; axis < sizes.count; axis++) {
         if (is_int(sizes.at[axis], 0) && zero_copies)
-            PUSH(ctx, stated, shape_of(x).at[resolve_axis(call, axis, rank_of(x))]);
+            PUSH(ctx, stated, shape_of(x).at[checked_axis(ctx, axis, rank_of(x))]);
         else
             PUSH(ctx, stated, axis == inferred ? make_index(ctx, 1) : sizes.at[axis]);
     }
@@ -96,7 +96,7 @@ const Node *onnx_flatten(Call *call)
 {
     const Node *x = required_input(call, 0);
     int64_t stated = int_attribute(call, "axis", 1);
-    int axis = stated == rank_of(x) ? rank_of(x) : resolve_axis(call, stated, rank_of(x));
+    int axis = stated == rank_of(x) ? rank_of(x) : checked_axis(call->ctx, stated, rank_of(x));
     Nodes shape = shape_of(x);
     const Node *rows = shape_product(call->ctx, (Nodes){shape.at, axis});
     return graph_reshape(call->ctx, x, NODES(rows, shape_product(call->ctx, nodes_from(shape, axis))));
@@ -128,8 +128,7 @@ const Node *onnx_transpose(Call *call)
     IntVector reversed = {0};
     for (int axis = rank_of(x) - 1; axis >= 0; axis--)
         PUSH(call->ctx, reversed, axis);
-    Ints order = ints_attribute(call, "perm", AS_INTS(reversed));
-    check_length(call, "perm", order, rank_of(x));
+    Ints order = sized_attribute(call, "perm", AS_INTS(reversed), rank_of(x));
     return graph_transpose(call->ctx, x, resolve_axes(call, order, rank_of(x)));
 }
 
@@ -146,7 +145,7 @@ const Node *onnx_expand(Call *call)
 static Ints legacy_repeats(Call *call, int rank)
 {
     int64_t count = known_whole_number(call, 1);
-    int axis = resolve_axis(call, known_whole_number(call, 2), rank);
+    int axis = checked_axis(call->ctx, known_whole_number(call, 2), rank);
     return ints_replace(call->ctx, ints_repeat(call->ctx, 1, rank), axis, count);
 }
 

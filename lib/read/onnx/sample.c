@@ -26,11 +26,6 @@ static const Node *spread_over(Context *ctx, const Node *x, Nodes shape)
     return graph_broadcast(ctx, x, shape, ints_range(ctx, 0, rank_of(x)));
 }
 
-static const Node *clamped(Context *ctx, const Node *x, double least, double most)
-{
-    return with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, x, least), most);
-}
-
 /* The coefficients start with that of the cube. */
 static const Node *cubic(Context *ctx, const Node *x, const double coefficients[4])
 {

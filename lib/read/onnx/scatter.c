@@ -1,5 +1,4 @@
-#include "read/onnx/scatter.h"
-
+/* Writing elements at indices that come from data. */
 #include "read/onnx/window.h"
 
 typedef enum Reduction { SCATTER_REPLACE, SCATTER_SUM, SCATTER_PRODUCT, SCATTER_MAX, SCATTER_MIN } Reduction;
@@ -72,15 +71,6 @@ static const Node *scatter_at(Call *call, const Node *base, Nodes coordinates, c
     return scatter_tuples(call, base, graph_concat(ctx, AS_NODES(columns), last), updates, reduction);
 }
 
-const Node *wide_input(Call *call, int position, int least_rank, int most_rank)
-{
-    const Node *input = input_of_rank(call, position, least_rank, most_rank);
-    if (dtype_of(input) != DTYPE_I32 && dtype_of(input) != DTYPE_I64)
-        fail(call->ctx, TENON_INVALID_INPUT, "input %d must be i32 or i64, not %s", position,
-             dtype_name(dtype_of(input)));
-    return make_convert(call->ctx, input, DTYPE_I64);
-}
-
 static Reduction reduction_attribute(Call *call)
 {
     return call->opset < 16 ? SCATTER_REPLACE : (Reduction)choice_attribute(call, "reduction", reductions);
@@ -104,7 +94,7 @@ static const Node *without_wrapping(Context *ctx, const Node *indices)
 const Node *onnx_scatter_elements(Call *call)
 {
     const Node *data = required_input(call, 0), *indices = wide_input(call, 1, rank_of(data), rank_of(data));
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(data));
+    int axis = checked_axis(call->ctx, int_attribute(call, "axis", 0), rank_of(data));
     const Node *updates = required_input(call, 2);
     return scatter_at(call, data, coordinates_with(call->ctx, indices, axis), updates, reduction_attribute(call));
 }
@@ -121,7 +111,7 @@ const Node *onnx_tensor_scatter(Call *call)
     Context *ctx = call->ctx;
     const Node *cache = input_of_rank(call, 0, 2, MAX_RANK);
     const Node *update = input_of_rank(call, 1, rank_of(cache), rank_of(cache));
-    int axis = resolve_axis(call, int_attribute(call, "axis", -2), rank_of(cache));
+    int axis = checked_axis(ctx, int_attribute(call, "axis", -2), rank_of(cache));
     check_range(call, "axis", INTS(axis), 1, rank_of(cache) - 1);
     bool is_circular = choice_attribute(call, "mode", (const char *const[]){"linear", "circular", NULL});
 

@@ -1,5 +1,5 @@
 /* Operators that keep some of their input, so that the size of their result depends on data. */
-#include "read/onnx/scatter.h"
+#include "read/onnx/call.h"
 
 static const Node *valid_rows(Call *call, const Node *buffer, const Node *count)
 {
@@ -50,7 +50,7 @@ static const Node *input_along_axis(Call *call, int *axis)
     const Node *x = required_input(call, 0);
     if (!has_attribute(call, "axis"))
         x = merge_axes(call->ctx, x, 0, rank_of(x));
-    *axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(x));
+    *axis = checked_axis(call->ctx, int_attribute(call, "axis", 0), rank_of(x));
     return x;
 }
 

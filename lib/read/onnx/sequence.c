@@ -148,7 +148,7 @@ const Node *onnx_split_to_sequence(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(x));
+    int axis = checked_axis(ctx, int_attribute(call, "axis", 0), rank_of(x));
     bool keeps_axis = flag_attribute(call, "keepdims", true) || optional_input(call, 1);
     int64_t total = fixed_size(ctx, shape_of(x).at[axis]), start = 0;
     Ints sizes = piece_sizes(call, total);
@@ -169,7 +169,7 @@ const Node *onnx_concat_from_sequence(Call *call)
         fail(call->ctx, TENON_INVALID_INPUT, "the sequence is empty");
     require_attribute(call, "axis");
     bool stacks = flag_attribute(call, "new_axis", false);
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(items.at[0]) + stacks);
+    int axis = checked_axis(call->ctx, int_attribute(call, "axis", 0), rank_of(items.at[0]) + stacks);
     return stacks ? stack_along(call->ctx, items, axis) : graph_concat(call->ctx, items, axis);
 }
 

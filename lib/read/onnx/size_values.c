@@ -183,7 +183,7 @@ static void move_elements(Call *call, const Node *node, const Nodes *const *oper
         result[i] = all.at[tensor_get(moved, i).integer];
 }
 
-static bool only_moves(Op op)
+static bool only_copies_elements(Op op)
 {
     return op == OP_BROADCAST || op == OP_RESHAPE || op == OP_TRANSPOSE || op == OP_SLICE || op == OP_PAD ||
            op == OP_CONCAT || op == OP_GATHER;
@@ -209,7 +209,7 @@ static void follow_operation(Call *call, const Node *node, int steps_back, const
     }
     if (!is_hopeful)
         return;
-    if (only_moves(node->op)) {
+    if (only_copies_elements(node->op)) {
         move_elements(call, node, operands, result);
     } else if (node->op == OP_REDUCE && count == 1 && dtype_of(node) == DTYPE_I64) {
         result[0] = operands[0]->at[0];

@@ -10,7 +10,7 @@ const Node *onnx_concat(Call *call)
         input_of_rank(call, i, rank, rank);
     if (call->opset >= 4)
         require_attribute(call, "axis");
-    int axis = resolve_axis(call, int_attribute(call, "axis", 1), rank);
+    int axis = checked_axis(call->ctx, int_attribute(call, "axis", 1), rank);
     Nodes others = nodes_replace(call->ctx, shape_of(call->inputs.at[0]), axis, make_index(call->ctx, 1));
     for (int i = 1; i < call->inputs.count; i++)
         expect_same_sizes(call->sizes, others, shape_of(call->inputs.at[i]));
@@ -48,7 +48,7 @@ const Node *onnx_split(Call *call)
 {
     Context *ctx = call->ctx;
     const Node *x = required_input(call, 0);
-    int axis = resolve_axis(call, int_attribute(call, "axis", 0), rank_of(x));
+    int axis = checked_axis(ctx, int_attribute(call, "axis", 0), rank_of(x));
     int count = call->node->outputs.count;
     if (call->opset >= 18)
         check_range(call, "num_outputs", INTS(int_attribute(call, "num_outputs", count)), count, count);

@@ -144,9 +144,7 @@ static const Node *forest_scores(Call *call, const Forest *forest, int64_t colum
 
 static Ints column(Call *call, const char *name, int count)
 {
-    Ints list = ints_attribute(call, name, NO_INTS);
-    check_length(call, name, list, count);
-    return list;
+    return sized_attribute(call, name, NO_INTS, count);
 }
 
 static RealVector reals_of(Context *ctx, const Tensor *tensor)
@@ -172,8 +170,7 @@ static RealVector of_length(const Call *call, const char *name, RealVector reals
 
 static Ints missing_outcomes(Call *call, int count)
 {
-    Ints flags = ints_attribute(call, "nodes_missing_value_tracks_true", ints_repeat(call->ctx, 0, count));
-    check_length(call, "nodes_missing_value_tracks_true", flags, count);
+    Ints flags = sized_attribute(call, "nodes_missing_value_tracks_true", ints_repeat(call->ctx, 0, count), count);
     IntVector outcomes = {0};
     for (int i = 0; i < count; i++)
         PUSH(call->ctx, outcomes, flags.at[i] ? MISSING : 0);

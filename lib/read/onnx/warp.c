@@ -2,12 +2,6 @@
 #include "read/onnx/sample.h"
 #include "read/onnx/window.h"
 
-static const Node *element_along(Context *ctx, const Node *x, int axis, int64_t position)
-{
-    Nodes shape = nodes_pick(ctx, shape_of(x), other_axes(ctx, INTS(axis), rank_of(x)));
-    return graph_reshape(ctx, slice_along(ctx, x, axis, position, 1, 1), shape);
-}
-
 static void check_shape(Call *call, int position, Nodes shape)
 {
     Context *ctx = call->ctx;
@@ -140,7 +134,7 @@ static const Node *deformed_patches(Call *call, Window window, Ints image, Ints 
 {
     enum { IMAGES, OFFSETS = 2, MASK = 4 };
     Context *ctx = call->ctx;
-    int64_t groups = has_attribute(call, "offset_group") ? count_attribute(call, "offset_group") : 1;
+    int64_t groups = optional_count_attribute(call, "offset_group");
     int64_t channels = fixed_size(ctx, shape_of(required_input(call, IMAGES)).at[1]);
     Ints group_shape = ints_concat(ctx, INTS(exact_quotient(call, "the channels", channels, groups)), image);
     const Node *images = channels_last(ctx, as_group_images(call, IMAGES, groups, group_shape));
@@ -169,7 +163,7 @@ const Node *onnx_deform_conv(Call *call)
         ints_attribute(call, "kernel_shape", fixed_shape(ctx, nodes_from(shape_of(weights), FIRST_SPACE_AXIS)));
     check_range(call, "kernel_shape", kernel, 1, MAX_SETTING);
     Window window = window_of_sizes(call, kernel);
-    int64_t groups = has_attribute(call, "group") ? count_attribute(call, "group") : 1;
+    int64_t groups = optional_count_attribute(call, "group");
     int64_t outputs = fixed_size(ctx, shape_of(weights).at[0]);
     int64_t inputs = exact_quotient(call, "the channels", fixed_size(ctx, shape_of(x).at[1]), groups);
     check_shape(call, 1, shape_from_ints(ctx, ints_concat(ctx, INTS(outputs, inputs), window.sizes)));
@@ -204,8 +198,7 @@ const Node *onnx_col2im(Call *call)
     Nodes patches = batch_of(call, ints_concat(ctx, INTS(channels), places));
     patches = nodes_join(ctx, taps_shape(ctx, block), patches);
     x = graph_reshape(ctx, graph_transpose(ctx, x, INTS(2, 0, 1, 3)), patches);
-    Window whole = {ints_concat(ctx, INTS(1, 1), block), ints_concat(ctx, INTS(1, 1), window.strides),
-                    ints_concat(ctx, INTS(1, 1), window.dilations), ints_concat(ctx, INTS(0, 0), window.pad_low)};
+    Window whole = over_all_axes(ctx, window);
     return graph_overlap_add(ctx, x, whole, batch_of(call, ints_concat(ctx, INTS(channels), image)));
 }
 

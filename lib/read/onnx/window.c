@@ -10,8 +10,7 @@ AutoPad auto_pad_attribute(Call *call)
 
 static Ints checked_list(Call *call, const char *name, Ints absent, int count, int64_t least)
 {
-    Ints list = ints_attribute(call, name, absent);
-    check_length(call, name, list, count);
+    Ints list = sized_attribute(call, name, absent, count);
     check_range(call, name, list, least, MAX_SETTING);
     return list;
 }
@@ -36,6 +35,13 @@ Window stated_window(Call *call, Ints sizes)
     if (auto_pad_attribute(call) != AUTO_PAD_NOTSET && !(ints_all(window.pad_low, 0) && ints_all(window.pad_high, 0)))
         fail(call->ctx, TENON_INVALID_INPUT, "\"pads\" and \"auto_pad\" cannot both be given");
     return window;
+}
+
+Window over_all_axes(Context *ctx, Window window)
+{
+    return (Window){ints_concat(ctx, INTS(1, 1), window.sizes), ints_concat(ctx, INTS(1, 1), window.strides),
+                    ints_concat(ctx, INTS(1, 1), window.dilations), ints_concat(ctx, INTS(0, 0), window.pad_low),
+                    ints_concat(ctx, INTS(0, 0), window.pad_high)};
 }
 
 int64_t window_span(Window window, int axis)

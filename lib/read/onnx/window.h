@@ -20,6 +20,9 @@ Window stated_window(Call *call, Ints sizes);
 /* The same, with automatic padding worked out. */
 Window padded_window(Call *call, Ints sizes);
 
+/* Extends a window over the space axes to batch and channel. */
+Window over_all_axes(Context *ctx, Window window);
+
 /* How many positions the window spans along an axis, gaps included. */
 int64_t window_span(Window window, int axis);
 

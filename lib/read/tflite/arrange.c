@@ -26,7 +26,7 @@ const Node *tflite_concatenation(Operation *operation)
     refuse_activation(operation, ACTIVATION);
     Nodes parts = joined_operands(operation);
     return graph_concat(operation->ctx, parts,
-                        checked_axis(operation, int_option(operation, AXIS), rank_of(parts.at[0])));
+                        checked_axis(operation->ctx, int_option(operation, AXIS), rank_of(parts.at[0])));
 }
 
 const Node *tflite_pack(Operation *operation)
@@ -34,7 +34,7 @@ const Node *tflite_pack(Operation *operation)
     enum { AXIS = 1 };
     Context *ctx = operation->ctx;
     Nodes parts = joined_operands(operation);
-    int rank = rank_of(parts.at[0]), axis = checked_axis(operation, int_option(operation, AXIS), rank + 1);
+    int rank = rank_of(parts.at[0]), axis = checked_axis(ctx, int_option(operation, AXIS), rank + 1);
     NodeVector layers = {0};
     for (int i = 0; i < parts.count; i++)
         PUSH(ctx, layers, with_unit_axes(ctx, operand_of_rank(operation, i, rank, rank), INTS(axis)));
@@ -47,7 +47,7 @@ const Node *tflite_transpose(Operation *operation)
     Ints order = known_list_of(operation, 1, rank_of(x));
     IntVector axes = {0};
     for (int i = 0; i < order.count; i++)
-        PUSH(operation->ctx, axes, checked_axis(operation, order.at[i], order.count));
+        PUSH(operation->ctx, axes, checked_axis(operation->ctx, order.at[i], order.count));
     return graph_transpose(operation->ctx, x, AS_INTS(axes));
 }
 

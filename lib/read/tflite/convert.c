@@ -13,7 +13,7 @@ static const Node *quantize_floats(Operation *operation, const Node *x)
     result_quantization(operation);
     const Node *scale = graph_constant(ctx, result_tensor(operation, 0)->scales, part_name(operation, "scale"));
     const Node *steps = rounded_to_integer(ctx, graph_binary(ctx, OP_DIV, x, graph_reshape(ctx, scale, NO_NODES)));
-    steps = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, steps, -FAR_OUT_OF_RANGE), FAR_OUT_OF_RANGE);
+    steps = clamped(ctx, steps, -FAR_OUT_OF_RANGE, FAR_OUT_OF_RANGE);
     return offset_result(operation, steps, ACTIVATION_NONE);
 }
 

@@ -86,7 +86,7 @@ const Node *tflite_one_hot(Operation *operation)
 {
     Context *ctx = operation->ctx;
     const Node *indices = operand(operation, 0);
-    int axis = checked_axis(operation, int_option(operation, 0), rank_of(indices) + 1);
+    int axis = checked_axis(ctx, int_option(operation, 0), rank_of(indices) + 1);
     Ints depth = known_list_of(operation, 1, 1);
     check_within(operation, "the depth", depth, 0, INT32_MAX);
     indices = with_unit_axes(ctx, indices, INTS(axis));

@@ -38,21 +38,12 @@ const Node *tflite_fully_connected(Operation *operation)
 
 static const Node *transposed_if(Context *ctx, bool is_transposed, const Node *x)
 {
-    int rank = rank_of(x);
-    return is_transposed
-               ? graph_transpose(ctx, x, ints_concat(ctx, ints_range(ctx, 0, rank - 2), INTS(rank - 1, rank - 2)))
-               : x;
+    return is_transposed ? swap_last_axes(ctx, x) : x;
 }
 
 static Nodes batch_shape(const Node *matrices)
 {
     return (Nodes){shape_of(matrices).at, rank_of(matrices) - 2};
-}
-
-static const Node *with_batch(Context *ctx, const Node *matrices, Nodes batch)
-{
-    return graph_broadcast_to(ctx, matrices,
-                              nodes_join(ctx, batch, nodes_from(shape_of(matrices), rank_of(matrices) - 2)));
 }
 
 /* The axes before the last two broadcast. A single second matrix serves as a dense layer's weights do. */
@@ -68,9 +59,9 @@ const Node *tflite_batch_matmul(Operation *operation)
     Nodes batch = broadcast_shapes(ctx, batch_shape(a), batch_shape(b));
     bool is_single = shape_long_axes(ctx, batch_shape(b)).count == 0;
 
-    Product product = {OP_DOT, with_batch(ctx, a, batch), .bias_position = PRODUCT_NO_BIAS};
+    Product product = {OP_DOT, with_batch(ctx, a, batch, 2), .bias_position = PRODUCT_NO_BIAS};
     product.weights =
-        is_single ? graph_reshape(ctx, b, nodes_from(shape_of(b), rank_of(b) - 2)) : with_batch(ctx, b, batch);
+        is_single ? graph_reshape(ctx, b, nodes_from(shape_of(b), rank_of(b) - 2)) : with_batch(ctx, b, batch, 2);
     product.is_asymmetric = flat_flag(operation->options, IS_ASYMMETRIC);
     return product_result(operation, &product);
 }

@@ -164,7 +164,7 @@ FixedFactors fixed_inverse_root(Context *ctx, const Node *x)
 const Node *fixed_apply(Context *ctx, const Node *x, FixedFactors factors)
 {
     const Node *left = with_number(ctx, OP_MAX, make_unary(ctx, OP_NEG, factors.shift), 0);
-    const Node *right = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, factors.shift, 0), FRACTION_BITS);
+    const Node *right = clamped(ctx, factors.shift, 0, FRACTION_BITS);
     const Node *vanishes = with_number(ctx, OP_GT, factors.shift, FRACTION_BITS);
     const Node *multiplier = select_where(ctx, vanishes, make_number(ctx, DTYPE_I32, 0), factors.multiplier);
     return graph_elementwise(ctx, OP_REQUANTIZE, NODES(graph_binary(ctx, OP_SHL, x, left), multiplier, right));

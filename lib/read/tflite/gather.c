@@ -15,7 +15,7 @@ static const Node *merged_index(Context *ctx, const Node *outer, int64_t outer_s
         fail(ctx, TENON_UNSUPPORTED, "a tensor with more than 2^31 elements cannot be gathered from");
     const Node *fits =
         make_binary(ctx, OP_AND, with_number(ctx, OP_GE, inner, 0), with_number(ctx, OP_LT, inner, (double)size));
-    outer = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, outer, -1), (double)outer_size);
+    outer = clamped(ctx, outer, -1, (double)outer_size);
     const Node *merged = make_binary(ctx, OP_ADD, with_number(ctx, OP_MUL, outer, (double)size), inner);
     return select_where(ctx, fits, merged, graph_fill_like(ctx, inner, -1));
 }
@@ -46,7 +46,7 @@ const Node *tflite_gather(Operation *operation)
 {
     enum { AXIS, BATCH_RANK };
     const Node *x = named_operand(operation, 0, "table"), *indices = index_operand(operation, 1);
-    int axis = checked_axis(operation, int_option(operation, AXIS), rank_of(x));
+    int axis = checked_axis(operation->ctx, int_option(operation, AXIS), rank_of(x));
     int64_t batch_rank = int_option(operation, BATCH_RANK);
     batch_rank += batch_rank < 0 ? rank_of(indices) : 0;
     check_within(operation, "the number of batch axes", INTS(batch_rank), 0, min_int(axis, rank_of(indices)));
@@ -59,7 +59,7 @@ const Node *tflite_gather_nd(Operation *operation)
 {
     Context *ctx = operation->ctx;
     const Node *x = named_operand(operation, 0, "table"), *indices = index_operand(operation, 1);
-    int last = checked_axis(operation, -1, rank_of(indices));
+    int last = checked_axis(ctx, -1, rank_of(indices));
     int64_t depth = size_along(ctx, indices, last);
     check_within(operation, "the length of an index", INTS(depth), 1, rank_of(x));
     const Node *merged = slice_along(ctx, indices, last, 0, 1, 1);

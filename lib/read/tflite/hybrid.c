@@ -42,7 +42,7 @@ static QuantizedRows quantize_asymmetrically(Context *ctx, const Node *x, Ints a
     steps = with_number(ctx, OP_MIN, steps, 2 * UINT8_MAX);
     steps =
         rounded_to_integer(ctx, combine_with_reduced(ctx, OP_ADD, steps, make_convert(ctx, zeros, DTYPE_F32), axes));
-    steps = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, steps, INT8_MIN), INT8_MAX);
+    steps = clamped(ctx, steps, INT8_MIN, INT8_MAX);
     return (QuantizedRows){make_convert(ctx, combine_with_reduced(ctx, OP_SUB, steps, zeros, axes), DTYPE_I16), scales};
 }
 

@@ -178,13 +178,6 @@ int64_t count_option(const Operation *operation, int field, const char *what, in
     return count;
 }
 
-int checked_axis(const Operation *operation, int64_t axis, int rank)
-{
-    if (axis < -rank || axis >= rank)
-        fail(operation->ctx, TENON_INVALID_INPUT, "there is no axis %" PRId64 " in a tensor of rank %d", axis, rank);
-    return (int)(axis < 0 ? axis + rank : axis);
-}
-
 void check_within(const Operation *operation, const char *what, Ints list, int64_t least, int64_t most)
 {
     for (int i = 0; i < list.count; i++)

@@ -82,9 +82,6 @@ int64_t count_option(const Operation *operation, int field, const char *what, in
 
 /* Checks. */
 
-/* An axis from 0, given one that may count back from the end. */
-int checked_axis(const Operation *operation, int64_t axis, int rank);
-
 /* Fails unless each is from `least` to `most`. */
 void check_within(const Operation *operation, const char *what, Ints list, int64_t least, int64_t most);
 

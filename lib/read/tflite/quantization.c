@@ -101,7 +101,7 @@ const Node *dequantized_like(const Operation *operation, int position, const Nod
     Context *ctx = operation->ctx;
     const TfliteTensor *tensor = operand_tensor(operation, position);
     require_types(operation, is_quantized_type(dtype_of(values)) || dtype_of(values) == DTYPE_I32);
-    int axis = tensor->scales->count > 1 ? checked_axis(operation, tensor->channel_axis, rank_of(values)) : 0;
+    int axis = tensor->scales->count > 1 ? checked_axis(ctx, tensor->channel_axis, rank_of(values)) : 0;
     const Tensor *scales = channel_scales(ctx, tensor, rank_of(values) > 0 ? size_along(ctx, values, axis) : 1);
     Tensor *zeros = tensor_new(ctx, DTYPE_I32, scales->shape);
     for (int64_t i = 0; i < zeros->count && tensor->zero_points->count > 0; i++)
@@ -244,13 +244,17 @@ const Node *offset_result(const Operation *operation, const Node *values, Activa
     return offset_and_clamp(operation->ctx, values, result_requantization(operation, activation));
 }
 
-const Node *requantized_result(const Operation *operation, const Node *sums, double scale, Activation activation)
+const Node *fixed_scaled_result(const Operation *operation, const Node *sums, FixedScale scale, Activation activation)
 {
-    FixedScale fixed = checked_scale(operation->ctx, scale);
     Requantization how = result_requantization(operation, activation);
-    how.scales = &fixed;
+    how.scales = &scale;
     how.scale_count = 1;
     return requantized_sums(operation->ctx, sums, how);
+}
+
+const Node *requantized_result(const Operation *operation, const Node *sums, double scale, Activation activation)
+{
+    return fixed_scaled_result(operation, sums, checked_scale(operation->ctx, scale), activation);
 }
 
 /* The reference starts each sum from a stored 0, so it subtracts the zero point once more than there are terms. */

@@ -70,6 +70,7 @@ Requantization result_requantization(const Operation *operation, Activation acti
 const Node *requantized_sums(Context *ctx, const Node *sums, Requantization how);
 
 /* The operator's result, from sums that have one scale. */
+const Node *fixed_scaled_result(const Operation *operation, const Node *sums, FixedScale scale, Activation activation);
 const Node *requantized_result(const Operation *operation, const Node *sums, double scale, Activation activation);
 
 /* The operator's result, from i32 that already have its scale and lack only its zero point. */

@@ -13,7 +13,7 @@ static Ints reduced_axes(Operation *operation)
     Ints listed = known_list(operation, 1);
     IntVector axes = {0};
     for (int i = 0; i < listed.count && rank > 0; i++)
-        PUSH(ctx, axes, checked_axis(operation, listed.at[i], rank));
+        PUSH(ctx, axes, checked_axis(ctx, listed.at[i], rank));
     return other_axes(ctx, other_axes(ctx, AS_INTS(axes), rank), rank);
 }
 
@@ -42,10 +42,7 @@ static const Node *quantized_sum(Operation *operation, Ints axes, bool is_mean)
     FixedScale scale = checked_scale(ctx, (double)input.scale / result_quantization(operation).scale);
     if (is_mean && count > 0)
         scale = divided_scale(scale, count);
-    Requantization how = result_requantization(operation, ACTIVATION_NONE);
-    how.scales = &scale;
-    how.scale_count = 1;
-    return requantized_sums(ctx, sums, how);
+    return fixed_scaled_result(operation, sums, scale, ACTIVATION_NONE);
 }
 
 const Node *tflite_mean(Operation *operation)
@@ -68,7 +65,7 @@ const Node *tflite_reduce(Operation *operation)
 
 static int only_axis(Operation *operation)
 {
-    return checked_axis(operation, known_list_of(operation, 1, 1).at[0], rank_of(operand(operation, 0)));
+    return checked_axis(operation->ctx, known_list_of(operation, 1, 1).at[0], rank_of(operand(operation, 0)));
 }
 
 /* Of equal elements, the first. */

@@ -36,7 +36,7 @@ const Node *tflite_squeeze(Operation *operation)
     Ints listed = flat_ints(operation->options, 0);
     IntVector axes = {0};
     for (int i = 0; i < listed.count; i++)
-        PUSH(ctx, axes, checked_axis(operation, listed.at[i], rank_of(x)));
+        PUSH(ctx, axes, checked_axis(ctx, listed.at[i], rank_of(x)));
     Ints kept = listed.count > 0 ? other_axes(ctx, AS_INTS(axes), rank_of(x)) : shape_long_axes(ctx, shape_of(x));
     return reshape_inferring(ctx, x, fixed_shape(ctx, nodes_pick(ctx, shape_of(x), kept)));
 }
@@ -44,6 +44,6 @@ const Node *tflite_squeeze(Operation *operation)
 const Node *tflite_expand_dims(Operation *operation)
 {
     const Node *x = operand(operation, 0);
-    int axis = checked_axis(operation, known_list_of(operation, 1, 1).at[0], rank_of(x) + 1);
+    int axis = checked_axis(operation->ctx, known_list_of(operation, 1, 1).at[0], rank_of(x) + 1);
     return with_unit_axes(operation->ctx, x, INTS(axis));
 }

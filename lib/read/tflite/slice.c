@@ -3,23 +3,12 @@
 
 #include "read/tflite/operation.h"
 
-static const Node *without_axis(Context *ctx, const Node *x, int axis)
-{
-    return graph_reshape(ctx, x, nodes_pick(ctx, shape_of(x), other_axes(ctx, INTS(axis), rank_of(x))));
-}
-
-/* Element `position` of a list, at rank 0. */
-static const Node *list_item(Context *ctx, const Node *list, int position)
-{
-    return graph_reshape(ctx, slice_along(ctx, list, 0, position, 1, 1), NO_NODES);
-}
-
 /* A start that is not known now is checked when the program runs. */
 static const Node *slice_from_data(Context *ctx, const Node *x, const Node *starts, Ints sizes)
 {
     for (int axis = 0; axis < sizes.count; axis++) {
         const Node *steps = graph_iota(ctx, dtype_of(starts), NODES(make_index(ctx, sizes.at[axis])), 0);
-        x = graph_gather(ctx, x, graph_binary(ctx, OP_ADD, steps, list_item(ctx, starts, axis)), axis);
+        x = graph_gather(ctx, x, graph_binary(ctx, OP_ADD, steps, element_along(ctx, starts, 0, axis)), axis);
     }
     return x;
 }
@@ -136,7 +125,7 @@ const Node *tflite_reverse(Operation *operation)
     const Node *x = operand(operation, 0);
     Ints axes = known_list(operation, 1);
     for (int i = 0; i < axes.count; i++) {
-        int axis = checked_axis(operation, axes.at[i], rank_of(x));
+        int axis = checked_axis(operation->ctx, axes.at[i], rank_of(x));
         int64_t size = size_along(operation->ctx, x, axis);
         x = slice_along(operation->ctx, x, axis, size - 1, -1, size);
     }
@@ -163,7 +152,7 @@ static void split_into(Operation *operation, const Node *x, int axis, Ints sizes
 const Node *tflite_split(Operation *operation)
 {
     const Node *x = operand(operation, 1);
-    int axis = checked_axis(operation, known_list_of(operation, 0, 1).at[0], rank_of(x));
+    int axis = checked_axis(operation->ctx, known_list_of(operation, 0, 1).at[0], rank_of(x));
     int count = (int)max_int(result_count(operation), 1);
     split_into(operation, x, axis, ints_repeat(operation->ctx, size_along(operation->ctx, x, axis) / count, count));
     return NULL;
@@ -172,7 +161,7 @@ const Node *tflite_split(Operation *operation)
 const Node *tflite_split_v(Operation *operation)
 {
     const Node *x = operand(operation, 0);
-    int axis = checked_axis(operation, known_list_of(operation, 2, 1).at[0], rank_of(x));
+    int axis = checked_axis(operation->ctx, known_list_of(operation, 2, 1).at[0], rank_of(x));
     split_into(operation, x, axis, known_list_of(operation, 1, result_count(operation)));
     return NULL;
 }
@@ -181,7 +170,7 @@ const Node *tflite_unpack(Operation *operation)
 {
     enum { AXIS = 1 };
     const Node *x = operand(operation, 0);
-    int axis = checked_axis(operation, int_option(operation, AXIS), rank_of(x));
+    int axis = checked_axis(operation->ctx, int_option(operation, AXIS), rank_of(x));
     split_into(operation, x, axis, ints_repeat(operation->ctx, 1, result_count(operation)));
     for (int i = 0; i < result_count(operation); i++)
         give_result(operation, i, without_axis(operation->ctx, operation->outputs[i], axis));
@@ -203,11 +192,11 @@ const Node *tflite_dynamic_update_slice(Operation *operation)
             continue;
         if (count == 0)
             return x;
-        const Node *start = with_number(ctx, OP_MAX, list_item(ctx, starts, axis), 0);
+        const Node *start = with_number(ctx, OP_MAX, element_along(ctx, starts, 0, axis), 0);
         start = with_number(ctx, OP_MIN, start, (double)(size - count));
         const Node *offsets =
             graph_binary(ctx, OP_SUB, graph_iota(ctx, dtype_of(starts), NODES(shape_of(x).at[axis]), 0), start);
-        const Node *nearest = with_number(ctx, OP_MIN, with_number(ctx, OP_MAX, offsets, 0), (double)(count - 1));
+        const Node *nearest = clamped(ctx, offsets, 0, (double)(count - 1));
         is_inside = combine_from_axis(ctx, OP_AND, is_inside, make_binary(ctx, OP_EQ, offsets, nearest), axis);
         update = count == 1 ? update : graph_gather(ctx, update, nearest, axis);
     }

@@ -39,10 +39,7 @@ static const Node *weigh_history(Operation *operation, const Node *history, cons
     if (is_float)
         return activated(ctx, sums, activation_option(operation, OPTION_ACTIVATION));
     FixedScale scale = product_scale(operation, HISTORY, TIME_WEIGHTS, result_quantization(operation));
-    Requantization how = result_requantization(operation, ACTIVATION_NONE);
-    how.scales = &scale;
-    how.scale_count = 1;
-    return graph_requantized(ctx, sums, how);
+    return fixed_scaled_result(operation, sums, scale, ACTIVATION_NONE);
 }
 
 static bool has_usable_types(DType input, DType feature_weights, DType time_weights, DType history, const Node *bias)
