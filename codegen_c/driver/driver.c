@@ -35,7 +35,7 @@ static size_t path_length(Context *ctx, const char *command)
     const char *closing = *command == '"' || *command == '\'' ? strchr(command + 1, *command) : NULL;
     if (closing)
         return (size_t)(closing + 1 - command);
-    for (size_t length = strlen(command); memchr(command, '/', length); length--)
+    for (size_t length = strlen(command); length > 0 && memchr(command, '/', length); length--)
         if ((command[length] == ' ' || command[length] == '\0') && is_ordinary_file(string_copy(ctx, command, length)))
             return length;
     return 0;

@@ -12,7 +12,7 @@ export CFLAGS="$strict_flags -O0"
 tenon verify inputs weights tflite sizes/model.onnx --target c --name net
 
 # The file's name is in the banner, and gives the prefix.
-for name in 'int' '1 *"%s??=\' 'main' 'größe'; do
+for name in 'int' "1 *\"%s??=\\" 'main' 'größe'; do
     cat inputs/model.onnx >"$name.onnx"
     rm -rf out
     tenon compile "$name.onnx" -o out
