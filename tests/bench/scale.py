@@ -12,7 +12,7 @@ import large_graphs
 import numpy as np
 
 MOST_GROWTH = 1.5  # beyond that of the nodes
-SECONDS_PER_FIGURE = 1  # short runs are repeated for this long
+LEAST_RUNS, LEAST_SECONDS = 3, 1  # for each figure, which is of the fastest run
 OTHER_CASES = [
     "dense.tn",
     "dense.jaxpr",
@@ -44,10 +44,10 @@ def measure(tenon, case, nodes, folder):
     # A child's peak starts at that of its parent, so a small program goes between.
     report = folder / "peak"
     command = ["time", "-f", "%M", "-o", report, tenon, words[0], model, *words[1:], *more.get(words[0], [])]
-    times = [cpu_seconds(command)]
-    while sum(times) < SECONDS_PER_FIGURE:
+    times = []
+    while len(times) < LEAST_RUNS or sum(times) < LEAST_SECONDS:
         times.append(cpu_seconds(command))
-    return sum(times) / len(times), int(report.read_text()) / 1024
+    return min(times), int(report.read_text()) / 1024
 
 
 def main():
