@@ -139,10 +139,13 @@ static const char *placeholder_text(Emitter *emitter, char letter, const char *h
     case 'S':
         return string_printf(ctx, "__%s", space_in(helper));
     case 'X':
-        return is_opencl(emitter) ? "float x = as_float(bits);" : "float x;\n    memcpy(&x, &bits, sizeof x);";
+        return is_opencl(emitter)
+                   ? "float x = as_float(bits);"
+                   : "union { float real; uint32_t bits; } word;\n    word.bits = bits;\n    float x = word.real;";
     case 'Y':
         return is_opencl(emitter) ? "const uint bits = as_uint(x);"
-                                  : "uint32_t bits;\n    memcpy(&bits, &x, sizeof bits);";
+                                  : "union { float real; uint32_t bits; } word;\n    word.real = x;\n    const "
+                                    "uint32_t bits = word.bits;";
     case 'T':
         return emit_type(emitter, type);
     case 'E':

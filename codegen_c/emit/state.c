@@ -91,12 +91,15 @@ void print_state_interface(Emitter *emitter, Text *header)
     text_add(header, "\n");
 }
 
-static CStatement fill_member(Context *ctx, const CExpression *member, int64_t count, const CExpression *values)
+/* From as many values, or from one for all. */
+static CStatement fill_member(Context *ctx, const CExpression *member, int64_t count, const CExpression *values,
+                              bool is_uniform)
 {
     const CExpression *i = c_atom(ctx, "i");
     CStatement loop = {C_FOR, .start = c_atom(ctx, "ptrdiff_t i = 0"), .step = c_atom(ctx, "i++"),
                        .expression = c_binary(ctx, i, "<", c_integer(ctx, count))};
-    c_do(ctx, &loop.body, c_binary(ctx, c_subscript(ctx, member, i), "=", c_subscript(ctx, values, c_integer(ctx, 0))));
+    const CExpression *value = c_subscript(ctx, values, is_uniform ? c_integer(ctx, 0) : i);
+    c_do(ctx, &loop.body, c_binary(ctx, c_subscript(ctx, member, i), "=", value));
     return loop;
 }
 
@@ -110,11 +113,8 @@ void print_reset_function(Emitter *emitter, Text *out)
         const Node *constant = graph_constant(ctx, state.reset, string_printf(ctx, "%s_at_reset", names.at[i]));
         const CExpression *values = c_atom(ctx, use_weights(emitter, constant));
         const CExpression *member = c_atom(ctx, string_printf(ctx, STATE_PARAMETER "->%s", names.at[i]));
-        const CExpression *size = c_prefix(ctx, "sizeof ", member);
-        if (rank_of(constant) > 0)
-            c_do(ctx, &reset.body, c_call(ctx, "memcpy", C_LIST(ctx, member, values, size)));
-        else
-            c_append(ctx, &reset.body, fill_member(ctx, member, type_elements(ctx, state.variable->type), values));
+        int64_t count = type_elements(ctx, state.variable->type);
+        c_append(ctx, &reset.body, fill_member(ctx, member, count, values, rank_of(constant) == 0));
     }
     text_add(out, "\n");
     c_print_function(out, &reset);

@@ -10,7 +10,8 @@ done
 . "$(dirname "$0")/../common.sh"
 need_tools clang-tidy cppcheck python3
 
-[ $# -gt 0 ] || set -- "$example" "$root/examples/firmware/fashion_int8.tflite" "$root/examples/image_filter/sharpen.tn"
+[ $# -gt 0 ] || set -- "$example" "$root/examples/firmware/fashion_int8.tflite" \
+    "$root/examples/image_filter/sharpen.tn" "$root/tests/generated/programs/state_and_small_floats.tn"
 number=0
 for model; do
     number=$((number + 1))
