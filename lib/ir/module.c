@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/build.h"
+#include "support/map.h"
 #include "support/text.h"
 
 Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes results, const char *const *output_names)
@@ -18,11 +19,43 @@ Function *graph_function(Context *ctx, const char *name, Nodes inputs, Nodes res
     return function;
 }
 
+/* An entry may have properties for each of thousands of parameters. */
+typedef struct PropertyIndex {
+    const Property *list; /* as it was when this was last brought up to date */
+    int count;
+    Map by_key;
+} PropertyIndex;
+
+static bool has_current_index(const Function *function)
+{
+    const PropertyIndex *index = function->property_index;
+    return index && index->list == function->properties.at && index->count == function->properties.count;
+}
+
+/* Adds what the index lacks, given whether it was right for all but the newest. */
+static void index_properties(Context *ctx, Function *function, bool was_current)
+{
+    enum { LEAST_INDEXED = 32 };
+    if (function->properties.count < LEAST_INDEXED) {
+        function->property_index = NULL;
+        return;
+    }
+    if (!was_current || function->property_index->list != function->properties.at) {
+        function->property_index = NEW(ctx, PropertyIndex);
+        function->property_index->list = function->properties.at;
+    }
+    for (PropertyIndex *index = function->property_index; index->count < function->properties.count; index->count++) {
+        const Property *property = &index->list[index->count];
+        map_put_bytes_lasting(ctx, &index->by_key, property->key, strlen(property->key), property);
+    }
+}
+
 Function *function_copy(Context *ctx, const Function *function)
 {
     Function *copy = arena_copy(ctx, function, 1, sizeof *function);
     copy->properties.at = arena_copy(ctx, copy->properties.at, (size_t)copy->properties.count, sizeof(Property));
     copy->properties.capacity = copy->properties.count;
+    index_properties(ctx, copy, false);
     copy->schedule.at = arena_copy(ctx, copy->schedule.at, (size_t)copy->schedule.count, sizeof(Step));
     copy->schedule.capacity = copy->schedule.count;
     return copy;
@@ -63,6 +96,8 @@ Nodes graph_nodes(Context *ctx, const Function *graph)
 
 const Property *function_property(const Function *function, const char *key)
 {
+    if (has_current_index(function))
+        return map_get_bytes(&function->property_index->by_key, key, strlen(key));
     for (int i = 0; i < function->properties.count; i++)
         if (string_equal(function->properties.at[i].key, key))
             return &function->properties.at[i];
@@ -80,16 +115,20 @@ void function_drop_property(Function *function, const char *key)
     for (int i = 0; i < function->properties.count; i++)
         if (!string_equal(function->properties.at[i].key, key))
             function->properties.at[kept++] = function->properties.at[i];
+    function->property_index = kept == function->properties.count ? function->property_index : NULL;
     function->properties.count = kept;
 }
 
 void function_set_property(Context *ctx, Function *function, Property property)
 {
     const Property *old = function_property(function, property.key);
-    if (old)
+    if (old) {
         function->properties.at[old - function->properties.at] = property;
-    else
-        PUSH(ctx, function->properties, property);
+        return;
+    }
+    bool was_current = has_current_index(function);
+    PUSH(ctx, function->properties, property);
+    index_properties(ctx, function, was_current);
 }
 
 Nodes prepared_inputs(const Function *function)

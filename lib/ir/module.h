@@ -37,6 +37,7 @@ typedef struct Function {
     Nodes effects;       /* of a graph: its impure calls in their order, which is all that keeps some of them in it */
     const Node *self;    /* of a lambda that calls itself: the variable that stands for it; otherwise NULL */
     bool returns_scalar; /* its last output has rank 0, and is the returned value to C and packed functions */
+    struct PropertyIndex *property_index; /* of a long list; it may be missing or out of date */
 } Function;
 
 /* Of a kernel that the compiler made for a recursion: it may be used before its place, and may use later functions. */

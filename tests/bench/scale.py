@@ -19,6 +19,7 @@ OTHER_CASES = [
     "dense.tflite",
     "dense.onnx compile --target native",
     "dense.onnx compile --target cortex-m4",
+    "many_outputs.onnx compile --io-in-workspace",
     "dense.onnx inspect",
     "dense.onnx opt",
     "dense.onnx run --interpret",

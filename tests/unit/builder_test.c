@@ -1,4 +1,5 @@
 /* The checked builder: what it shares, the types it infers, and what it refuses. */
+#include "support/text.h"
 #include "tensors.h"
 #include "unit.h"
 
@@ -108,4 +109,23 @@ TEST(a_refusal_inside_a_pass_is_an_internal_error)
 {
     ctx->pass = "fuse";
     ASSERT_FAILS(TENON_INTERNAL_ERROR, "in pass fuse", make_binary(ctx, OP_ADD, REAL(1), INDEX(1)));
+}
+
+TEST(long_lists_of_properties_are_found_after_every_kind_of_change)
+{
+    enum { COUNT = 100 };
+    Function *function = NEW(ctx, Function);
+    for (int i = 0; i < COUNT; i++)
+        function_set_property(ctx, function, (Property){string_printf(ctx, "key_%d", i), .number = i});
+    Function *copy = function_copy(ctx, function);
+    function_set_property(ctx, copy, (Property){"key_7", .number = -7});
+    function_drop_property(copy, "key_3");
+    function_set_property(ctx, copy, (Property){"added", .number = COUNT});
+    for (int i = 0; i < COUNT; i++) {
+        const char *key = string_printf(ctx, "key_%d", i);
+        ck_assert_int_eq(function_property(function, key)->number, i);
+        ck_assert(i == 3 ? !function_property(copy, key) : function_property(copy, key)->number == (i == 7 ? -7 : i));
+    }
+    ck_assert_ptr_null(function_property(function, "added"));
+    ck_assert_int_eq(function_property(copy, "added")->number, COUNT);
 }
