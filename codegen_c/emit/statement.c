@@ -1,5 +1,4 @@
 /* Single statements. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "codegen_c/emit/captures.h"
@@ -216,7 +215,7 @@ static void inherit_qualifiers(Emitter *emitter, const Node *view)
 static bool is_int_in_c(const Emitter *emitter, const Node *index)
 {
     if (index->in.count == 0)
-        return is_literal(index) ? imaxabs(index->value.integer) <= INT32_MAX
+        return is_literal(index) ? index->value.integer >= -INT32_MAX && index->value.integer <= INT32_MAX
                                  : map_get(&emitter->int_variables, index) != NULL;
     bool divides = index->op == OP_DIV || index->op == OP_REM;
     bool has_operator =

@@ -34,7 +34,7 @@ static const Node *append_terms(Context *ctx, const Node *sum, const Node *adden
     if (addend->op == OP_ADD || addend->op == OP_SUB)
         return make_binary(ctx, addend->op, append_terms(ctx, sum, addend->in.at[0]), addend->in.at[1]);
     if (is_literal(addend) && addend->value.integer < 0)
-        return make_binary(ctx, OP_SUB, sum, make_index(ctx, -addend->value.integer));
+        return make_binary(ctx, OP_SUB, sum, index_affine(ctx, addend, -1, 0));
     return make_binary(ctx, OP_ADD, sum, addend);
 }
 
